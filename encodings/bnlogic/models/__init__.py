@@ -1,0 +1,1 @@
+"""Formulas, programs, networks and attention, and the plain simulator."""

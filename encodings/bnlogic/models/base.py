@@ -1,0 +1,84 @@
+"""What programs and networks have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bnlogic.models.attention import Attention
+from bnlogic.numbers.system import Number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(ABC):
+    """Named variables, one rule each, all of which fire at once in every round.
+
+    A variable is its position in `names`, which is the order of the rules.
+    """
+
+    names: tuple[str, ...]
+    initial: Mapping[int, Number]
+    printed: tuple[int, ...]
+    attention: Attention = field(default_factory=Attention)
+    # Where the model and each of its rules were read, for messages.
+    source: str = field(default="", compare=False)
+    lines: Sequence[int] = field(default=(), compare=False)
+
+    @cached_property
+    def inputs(self) -> tuple[int, ...]:
+        return tuple(index for index in range(len(self.names)) if index not in self.initial)
+
+    @property
+    def input_names(self) -> list[str]:
+        return [self.names[index] for index in self.inputs]
+
+    @property
+    def printed_names(self) -> list[str]:
+        return [self.names[index] for index in self.printed]
+
+    @cached_property
+    def readers(self) -> list[list[int]]:
+        """The dependency graph: for each variable, those whose rules mention it."""
+        readers: list[list[int]] = [[] for _ in self.names]
+        for reader in range(len(self.names)):
+            for source in self.sources(reader):
+                readers[source].append(reader)
+        return readers
+
+    @cached_property
+    def attention_cone(self) -> frozenset[int]:
+        """The variables on which it ever depends whether a scheduled round is an output round."""
+        cone: set[int] = set()
+        pending = list(range(len(self.names)) if self.attention.fixpoint else self.watched)
+        while pending:
+            variable = pending.pop()
+            if variable not in cone:
+                cone.add(variable)
+                pending += self.sources(variable)
+        return frozenset(cone)
+
+    def start_state(self, inputs: Sequence[Number]) -> list[Number]:
+        given = dict(zip(self.inputs, inputs, strict=True)) | dict(self.initial)
+        return [given[index] for index in range(len(self.names))]
+
+    @abstractmethod
+    def sources(self, variable: int) -> Collection[int]:
+        """The variables that a rule mentions."""
+
+    @abstractmethod
+    def fire(self, variable: int, state: Sequence[Number]) -> Number:
+        """A variable's value in the round after `state`."""
+
+    @abstractmethod
+    def meets_condition(self, state: Sequence[Number]) -> bool:
+        """Whether a state satisfies the attention's `when` formula, if there is one."""
+
+    @property
+    @abstractmethod
+    def watched(self) -> Collection[int]:
+        """The variables that the attention's `when` formula mentions."""
+
+    @property
+    @abstractmethod
+    def round_cost(self) -> int:
+        """About how many tenths of a microsecond one round takes to simulate, at most."""

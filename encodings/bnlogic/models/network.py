@@ -1,0 +1,85 @@
+"""Recurrent neural networks over a floating-point system."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from bnlogic.models import formula
+from bnlogic.models.activation import Activation
+from bnlogic.models.attention import RELATIONS, NodeValue
+from bnlogic.models.base import Model
+from bnlogic.models.neuron import Arithmetic, Neuron, NumberEvaluator
+from bnlogic.numbers.system import Number, System
+
+
+class Node(NamedTuple):
+    """A rule: one source for each of the neuron's weights."""
+
+    neuron: Neuron
+    sources: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(Model):
+    arithmetic: Arithmetic
+    nodes: tuple[Node, ...]
+
+    @property
+    def system(self) -> System:
+        return self.arithmetic.system
+
+    @cached_property
+    def activations(self) -> list[Activation]:
+        """Those in use, in order of first use."""
+        return list(
+            {node.neuron.activation.name: node.neuron.activation for node in self.nodes}.values()
+        )
+
+    @property
+    def degree(self) -> int:
+        return max(len(node.sources) for node in self.nodes)
+
+    @property
+    def piece_size(self) -> int:
+        return max(len(activation.pieces) for activation in self.activations)
+
+    @property
+    def order(self) -> int:
+        return max(activation.order for activation in self.activations)
+
+    @cached_property
+    def round_cost(self) -> int:
+        # A node whose weights are whole mostly sees a few values, and is answered from the cache.
+        whole = {node.neuron for node in self.nodes}
+        whole = {neuron for neuron in whole if all(isinstance(w, int) for w in neuron.weights)}
+        return sum(10 if node.neuron in whole else 150 * len(node.sources) for node in self.nodes)
+
+    @cached_property
+    def evaluate(self) -> Callable[[Neuron, tuple[Number, ...]], Number]:
+        return lru_cache(maxsize=1 << 16)(NumberEvaluator(self.arithmetic).neuron)
+
+    @property
+    def watched(self) -> Collection[int]:
+        sides = (side for each in self.attention.comparisons for side in (each.left, each.right))
+        return dict.fromkeys(side.node for side in sides if isinstance(side, NodeValue))
+
+    def sources(self, variable: int) -> Collection[int]:
+        return dict.fromkeys(self.nodes[variable].sources)
+
+    def fire(self, variable: int, state: Sequence[Number]) -> Number:
+        neuron, sources = self.nodes[variable]
+        return self.evaluate(neuron, tuple([state[source] for source in sources]))
+
+    def meets_condition(self, state: Sequence[Number]) -> bool:
+        if self.attention.condition is None:
+            return True
+
+        def value(side: NodeValue | Number) -> Number:
+            return state[side.node] if isinstance(side, NodeValue) else side
+
+        truth = [
+            RELATIONS[comparison.relation](value(comparison.left), value(comparison.right))
+            for comparison in self.attention.comparisons
+        ]
+        return formula.evaluate(self.attention.condition, truth) == 1

@@ -1,0 +1,178 @@
+"""How two models are set side by side: which inputs they get, and when their outputs agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bnlogic.models.base import Model
+from bnlogic.models.domains import Bits, Domain, Forms, Members
+from bnlogic.models.network import Network
+from bnlogic.models.program import Program, number_names
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.system import Number
+
+
+class Kind(StrEnum):
+    IN_S = "in-S"
+    IN_BINARY = "in-binary"
+    PROGRAMS = "programs"
+    NETWORKS = "networks"
+
+
+class PairingError(ValueError):
+    """The two models fit no kind of pair."""
+
+
+@dataclass(frozen=True)
+class Side:
+    """One model of a pair, with its inputs and print list in the pair's order."""
+
+    model: Model
+    # For each of the pair's inputs, and each of its outputs, the model's variables for it: one,
+    # or the bits of a form.
+    inputs: tuple[tuple[int, ...], ...]
+    outputs: tuple[tuple[int, ...], ...]
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
+    # Set where this side is a program that reads and prints a network's numbers.
+    form: Form | None = None
+
+    def own_inputs(self, given: Sequence[Sequence[Number]]) -> list[Number]:
+        """An input of the pair, as the model's own inputs in its own order."""
+        values: dict[int, Number] = {}
+        for variables, group in zip(self.inputs, given, strict=True):
+            spread = self.form.encode(group[0]) if self.form else group
+            values.update(zip(variables, spread, strict=True))
+        return [values[variable] for variable in self.model.inputs]
+
+    def observed(self, printed: Sequence[Number]) -> list[Number | None]:
+        """What is compared of an output, in the pair's order. None stands for bits in no form."""
+        value = dict(zip(self.model.printed, printed, strict=True))
+        if self.form:
+            return [self.form.decode([value[bit] for bit in bits]) for bits in self.outputs]
+        return [value[variable] for (variable,) in self.outputs]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    kind: Kind
+    left: Side
+    right: Side
+    domain: Domain
+    notes: tuple[str, ...]
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.left, self.right
+
+    @property
+    def naming_side(self) -> Side:
+        """The side under whose names an input is reported."""
+        wanted = {Kind.IN_S: Network, Kind.IN_BINARY: Program}.get(self.kind, Model)
+        return self.left if isinstance(self.left.model, wanted) else self.right
+
+
+def pair(left: Model, right: Model, by_name: bool = False) -> Pairing:
+    """Decide the kind of a pair from its widths. Raises PairingError if none fits."""
+    kind, domain, notes = _classify(left, right)
+    first, second = _side(left, kind, domain), _side(right, kind, domain)
+    if len(first.inputs) != len(second.inputs) or len(first.outputs) != len(second.outputs):
+        raise PairingError(_misfit(left, right))
+    names = ((first.input_names, second.input_names), (first.output_names, second.output_names))
+    if by_name:
+        second = _reordered(second, first)
+    elif any(ours != theirs and sorted(ours) == sorted(theirs) for ours, theirs in names):
+        notes.append(
+            "the two sides have the same names in another order and are paired by position; "
+            "--by-name pairs them by name"
+        )
+    if not first.inputs:
+        notes.append("there are no inputs, so each side has a single run")
+    return Pairing(kind, first, second, domain, tuple(notes))
+
+
+def _classify(left: Model, right: Model) -> tuple[Kind, Domain, list[str]]:
+    programs = [model for model in (left, right) if isinstance(model, Program)]
+    networks = [model for model in (left, right) if isinstance(model, Network)]
+    if not programs:
+        systems = tuple(dict.fromkeys(network.system for network in networks))
+        notes = [f"inputs range over the values that both {systems[0]} and {systems[-1]} have"]
+        return Kind.NETWORKS, Members(systems), notes if len(systems) > 1 else []
+    if not networks:
+        forms = list(dict.fromkeys(each.input_form for each in programs if each.input_form))
+        if len(forms) > 1:
+            raise PairingError(_conflict(left, forms[0], right, forms[1]))
+        if not forms:
+            return Kind.PROGRAMS, Bits(), []
+        note = f"a `system` line narrows the inputs to the one-hot forms of {forms[0]}"
+        return Kind.PROGRAMS, Forms(forms[0]), [note]
+    program, network = programs[0], networks[0]
+    if (len(program.inputs), len(program.printed)) == (len(network.inputs), len(network.printed)):
+        return Kind.IN_BINARY, Bits(), []
+    if program.input_form not in (None, Form(network.system)):
+        raise PairingError(_conflict(program, program.input_form, network, network.system))
+    return Kind.IN_S, Members((network.system,)), []
+
+
+def _side(model: Model, kind: Kind, domain: Domain) -> Side:
+    form = None
+    if kind is Kind.IN_S and isinstance(model, Program) and isinstance(domain, Members):
+        form = Form(domain.systems[0])
+    input_form = domain.form if isinstance(domain, Forms) else form
+    inputs, input_names = _grouped(model, model.inputs, input_form, "input")
+    outputs, output_names = _grouped(model, model.printed, form, "output")
+    return Side(model, inputs, outputs, input_names, output_names, form)
+
+
+def _grouped(
+    model: Model, variables: tuple[int, ...], form: Form | None, role: str
+) -> tuple[tuple[tuple[int, ...], ...], tuple[str, ...]]:
+    names = [model.names[variable] for variable in variables]
+    if form is None:
+        return tuple((variable,) for variable in variables), tuple(names)
+    if len(variables) % form.width:
+        raise PairingError(
+            f"the widths fit no kind of pair: {model.source} has {_widths(model)}, which is "
+            f"neither as many as the other side has nor whole numbers of {form}, "
+            f"at {form.width} bits each"
+        )
+    starts = range(0, len(variables), form.width)
+    groups = tuple(variables[start : start + form.width] for start in starts)
+    return groups, tuple(number_names(names, form, role))
+
+
+def _reordered(side: Side, guide: Side) -> Side:
+    def order(ours: tuple[str, ...], wanted: tuple[str, ...], role: str) -> list[int]:
+        for have, lack, owner, other in ((wanted, ours, guide, side), (ours, wanted, side, guide)):
+            if missing := sorted(set(have) - set(lack)):
+                raise PairingError(
+                    f"--by-name: `{missing[0]}` is {role} in {owner.model.source} "
+                    f"but not in {other.model.source}"
+                )
+        position = {name: index for index, name in enumerate(ours)}
+        return [position[name] for name in wanted]
+
+    inputs = [side.inputs[i] for i in order(side.input_names, guide.input_names, "an input")]
+    outputs = [side.outputs[i] for i in order(side.output_names, guide.output_names, "printed")]
+    return Side(
+        side.model, tuple(inputs), tuple(outputs), guide.input_names, guide.output_names, side.form
+    )
+
+
+def _widths(model: Model) -> str:
+    inputs = len(model.inputs)
+    return f"{inputs} input{'' if inputs == 1 else 's'} and {len(model.printed)} printed"
+
+
+def _misfit(left: Model, right: Model) -> str:
+    return (
+        f"the widths fit no kind of pair: {left.source} has {_widths(left)}, "
+        f"{right.source} has {_widths(right)}"
+    )
+
+
+def _conflict(left: Model, ours: object, right: Model, theirs: object) -> str:
+    return (
+        f"the `system` lines conflict: {left.source} ({_widths(left)}) is in {ours}, "
+        f"{right.source} ({_widths(right)}) in {theirs}"
+    )

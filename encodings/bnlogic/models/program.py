@@ -1,0 +1,66 @@
+"""Programs of Boolean network logic."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+from bnlogic.models import formula
+from bnlogic.models.base import Model
+from bnlogic.models.formula import Formula
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.system import Number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program(Model):
+    rules: tuple[Formula, ...]
+    # From the `system` and `raw` lines: the inputs are numbers in this form.
+    input_form: Form | None = None
+
+    @property
+    def output_form(self) -> Form | None:
+        return Form(self.input_form.system) if self.input_form else None
+
+    @cached_property
+    def size(self) -> int:
+        return sum(map(formula.size, self.rules))
+
+    @cached_property
+    def depth(self) -> int:
+        return max(map(formula.depth, self.rules))
+
+    @cached_property
+    def round_cost(self) -> int:
+        return 2 * sum(map(len, self.rules)) + 4 * len(self.rules)
+
+    @property
+    def watched(self) -> Collection[int]:
+        return formula.atoms(self.attention.condition or ())
+
+    def sources(self, variable: int) -> Collection[int]:
+        return formula.atoms(self.rules[variable])
+
+    def fire(self, variable: int, state: Sequence[Number]) -> Number:
+        return formula.evaluate(self.rules[variable], state)
+
+    def meets_condition(self, state: Sequence[Number]) -> bool:
+        condition = self.attention.condition
+        return condition is None or formula.evaluate(condition, state) == 1
+
+
+def number_names(bit_names: Sequence[str], form: Form, fallback: str) -> list[str]:
+    """A name for each number in a row of forms: `a`, if its bits are all named `a_…`.
+
+    Where that gives no distinct names, they are `fallback` with 0, 1, … after it.
+    """
+    names = []
+    for start in range(0, len(bit_names), form.width):
+        words = zip(
+            *(name.split("_") for name in bit_names[start : start + form.width]), strict=False
+        )
+        shared = takewhile(lambda column: len(set(column)) == 1, words)
+        names.append("_".join(column[0] for column in shared))
+    if all(names) and len(set(names)) == len(names):
+        return names
+    return [f"{fallback}{position}" for position in range(len(names))]

@@ -1,0 +1,1 @@
+"""Floating-point systems, the reference rounding model and one-hot forms."""
