@@ -1,0 +1,1 @@
+"""And-inverter graphs, reference arithmetic, and the lowering of models into them."""

@@ -1,0 +1,190 @@
+"""The inputs of a pair as functions of free bits, the parameters.
+
+Every setting of the parameters is a valid input and every input has one, so no engine needs a
+constraint, and a simulation may try any bits.
+"""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from bnlogic.circuits import conversions, words
+from bnlogic.circuits.aig import Aig
+from bnlogic.circuits.floats import Float, FloatCircuits
+from bnlogic.circuits.value_sets import MAX_LISTED, ValueSet
+from bnlogic.circuits.values import Value, choice
+from bnlogic.models.domains import Bits, Domain, Forms, Group, Input, Members
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.system import System
+
+SAMPLE_LANES = 1024
+
+_DISTINCT_SAMPLES = 128
+
+
+class Coding(ABC):
+    """How `width` parameters stand for one input. Constant literals are the integers 0 and 1, so
+    the circuits that read the parameters also decode a concrete setting.
+    """
+
+    width: int
+    # The possible values, where they are few.
+    values: ValueSet | None = None
+
+    @abstractmethod
+    def encode(self, value: Group) -> list[int]: ...
+
+    @abstractmethod
+    def decode(self, bits: Sequence[int]) -> Group: ...
+
+    def number(self, aig: Aig, bits: Sequence[int], system: System) -> Value:
+        """The input as a network in `system` takes it."""
+        raise NotImplementedError
+
+    def form(self, aig: Aig, bits: Sequence[int]) -> list[int]:
+        """The input as a program takes it."""
+        raise NotImplementedError
+
+
+class _Listed(Coding):
+    """A position in a short list. Any position past the end stands for the first value."""
+
+    def __init__(self, listed: list[Group], form: Form | None = None) -> None:
+        self._listed, self._form = listed, form
+        self.width = (len(listed) - 1).bit_length()
+        self.values = frozenset(value for (value,) in listed)
+
+    def encode(self, value: Group) -> list[int]:
+        return words.constant(self._listed.index(value), self.width)
+
+    def decode(self, bits: Sequence[int]) -> Group:
+        return self._listed[words.one_hot(Aig(), bits, len(self._listed)).index(1)]
+
+    def number(self, aig: Aig, bits: Sequence[int], system: System) -> Value:
+        numbers = [value for (value,) in self._listed]
+        return choice(aig, zip(numbers, words.one_hot(aig, bits, len(numbers)), strict=True))
+
+    def form(self, aig: Aig, bits: Sequence[int]) -> list[int]:
+        if self._form is None:
+            return list(bits)
+        rows = [self._form.encode(value) for (value,) in self._listed]
+        return words.select(aig, words.one_hot(aig, bits, len(rows)), rows, self._form.width)
+
+
+class _Floats(Coding):
+    """A member's bits. Any pattern that is not a member of every system stands for zero."""
+
+    def __init__(self, systems: tuple[System, ...]) -> None:
+        self._systems = systems
+        # No small circuit converts between bases, so each base has parameters of its own.
+        self._coded = systems if systems[0].base != systems[-1].base else systems[:1]
+        self._plain = [FloatCircuits(Aig(), system) for system in self._coded]
+        self.width = sum(floats.width for floats in self._plain)
+
+    def encode(self, value: Group) -> list[int]:
+        return [bit for floats in self._plain for bit in floats.constant(value[0]).bits]
+
+    def decode(self, bits: Sequence[int]) -> Group:
+        floats = self._plain[0]
+        return (floats.value(self.number(floats.aig, bits, floats.system)),)
+
+    def number(self, aig: Aig, bits: Sequence[int], system: System) -> Float:
+        first, last = FloatCircuits(aig, self._systems[0]), FloatCircuits(aig, self._systems[-1])
+        ours = first.member_or_zero(bits[: first.width])
+        if len(self._systems) == 1:
+            return ours
+        if len(self._coded) == 1:
+            theirs, shared = conversions.convert(first, ours, last)
+        else:
+            theirs = last.member_or_zero(bits[first.width :])
+            shared = conversions.same_value(first, ours, last, theirs)
+        if system == first.system:
+            return first.zero_unless(shared, ours)
+        return last.zero_unless(shared, theirs)
+
+    def form(self, aig: Aig, bits: Sequence[int]) -> list[int]:
+        system = self._systems[0]
+        return conversions.one_hot_form(FloatCircuits(aig, system), self.number(aig, bits, system))
+
+
+class _FormDigits(Coding):
+    """A form's two signs and its digits in binary. What is no member's form stands for zero."""
+
+    def __init__(self, form: Form) -> None:
+        self._form = form
+        self._digit_width = (form.system.base - 1).bit_length()
+        self.width = 2 + self._digit_width * (form.exponent_digits + form.fraction_digits)
+
+    def encode(self, value: Group) -> list[int]:
+        base = self._form.system.base
+        digits = [value[start : start + base].index(1) for start in range(2, len(value), base)]
+        coded = [bit for digit in digits for bit in words.constant(digit, self._digit_width)]
+        return [int(value[0]), int(value[1]), *coded]
+
+    def decode(self, bits: Sequence[int]) -> Group:
+        return tuple(self.form(Aig(), bits))
+
+    def form(self, aig: Aig, bits: Sequence[int]) -> list[int]:
+        form, step = self._form, self._digit_width
+        digits = [
+            words.one_hot(aig, bits[start : start + step], form.system.base)
+            for start in range(2, self.width, step)
+        ]
+        flat = [bit for digit in digits for bit in digit]
+        if form.raw:
+            return [bits[0], bits[1], *flat]
+        exponent_is_zero = aig.all(digit[0] for digit in digits[: form.exponent_digits])
+        leads_with_zero = digits[form.exponent_digits][0]
+        signs = [aig.or_(bits[0], exponent_is_zero), bits[1]]
+        return words.mux(aig, leads_with_zero, form.encode(0), signs + flat)
+
+
+def _coding(domain: Domain) -> Coding:
+    if isinstance(domain, Bits):
+        return _Listed(domain.listed)
+    if isinstance(domain, Forms):
+        return _FormDigits(domain.form)
+    assert isinstance(domain, Members)
+    if min(system.member_count for system in domain.systems) <= MAX_LISTED and domain.listed:
+        return _Listed(domain.listed, Form(domain.systems[0]))
+    return _Floats(domain.systems)
+
+
+class Parameters:
+    """The free bits behind `count` inputs."""
+
+    def __init__(self, aig: Aig, domain: Domain, count: int) -> None:
+        self.coding = _coding(domain)
+        self.groups = [aig.leaves(self.coding.width) for _ in range(count)]
+        self.leaves = [leaf for group in self.groups for leaf in group]
+        # For each parameter a word of SAMPLE_LANES bits: inputs worth simulating.
+        self.samples = self._sample(domain, random.Random(0))
+
+    def encode(self, given: Input) -> list[int]:
+        return [bit for value in given for bit in self.coding.encode(value)]
+
+    def decode(self, bits: Sequence[int]) -> Input:
+        step = self.coding.width
+        return tuple(self.coding.decode(bits[at : at + step]) for at in range(0, len(bits), step))
+
+    def _sample(self, domain: Domain, rng: random.Random) -> list[int]:
+        if isinstance(domain, Bits):
+            return [skewed_word(rng, SAMPLE_LANES) for _ in self.leaves]
+        pool = [self.coding.encode(domain.sample(rng)) for _ in range(_DISTINCT_SAMPLES)]
+        zero = self.coding.encode(domain.zero)
+        samples = []
+        for _ in self.groups:
+            lanes = [*rng.choices(pool, k=SAMPLE_LANES - 1), zero]
+            samples += [int("".join(map(str, bits)), 2) for bits in zip(*lanes, strict=True)]
+        return samples
+
+
+def skewed_word(rng: random.Random, lanes: int) -> int:
+    """Random bits: lane 0 is 0, lane 1 is 1, a quarter is mostly 0 and a quarter mostly 1."""
+    quarter = lanes // 4
+
+    def rare() -> int:
+        return rng.getrandbits(quarter) & rng.getrandbits(quarter) & rng.getrandbits(quarter)
+
+    skewed = rare() << quarter | rare() ^ (1 << quarter) - 1
+    return (skewed << 2 * quarter | rng.getrandbits(2 * quarter)) & ~1 | 2

@@ -1,0 +1,55 @@
+"""The transition system: all that an engine sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bnlogic.circuits.aig import FALSE, Aig, Circuit
+from bnlogic.circuits.machine import Latches
+
+
+@dataclass(frozen=True)
+class TransitionSystem:
+    """A deterministic system with one run for each setting of its parameters.
+
+    The question is whether any run ever reaches a bad state.
+    """
+
+    # From the parameters to the state at depth 0.
+    start: Circuit
+    # From a state to the next state, then `bad`, then `finished`. A run is finished when no state
+    # after this one is bad; that lets a bounded search be complete.
+    step: Circuit
+    # For each parameter a word of SAMPLE_LANES bits: settings worth simulating.
+    samples: Sequence[int]
+
+    @classmethod
+    def of(
+        cls,
+        aig: Aig,
+        parameters: Sequence[int],
+        samples: Sequence[int],
+        latches: Latches,
+        bad: int,
+        finished: int = FALSE,
+    ) -> "TransitionSystem":
+        """Keeps only the latches on which `bad` and `finished` depend."""
+        needed = set(aig.cone([bad, finished], latches.next_by_variable()))
+        kept = [index for index, leaf in enumerate(latches.current) if leaf >> 1 in needed]
+        outputs = [*(latches.next[index] for index in kept), bad, finished]
+        return cls(
+            Circuit(aig, parameters, [latches.initial[index] for index in kept]),
+            Circuit(aig, [latches.current[index] for index in kept], outputs),
+            samples,
+        )
+
+    @property
+    def parameter_count(self) -> int:
+        return self.start.input_count
+
+    @property
+    def latch_count(self) -> int:
+        return self.step.input_count
+
+    @property
+    def size(self) -> int:
+        return self.latch_count + len(self.step.gates)

@@ -1,0 +1,1 @@
+"""Translations between programs and networks. Nothing here is trusted by a proof."""
