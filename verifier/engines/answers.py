@@ -1,0 +1,48 @@
+"""The narrow door between the engines and everything else."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from bnlogic.circuits.aig import Aig
+from bnlogic.circuits.transition import TransitionSystem
+
+
+@dataclass(frozen=True)
+class Safe:
+    """No run reaches a bad state."""
+
+    method: str
+
+
+@dataclass(frozen=True)
+class Unsafe:
+    """The run with these parameters is in a bad state at this depth."""
+
+    method: str
+    parameters: list[int]
+    depth: int
+
+
+@dataclass(frozen=True)
+class GaveUp:
+    reason: str
+
+
+Answer = Safe | Unsafe | GaveUp
+
+# Called with n when no run has a bad state among its first n.
+DepthReport = Callable[[int], None]
+Engine = Callable[[TransitionSystem, DepthReport], Answer]
+
+
+class Prover(Protocol):
+    """Decides literals of one graph, which may grow between the calls."""
+
+    def __init__(self, aig: Aig, patterns: Mapping[int, int]) -> None:
+        """`patterns` gives some leaves a word of SAMPLE_LANES values that are worth trying."""
+
+    def find(self, literal: int) -> set[int] | None:
+        """The leaves to make true, all others being false, so that the literal is; None if it
+        never is.
+        """

@@ -1,0 +1,103 @@
+"""The adapter for dd: CUDD where its extension is installed, and else dd's own Python manager.
+
+Even the false node is truthy, so nodes are always compared with the manager's constants.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from bnlogic.circuits.aig import Aig, Circuit
+
+try:
+    from dd import cudd as backend
+except ImportError:
+    from dd import autoref as backend
+
+Node = Any
+
+HAS_CUDD: bool = backend.__name__ == "dd.cudd"
+
+_MAX_BYTES = 2**31
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """dd tells of a full node table, or a full stack, by other exceptions than MemoryError."""
+    try:
+        yield
+    except RecursionError as error:
+        raise MemoryError from error
+    except (ValueError, RuntimeError) as error:
+        if "NULL" in str(error) or "memory" in str(error):
+            raise MemoryError from error
+        raise
+
+
+class Manager:
+    """Variables are named by strings, and start in the order in which they are declared."""
+
+    def __init__(self) -> None:
+        self._bdd = backend.BDD()
+        if HAS_CUDD:
+            self._bdd.configure(max_memory=_MAX_BYTES)
+        self.false: Node = self._bdd.false
+        self.true: Node = self._bdd.true
+
+    def variable(self, name: str) -> Node:
+        if name not in self._bdd.vars:
+            self._bdd.declare(name)
+        return self._bdd.var(name)
+
+    def build(self, circuit: Circuit, inputs: Sequence[Node]) -> list[Node]:
+        last_use = {operand >> 1: at for at, gate in enumerate(circuit.gates) for operand in gate}
+        last_use.update(dict.fromkeys((output >> 1 for output in circuit.outputs), -1))
+        nodes = [self.false, *inputs]
+        for at, gate in enumerate(circuit.gates):
+            first, second = (~nodes[each >> 1] if each & 1 else nodes[each >> 1] for each in gate)
+            nodes.append(first & second)
+            for operand in gate:
+                if last_use[operand >> 1] == at:
+                    nodes[operand >> 1] = None
+        return [~nodes[each >> 1] if each & 1 else nodes[each >> 1] for each in circuit.outputs]
+
+    def equivalence(self, first: Node, second: Node) -> Node:
+        return self._bdd.ite(first, second, ~second)
+
+    def and_exists(self, first: Node, second: Node, names: Collection[str]) -> Node:
+        if HAS_CUDD:
+            return backend.and_exists(first, second, names)
+        return self._bdd.exist(names, first & second)
+
+    def substitute(self, node: Node, values: Mapping[str, str] | Mapping[str, bool]) -> Node:
+        """Rename variables, or fix them."""
+        return self._bdd.let(dict(values), node) if values else node
+
+    def support(self, node: Node) -> set[str]:
+        return set(self._bdd.support(node))
+
+    def size(self, node: Node) -> int:
+        return len(node)
+
+    def pick(self, node: Node, names: Iterable[str]) -> list[bool]:
+        """Values of the named variables that satisfy a node, which must not be false."""
+        chosen = self._bdd.pick(node)
+        return [bool(chosen.get(name, False)) for name in names]
+
+
+class BddProver:
+    """A `Prover` that builds the literal's BDD."""
+
+    def __init__(self, aig: Aig, patterns: Mapping[int, int]) -> None:
+        self._aig, self._manager = aig, Manager()
+
+    @memory_errors()
+    def find(self, literal: int) -> set[int] | None:
+        leaves = self._aig.leaves_below([literal])
+        names = [f"x{leaf}" for leaf in leaves]
+        variables = [self._manager.variable(name) for name in names]
+        (node,) = self._manager.build(Circuit(self._aig, leaves, [literal]), variables)
+        if node == self._manager.false:
+            return None
+        values = self._manager.pick(node, names)
+        return {leaf for leaf, value in zip(leaves, values, strict=True) if value}

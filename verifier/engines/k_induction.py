@@ -1,0 +1,31 @@
+"""k-induction: the first k states are good, and any k good states in a row lead to a good one.
+
+A deterministic path that repeats a state never reaches a new one, so the paths in the step are
+simple without any constraint, and the method is complete.
+"""
+
+from bnlogic.circuits.aig import TRUE, Aig
+from bnlogic.circuits.transition import TransitionSystem
+from verifier.engines import bmc
+from verifier.engines.answers import Answer, DepthReport, GaveUp, Safe
+from verifier.engines.sweeping import Sweeper
+
+
+def check(system: TransitionSystem, report: DepthReport) -> Answer:
+    aig = Aig()
+    prover = Sweeper(aig, {})
+    *state, bad, _ = system.step.build(aig, aig.leaves(system.latch_count))
+    all_good, next_try = TRUE, 1
+    for k, base_case in enumerate(bmc.deepen(system, report), 1):
+        if base_case is not None:
+            return base_case
+        all_good = aig.and_(all_good, bad ^ 1)
+        *state, bad, _ = system.step.build(aig, state)
+        # What holds for one k holds for every larger one, so some may be skipped.
+        if k == next_try:
+            if prover.find(aig.and_(all_good, bad)) is None:
+                return Safe(f"{k}-induction")
+            next_try += 1 + k // 4
+        if len(aig) > bmc.MAX_GATES:
+            break
+    return GaveUp("the unrolling is too large")

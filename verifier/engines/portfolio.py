@@ -1,0 +1,131 @@
+"""The portfolio: induction first, then the complete engines side by side, until one answers."""
+
+import time
+from collections.abc import Collection
+from enum import StrEnum
+from functools import partial
+from importlib import import_module
+from itertools import islice
+
+from bnlogic.circuits.transition import TransitionSystem
+from verifier.engines import correspondence, simulation
+from verifier.engines.answers import Answer, DepthReport, Engine, GaveUp, Prover, Safe, Unsafe
+from verifier.engines.sweeping import Sweeper
+from verifier.engines.workers import Pool
+from verifier.errors import ToolFault
+
+
+class EngineChoice(StrEnum):
+    AUTO = "auto"
+    SAT = "sat"
+    BDD = "bdd"
+
+
+# Modules of this package with a `check`, and the seconds by which each starts late. Most questions
+# are over before the later ones have been loaded.
+_STAGGER = {"simulation": 0.0, "bmc": 0.0, "pdr": 0.05, "k_induction": 0.2, "reachability": 0.3}
+INDUCTION = "correspondence"
+_MEMBERS = {
+    EngineChoice.AUTO: (INDUCTION, *_STAGGER),
+    EngineChoice.SAT: (INDUCTION, "bmc", "pdr", "k_induction"),
+    EngineChoice.BDD: (INDUCTION, "reachability"),
+}
+_SECONDS_BETWEEN_REPORTS = 0.1
+
+
+def head_start(size: int) -> float:
+    """How long a cheap method has the machine to itself, on a circuit of this size."""
+    return 0.5 + size / 20_000
+
+
+class Portfolio:
+    """Works on one system while its pool runs, until `answer` is set."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        system: TransitionSystem,
+        choice: EngineChoice,
+        on_depth: DepthReport = lambda _: None,
+        without: Collection[str] = (),
+    ) -> None:
+        self.answer: Answer | None = None
+        # The member that gave the answer.
+        self.winner = ""
+        self._pool, self._system, self._on_depth = pool, system, on_depth
+        self._safe_depth = 0
+        self._members = [name for name in _MEMBERS[choice] if name not in without]
+        self._remaining = set(self._members)
+        self._engines = object()
+        self._engines_started = False
+        if INDUCTION in self._members:
+            pool.start(partial(_reduce, system, choice), self._reduced, self._deepened, self)
+            pool.after(head_start(system.size), partial(self._start_engines, system), self._engines)
+        else:
+            self._start_engines(system)
+
+    def cancel(self) -> None:
+        self._pool.cancel(self)
+        self._pool.cancel(self._engines)
+
+    def _reduced(self, result: Answer | TransitionSystem) -> None:
+        smaller = result if isinstance(result, TransitionSystem) else self._system
+        worth_starting = not self._engines_started or smaller.size < self._system.size
+        if worth_starting and not isinstance(result, Safe | Unsafe):
+            self._start_engines(smaller)
+        self._finished(INDUCTION, GaveUp("") if isinstance(result, TransitionSystem) else result)
+
+    def _start_engines(self, system: TransitionSystem) -> None:
+        self._pool.cancel(self._engines)
+        self._engines_started = True
+        for name in self._members:
+            if name != INDUCTION:
+                self._remaining.add(name)
+                work, done = partial(_check, name, system), partial(self._finished, name)
+                start = partial(self._pool.start, work, done, self._deepened, self._engines)
+                self._pool.after(_STAGGER[name], start, self._engines)
+
+    def _deepened(self, depth: int) -> None:
+        if depth > self._safe_depth:
+            self._safe_depth = depth
+            self._on_depth(depth)
+
+    def _finished(self, name: str, answer: Answer) -> None:
+        self._remaining.discard(name)
+        if isinstance(answer, GaveUp) and self._remaining:
+            return
+        self.cancel()
+        if isinstance(answer, Unsafe):
+            self._audit(answer)
+        self.answer, self.winner = answer, name
+
+    def _audit(self, answer: Unsafe) -> None:
+        if answer.depth < self._safe_depth:
+            raise ToolFault(f"the engines disagree about depth {answer.depth}")
+        run = simulation.frames(self._system, simulation.Batch(answer.parameters, 1))
+        if not next(islice(run, answer.depth, None))[1]:
+            raise ToolFault(f"{answer.method} gave a run that reaches no bad state")
+
+
+def _reduce(
+    system: TransitionSystem, choice: EngineChoice, _: DepthReport
+) -> Answer | TransitionSystem:
+    prover: type[Prover] = Sweeper
+    if choice is EngineChoice.BDD:
+        from verifier.engines.bdd import BddProver
+
+        prover = BddProver
+    return correspondence.reduce(system, prover)
+
+
+def _check(name: str, system: TransitionSystem, report: DepthReport) -> Answer:
+    engine: Engine = import_module(f"{__package__}.{name}").check
+    last_report = 0.0
+
+    def now_and_then(depth: int) -> None:
+        nonlocal last_report
+        if depth <= 64 or time.monotonic() - last_report > _SECONDS_BETWEEN_REPORTS:
+            last_report = time.monotonic()
+            report(depth)
+
+    return engine(system, now_and_then)

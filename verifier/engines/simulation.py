@@ -1,0 +1,94 @@
+"""Bit-parallel simulation: each lane of a word is one run."""
+
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bnlogic.circuits.inputs import SAMPLE_LANES, skewed_word
+from bnlogic.circuits.transition import TransitionSystem
+from verifier.engines.answers import Answer, DepthReport, GaveUp, Safe, Unsafe
+
+METHOD = "simulation"
+
+_LANE_BITS = 13
+_MAX_EXHAUSTIVE_BITS = 24
+_RANDOM_BATCHES = 32
+_MAX_DEPTH = 2**20
+
+
+class Batch(NamedTuple):
+    """A word for each parameter, and the word that has a 1 in every lane."""
+
+    parameters: Sequence[int]
+    mask: int
+
+    def counterexample(self, bad: int, depth: int) -> Unsafe:
+        lane = (bad & -bad).bit_length() - 1
+        return Unsafe(METHOD, [word >> lane & 1 for word in self.parameters], depth)
+
+
+def sampled_batch(system: TransitionSystem) -> Batch:
+    """SAMPLE_LANES runs, which are all there are if the parameters are few."""
+    if 1 << system.parameter_count <= SAMPLE_LANES:
+        return next(_exhaustive_batches(system.parameter_count, SAMPLE_LANES.bit_length() - 1))
+    return Batch(system.samples, (1 << SAMPLE_LANES) - 1)
+
+
+def frames(system: TransitionSystem, batch: Batch) -> Iterator[tuple[list[int], int, int]]:
+    """The state, `bad` and `finished`, at depth 0, 1, 2, …"""
+    state = system.start.evaluate(batch.parameters, batch.mask)
+    while True:
+        *following, bad, finished = system.step.evaluate(state, batch.mask)
+        yield state, bad, finished
+        state = following
+
+
+def check(system: TransitionSystem, report: DepthReport) -> Answer:
+    """Follows runs until they repeat. That is a proof only where every run has been followed."""
+    count = system.parameter_count
+    exhaustive = count <= _MAX_EXHAUSTIVE_BITS
+    batches = (
+        _exhaustive_batches(count, min(count, _LANE_BITS))
+        if exhaustive
+        else _random_batches(system)
+    )
+    for batch in batches:
+        if (answer := _follow(system, batch)) is not None:
+            return answer
+    return Safe("exhaustive simulation") if exhaustive else GaveUp("sampling found nothing")
+
+
+def _follow(system: TransitionSystem, batch: Batch) -> Answer | None:
+    """None if every lane has finished or come back to an earlier state, and was never bad."""
+    open_lanes, marked_depth, marked = batch.mask, -1, None
+    for depth, (state, bad, finished) in enumerate(frames(system, batch)):
+        if bad:
+            return batch.counterexample(bad, depth)
+        open_lanes &= ~finished
+        if marked is not None:
+            moved = 0
+            for now, then in zip(state, marked, strict=True):
+                moved |= now ^ then
+            open_lanes &= moved
+        if not open_lanes or depth == _MAX_DEPTH:
+            break
+        if depth > 2 * marked_depth:
+            marked_depth, marked = depth, state
+    return GaveUp("the runs are too long to simulate") if open_lanes else None
+
+
+def _exhaustive_batches(count: int, lane_bits: int) -> Iterator[Batch]:
+    mask = (1 << (1 << lane_bits)) - 1
+    # Lane n has the binary digits of n.
+    varied = [mask // ((1 << (1 << bit)) + 1) << (1 << bit) for bit in range(min(count, lane_bits))]
+    for fixed in range(1 << count - len(varied)):
+        yield Batch(
+            varied + [mask * (fixed >> bit & 1) for bit in range(count - len(varied))], mask
+        )
+
+
+def _random_batches(system: TransitionSystem) -> Iterator[Batch]:
+    yield sampled_batch(system)
+    rng, lanes = random.Random(0), 1 << _LANE_BITS
+    for _ in range(_RANDOM_BATCHES):
+        yield Batch([skewed_word(rng, lanes) for _ in system.samples], (1 << lanes) - 1)

@@ -1,0 +1,25 @@
+"""The two ways in which a command ends without a verdict."""
+
+from dataclasses import dataclass
+
+
+@dataclass(eq=False)
+class InputError(Exception):
+    """A file or an argument is wrong. Lines and columns count from 1; `text` is the line."""
+
+    message: str
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+    text: str | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+        return f"{place}: {self.message}" if place else self.message
+
+    def __reduce__(self) -> tuple[type["InputError"], tuple[object, ...]]:
+        return InputError, (self.message, self.file, self.line, self.column, self.text)
+
+
+class ToolFault(Exception):
+    """The tool caught itself in an error, such as a counterexample that does not replay."""

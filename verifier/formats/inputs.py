@@ -1,0 +1,123 @@
+"""The value of `--input`: `001`, `-2,-0.9` or `a=-2,b=-0.9`."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from bnlogic.models.base import Model
+from bnlogic.models.network import Network
+from bnlogic.models.program import Program, number_names
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.rounding import round_into
+from bnlogic.numbers.system import Number, System
+from bnlogic.numbers.text import compact_text, parse_number
+from verifier.errors import InputError
+from verifier.formats.names import suggestion
+from verifier.formats.scanner import shown
+
+Given = str | Fraction | int
+InputSpec = str | Sequence[Given] | Mapping[str, Given]
+
+_ITEM = re.compile(r'\s*(?:(?:"([^"]*)"|([^,="]*?))\s*=)?([^,]*)(?:,|$)')
+
+
+def read_input(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
+    """The model's inputs in order. A number that the system lacks is rounded, with a note."""
+    given = _items(spec, len(model.inputs)) if isinstance(spec, str) else spec
+    names = model.input_names
+    form = model.input_form if isinstance(model, Program) else None
+    if form is not None and len(given) != len(names):
+        names = number_names(names, form, "input")
+    else:
+        form = None
+    values = [
+        _number(name, value)
+        for name, value in zip(names, _in_order(model, given, names), strict=True)
+    ]
+    if form is not None:
+        return [
+            bit
+            for name, x in zip(names, values, strict=True)
+            for bit in _form_of(form, name, x, notes)
+        ]
+    if isinstance(model, Network):
+        return [
+            _member(model.system, name, x, notes) for name, x in zip(names, values, strict=True)
+        ]
+    for name, value in zip(names, values, strict=True):
+        if value not in (0, 1):
+            raise _error(f"{shown(name)} is a bit, so it is 0 or 1")
+    return [int(value) for value in values]
+
+
+def _error(message: str) -> InputError:
+    return InputError(f"--input: {message}")
+
+
+def _items(text: str, count: int) -> Sequence[str] | Mapping[str, str]:
+    text = text.strip()
+    bits = "".join(text.split()).removeprefix("0b")
+    if not text or (len(bits) == count and set(bits) <= {"0", "1"}):
+        return list(bits)
+    matches = [match for match in _ITEM.finditer(text) if match[0]]
+    names = [match[1] if match[2] is None else match[2] for match in matches]
+    if all(name is None for name in names):
+        return [match[3] for match in matches]
+    named: dict[str, str] = {}
+    for name, match in zip(names, matches, strict=True):
+        if name is None:
+            raise _error(f"{shown(match[3].strip())} has no name; name every value or none")
+        if name in named:
+            raise _error(f"{shown(name)} is given twice")
+        named[unicodedata.normalize("NFC", name)] = match[3]
+    return named
+
+
+def _in_order(
+    model: Model, given: Sequence[Given] | Mapping[str, Given], names: list[str]
+) -> Sequence[Given]:
+    if not isinstance(given, Mapping):
+        if len(given) != len(names):
+            listed = ", ".join(names[:8] + ["..."] * (len(names) > 8))
+            wanted = f"takes {len(names)} ({listed})" if names else "takes none"
+            count = f"{len(given)} value{'' if len(given) == 1 else 's'}"
+            raise _error(f"{count} given, but {model.source} {wanted}")
+        return given
+    for name in given.keys() - set(names):
+        raise _error(f"{shown(name)} is not an input of {model.source}{suggestion(name, names)}")
+    for name in names:
+        if name not in given:
+            raise _error(f"{shown(name)} has no value")
+    return [given[name] for name in names]
+
+
+def _number(name: str, value: Given) -> Number:
+    if isinstance(value, Fraction | int):
+        return value
+    if not isinstance(value, str):
+        raise _error(f"{shown(name)} must be an int, a Fraction or a string, which are exact")
+    text = value.strip().replace("−", "-")
+    try:
+        return (
+            int(text.lower() == "true") if text.lower() in ("true", "false") else parse_number(text)
+        )
+    except ValueError as error:
+        raise _error(f"{shown(name)}: {error}") from None
+
+
+def _member(system: System, name: str, value: Number, notes: list[str]) -> Number:
+    member = round_into(system, value)
+    if member != value:
+        given, taken = compact_text(value), compact_text(member)
+        notes.append(f"input {name} = {given} was rounded to {taken} in {system}")
+    return member
+
+
+def _form_of(form: Form, name: str, value: Number, notes: list[str]) -> list[int]:
+    try:
+        return form.encode(value)
+    except ValueError:
+        # Every member of this system is a raw number as well.
+        system = System(*form.raw, form.system.base) if form.raw else form.system
+        return form.encode(_member(system, name, value, notes))

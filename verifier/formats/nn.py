@@ -1,0 +1,256 @@
+"""Reads the .nn format: a network over a floating-point system."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from bnlogic.models.activation import BUILT_IN, MAX_POWER, Activation, Piece, Polynomial
+from bnlogic.models.attention import RELATIONS, Attention, Comparison, NodeValue
+from bnlogic.models.network import Network, Node
+from bnlogic.models.neuron import Arithmetic, Neuron, SumOrder
+from bnlogic.numbers.rounding import Rounding, round_into
+from bnlogic.numbers.system import Number, System
+from bnlogic.numbers.text import compact_text
+from verifier.formats.files import Source
+from verifier.formats.formulas import CONSTANTS, parse_formula
+from verifier.formats.grammar import Reader
+from verifier.formats.names import suggestion
+from verifier.formats.scanner import Statement, name_of, shown
+
+T = TypeVar("T")
+
+_ROUNDED_NUMBERS_SHOWN = 3
+
+
+def read_network(source: Source) -> Network:
+    return _NetworkReader(source).read()
+
+
+class _WrittenNeuron(NamedTuple):
+    """A neuron as written, before the system and the activations are known."""
+
+    weights: tuple[Number, ...]
+    bias: Number
+    activation: str
+
+
+class _NetworkReader(Reader):
+    keywords = (*Reader.keywords, "rounding", "sum", "activation")
+    foreign = (("raw",), "belongs in a program's file (.bnl)")
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.rules: list[tuple[_WrittenNeuron, list[int]]] = []
+        self.first_use: dict[_WrittenNeuron, Statement] = {}
+        self.activations: dict[str, Activation] = {}
+        self.rounding = Rounding.NEAREST
+        self.order = SumOrder.PAIRWISE
+        # Each written number that the system lacks: what it became, and a line that has it.
+        self.rounded: dict[Number, tuple[Number, int]] = {}
+
+    def read(self) -> Network:
+        position = self.read_statements()
+        if self.system is None:
+            raise self.source.error("a network needs a line `system P Q BASE`", 1, 1)
+        neurons = self._neurons(self.system)
+        for number, value in self.initial.items():
+            self.initial[number] = self._member(self.system, self.declarations[number].line, value)
+        self._note_rounding()
+        return Network(
+            names=self.names.in_rule_order(),
+            arithmetic=Arithmetic(self.system, self.rounding, self.order),
+            nodes=tuple(
+                Node(neurons[written], tuple([position[source] for source in sources]))
+                for written, sources in self.rules
+            ),
+            initial=self.final_initial(position),
+            printed=self.final_printed(position),
+            attention=_renumbered(self.attention, position),
+            source=self.source.name,
+            lines=list(self.names.rule_lines.values()),
+        )
+
+    def _neurons(self, system: System) -> dict[_WrittenNeuron, Neuron]:
+        neurons: dict[_WrittenNeuron, Neuron] = {}
+        in_use: dict[str, Activation] = {}
+        for written, statement in self.first_use.items():
+            name = written.activation
+            if name not in in_use:
+                exact = BUILT_IN.get(name) or self.activations.get(name)
+                if exact is None:
+                    hint = suggestion(name, [*BUILT_IN, *self.activations])
+                    hint = hint or f"; the built-in ones are {', '.join(BUILT_IN)}"
+                    raise statement.error(f"there is no activation {shown(name)}{hint}", 2)
+                line = self.declarations.get(("activation", name), statement).line
+                in_use[name] = exact.rounded(partial(self._member, system, line))
+            member = partial(self._member, system, statement.line)
+            weights = tuple(map(member, written.weights))
+            neurons[written] = Neuron(weights, member(written.bias), in_use[name])
+        return neurons
+
+    def _member(self, system: System, line: int, written: Number) -> Number:
+        if written in (0, 1):
+            return int(written)
+        member = round_into(system, written)
+        if member != written:
+            self.rounded.setdefault(written, (member, line))
+        return member
+
+    def _note_rounding(self) -> None:
+        if not self.rounded:
+            return
+        changes = [
+            f"{compact_text(written)} became {compact_text(member)} (line {line})"
+            for written, (member, line) in list(self.rounded.items())[:_ROUNDED_NUMBERS_SHOWN]
+        ]
+        if more := len(self.rounded) - len(changes):
+            changes.append(f"and {more} more")
+        self.source.notes.append(
+            f"{self.source.name}: numbers were rounded into {self.system}: {', '.join(changes)}"
+        )
+
+    def read_body(self, statement: Statement) -> None:
+        activation = "identity"
+        applied = statement.peek(1) == "(" and name_of(statement.peek()) is not None
+        if applied:
+            activation = statement.name()
+            activation = activation.lower() if activation.lower() in BUILT_IN else activation
+            statement.at += 1
+        terms, bias = _read_sum(statement, self.names.use)
+        if applied:
+            statement.expect(")", _sum_hint(statement))
+        statement.expect_end("the activation applies last" if applied else _sum_hint(statement))
+        written = _WrittenNeuron(tuple([weight for weight, _ in terms]), bias, activation)
+        if written not in self.first_use:
+            self.first_use[written] = statement.anchor()
+        self.rules.append((written, [source for _, source in terms]))
+
+    def read_value(self, statement: Statement) -> Number:
+        return statement.number()
+
+    def read_condition(self, statement: Statement) -> Attention:
+        comparisons: list[Comparison] = []
+
+        def side() -> NodeValue | Number:
+            return (
+                statement.number()
+                if statement.at_number()
+                else NodeValue(self.names.use(statement))
+            )
+
+        def atom(_: Statement) -> int:
+            token = statement.peek().lower()
+            if token in CONSTANTS and statement.peek(1) not in (*RELATIONS, "/"):
+                statement.at += 1
+                return CONSTANTS[token]
+            left, relation = side(), statement.peek()
+            if relation not in RELATIONS:
+                statement.expected("a comparison", "a network's atoms are like `a > 0` or `a == b`")
+            statement.at += 1
+            comparisons.append(Comparison(left, relation, side()))
+            return len(comparisons) - 1
+
+        condition = tuple(parse_formula(statement, {}, atom))
+        return Attention(condition=condition, comparisons=tuple(comparisons))
+
+    def read_rounding(self, statement: Statement) -> None:
+        self.declare_once("rounding", "`rounding`", statement)
+        self.rounding = Rounding(statement.choice(*Rounding))
+        statement.expect_end()
+
+    def read_sum(self, statement: Statement) -> None:
+        self.declare_once("sum", "`sum`", statement)
+        self.order = SumOrder(statement.choice(*SumOrder))
+        statement.expect_end()
+
+    def read_activation(self, statement: Statement) -> None:
+        activation = read_definition(statement)
+        what = f"the activation {shown(activation.name)}"
+        self.declare_once(("activation", activation.name), what, statement)
+        self.activations[activation.name] = activation
+
+
+def read_definition(statement: Statement) -> Activation:
+    """Read `NAME(x) = PIECE, …, PIECE otherwise`, exactly."""
+    name = statement.name()
+    if name.lower() in BUILT_IN:
+        raise statement.error(f"`{name}` is built in and cannot be redefined", statement.at - 1)
+    statement.expect("(")
+    parameter = statement.name()
+    statement.expect(")")
+    statement.expect("=")
+
+    def expect_parameter() -> None:
+        if name_of(statement.peek()) != parameter:
+            statement.expected(shown(parameter))
+        statement.at += 1
+
+    def power(_: Statement) -> int:
+        expect_parameter()
+        exponent = statement.whole("a power", least=1) if statement.accept("^") else 1
+        if exponent > MAX_POWER:
+            raise statement.error(f"a power is past the limit of {MAX_POWER}", statement.at - 1)
+        return exponent
+
+    pieces: list[Piece] = []
+    while True:
+        terms, constant = _read_sum(statement, power)
+        polynomial = Polynomial(tuple(terms), constant)
+        if not statement.accept("if"):
+            break
+        expect_parameter()
+        relation = statement.choice("<", "<=", ">", ">=")
+        pieces.append(Piece(polynomial, relation, statement.number()))
+        statement.expect(",", "the pieces stand on one line, and the last ends in `otherwise`")
+    if not statement.accept("otherwise") and (pieces or statement.peek()):
+        statement.expected("`if` or `otherwise`", _sum_hint(statement))
+    statement.expect_end("the piece with `otherwise` comes last")
+    return Activation(name, (*pieces, Piece(polynomial)))
+
+
+def _read_sum(
+    statement: Statement, factor: Callable[[Statement], T]
+) -> tuple[list[tuple[Number, T]], Number]:
+    """The weighted terms in written order, and the bias."""
+    terms: list[tuple[Number, T]] = []
+    bias: Number | None = None
+    sign = statement.peek()
+    while True:
+        statement.at += sign in ("+", "-")
+        start, weight = statement.at, -1 if sign == "-" else 1
+        if statement.peek() in ("(", ")", ""):
+            statement.expected("a number or a name", _sum_hint(statement))
+        if not statement.at_number():
+            terms.append((weight, factor(statement)))
+        else:
+            number = weight * statement.number()
+            if statement.accept("*"):
+                terms.append((number, factor(statement)))
+            elif bias is None:
+                bias = number
+            else:
+                raise statement.error("a sum has one bias at most; add the numbers up", start)
+        sign = statement.peek()
+        if sign not in ("+", "-"):
+            return terms, bias or 0
+
+
+def _sum_hint(statement: Statement) -> str:
+    token = statement.peek()
+    if token in ("*", "/", "^") or (token and name_of(token)):
+        return "a term is `NUMBER*NAME`, `NAME` or `NUMBER`"
+    if token == "(":
+        return "a sum has no brackets inside; give the inner part a node of its own"
+    return "that belongs in a program's file (.bnl)" if token in ("&", "|") else ""
+
+
+def _renumbered(attention: Attention, position: Mapping[int, int]) -> Attention:
+    def moved(side: NodeValue | Number) -> NodeValue | Number:
+        return NodeValue(position[side.node]) if isinstance(side, NodeValue) else side
+
+    comparisons = (
+        Comparison(moved(each.left), each.relation, moved(each.right))
+        for each in attention.comparisons
+    )
+    return replace(attention, comparisons=tuple(comparisons))
