@@ -1,0 +1,140 @@
+"""Asynchronous equivalence of two models: the verdict, with its delay or its counterexample."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from bnlogic.circuits.aig import TRUE
+from bnlogic.circuits.machine import LoweredPair
+from bnlogic.circuits.product import printing_system
+from bnlogic.models.base import Model
+from bnlogic.models.pairing import Pairing, PairingError, pair
+from verifier.checks.search import Proof, Refutation, search
+from verifier.checks.supervision import Channel, supervise
+from verifier.engines.answers import GaveUp, Safe, Unsafe
+from verifier.engines.portfolio import EngineChoice, Portfolio
+from verifier.engines.workers import Pool
+from verifier.errors import InputError, ToolFault
+from verifier.evidence import explanation
+from verifier.evidence.replay import Difference
+from verifier.evidence.sampling import measure_delay
+from verifier.evidence.shrinking import shrink
+from verifier.results import Delay, EquivResult, Verdict
+
+# What the extras of a verdict may cost.
+_DELAY_SECONDS = 2.0
+_SILENCE_SECONDS = 5.0
+_EARLIER_SECONDS = 2.0
+
+
+def check_equivalence(
+    left: Model,
+    right: Model,
+    result: EquivResult,
+    choice: EngineChoice,
+    publish: Callable[[EquivResult], None],
+    by_name: bool = False,
+) -> EquivResult:
+    """Fill in `result`, which has the files, `first` and the notes so far. Each improvement is
+    published as it comes, so that a timeout loses nothing.
+    """
+    try:
+        pairing = pair(left, right, by_name)
+    except PairingError as error:
+        raise InputError(str(error), right.source) from None
+    result = replace(result, kind=pairing.kind.value, notes=result.notes + pairing.notes)
+    publish(result)
+
+    def established(statement: str) -> None:
+        nonlocal result
+        result = replace(result, established=statement)
+        publish(result)
+
+    outcome = search(pairing, result.first, choice, established)
+    if isinstance(outcome, GaveUp):
+        return replace(result, method="every engine gave up", notes=(*result.notes, outcome.reason))
+    result = replace(result, method=outcome.method, established=None)
+    if isinstance(outcome, Proof):
+        return _proved(pairing, outcome, replace(result, verdict=Verdict.PROVED), choice, publish)
+    return _refuted(
+        pairing, outcome.difference, replace(result, verdict=Verdict.REFUTED), choice, publish
+    )
+
+
+def _proved(
+    pairing: Pairing,
+    proof: Proof,
+    result: EquivResult,
+    choice: EngineChoice,
+    publish: Callable[[EquivResult], None],
+) -> EquivResult:
+    if result.first is None:
+        result = replace(result, delay=_delay(proof.delay, proof.sample.delay))
+    if not proof.sample.rounds and proof.lowered.left.condition != TRUE:
+        doubtful = replace(
+            result, notes=(*result.notes, "no input that was tried gives any output")
+        )
+        publish(doubtful)
+        question = partial(_ever_prints, proof.lowered, choice)
+        prints = supervise(question, None, _SILENCE_SECONDS).result
+        if prints is None:
+            return doubtful
+        if not prints:
+            note = "neither side prints anything on any input, so the equivalence is vacuous"
+            delay = result.delay and Delay(1, True)
+            return replace(result, notes=(*result.notes, note), delay=delay)
+    if result.delay is None or result.delay.exact:
+        return result
+    publish(result)
+    measured, complete = measure_delay(pairing, result.delay.value, _DELAY_SECONDS)
+    if measured.difference is not None:
+        raise ToolFault("the plain simulator contradicts a proof")
+    delay = _delay(result.delay, measured.delay)
+    return replace(result, delay=Delay(measured.delay, True) if complete else delay)
+
+
+def _delay(bound: Delay, observed: int) -> Delay:
+    if observed > bound.value:
+        raise ToolFault(f"a run has delay {observed}, past the proved bound of {bound.value}")
+    return Delay(bound.value, bound.exact or observed == bound.value)
+
+
+def _ever_prints(
+    lowered: LoweredPair, choice: EngineChoice, _: Channel[bool | None]
+) -> bool | None:
+    with Pool() as pool:
+        portfolio = Portfolio(pool, printing_system(lowered, lowered.left), choice)
+        pool.run(lambda: portfolio.answer)
+    if isinstance(portfolio.answer, Safe):
+        return False
+    return True if isinstance(portfolio.answer, Unsafe) and lowered.exact else None
+
+
+def _refuted(
+    pairing: Pairing,
+    difference: Difference,
+    result: EquivResult,
+    choice: EngineChoice,
+    publish: Callable[[EquivResult], None],
+) -> EquivResult:
+    publish(replace(result, counterexample=explanation.counterexample(pairing, difference)))
+    if difference.index > 0:
+        earlier = partial(_earliest, pairing, difference, choice)
+        difference = supervise(earlier, difference, _EARLIER_SECONDS).result
+    difference = shrink(pairing, difference)
+    counterexample = explanation.counterexample(pairing, difference)
+    publish(replace(result, counterexample=counterexample))
+    causes = explanation.causes(pairing, difference)
+    return replace(result, counterexample=replace(counterexample, causes=causes))
+
+
+def _earliest(
+    pairing: Pairing, difference: Difference, choice: EngineChoice, channel: Channel[Difference]
+) -> Difference:
+    while difference.index > 0:
+        outcome = search(pairing, difference.index, choice, lambda _: None)
+        if not isinstance(outcome, Refutation):
+            break
+        difference = outcome.difference
+        channel.publish(difference)
+    return difference

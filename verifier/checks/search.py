@@ -1,0 +1,203 @@
+"""The search for a proof of equivalence, or for a difference that the plain simulator confirms.
+
+Two views of the pair are checked side by side. The macro-step view is cheap, but rests on a guess
+at the two sides' pace. The stalling product always applies; its bound on waiting is raised until it
+holds, or until the simulator finds that a side has fallen silent.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+from bnlogic.circuits.aig import TRUE
+from bnlogic.circuits.alignment import Alignment
+from bnlogic.circuits.lower_pair import lower_pair
+from bnlogic.circuits.machine import LoweredPair
+from bnlogic.circuits.macro_step import macro_step_system
+from bnlogic.circuits.product import stalling_product
+from bnlogic.models.pairing import Kind, Pairing
+from verifier.checks import pace
+from verifier.checks.silence import await_output
+from verifier.engines.answers import GaveUp, Safe, Unsafe
+from verifier.engines.portfolio import EngineChoice, Portfolio, head_start
+from verifier.engines.workers import Pool
+from verifier.errors import ToolFault
+from verifier.evidence.replay import Difference, Replay
+from verifier.evidence.sampling import Sample, sample
+from verifier.results import Delay
+
+_FIRST_SAMPLE_SECONDS = 0.05
+_SECOND_SAMPLE_SECONDS = 1.0
+_MAX_ALIGNMENTS = 8
+# In binary, a network's nodes are first followed for only so many values each.
+_VALUE_CAPS = (3, 15)
+
+
+@dataclass(frozen=True)
+class Proof:
+    method: str
+    delay: Delay
+    lowered: LoweredPair
+    sample: Sample
+
+
+@dataclass(frozen=True)
+class Refutation:
+    method: str
+    difference: Difference
+
+
+Outcome = Proof | Refutation | GaveUp
+
+# Called with a statement that has been proved on the way.
+Established = Callable[[str], None]
+
+
+def search(
+    pairing: Pairing, first: int | None, choice: EngineChoice, established: Established
+) -> Outcome:
+    seen = sample(pairing, first, _FIRST_SAMPLE_SECONDS)
+    if seen.difference is not None:
+        return Refutation("simulation", seen.difference)
+    for cap in (*(_VALUE_CAPS if pairing.kind is Kind.IN_BINARY else ()), None):
+        lowered = lower_pair(pairing, cap)
+        with Pool() as pool:
+            outcome = _Search(pairing, lowered, first, choice, seen, pool, established).run()
+        if outcome is not None:
+            return outcome
+        if lowered.exact:
+            break
+    raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+
+
+class _Search:
+    def __init__(
+        self,
+        pairing: Pairing,
+        lowered: LoweredPair,
+        first: int | None,
+        choice: EngineChoice,
+        seen: Sample,
+        pool: Pool,
+        established: Established,
+    ) -> None:
+        self._pairing, self._lowered, self._first, self._choice = pairing, lowered, first, choice
+        self._seen, self._pool, self._established = seen, pool, established
+        self._alignments = islice(self._distinct_alignments(), _MAX_ALIGNMENTS)
+        self._aligned: tuple[Alignment, Portfolio] | None = None
+        self._product: Portfolio | None = None
+        self._max_wait = 0
+        self._outputs_established = 0
+
+    def run(self) -> Outcome | None:
+        """None if the product has a counterexample that is not real."""
+        self._next_alignment()
+        self._pool.after(head_start(len(self._lowered.aig)), self._start_product, self)
+        while self._seen.difference is None:
+            self._pool.run(self._has_answer)
+            if self._aligned and (answer := self._aligned[1].answer):
+                alignment = self._aligned[0]
+                if isinstance(answer, Safe):
+                    return self._proof(
+                        f"macro-step {answer.method}", self._aligned_delay(alignment)
+                    )
+                if isinstance(answer, Unsafe):
+                    rounds = max(alignment.start) + (answer.depth + 1) * max(alignment.step)
+                    if difference := self._replay(answer, 2 * rounds + 64).difference:
+                        return Refutation(answer.method, difference)
+                self._next_alignment()
+            elif self._product and (answer := self._product.answer):
+                if isinstance(answer, Safe):
+                    # The n-th outputs are at most (n + 1)·wait apart, and neither is before round
+                    # n.
+                    return self._proof(answer.method, Delay(2 * self._max_wait + 1, False))
+                if isinstance(answer, GaveUp):
+                    if self._aligned is None:
+                        return answer
+                    self._pool.run(lambda: self._aligned and self._aligned[1].answer)
+                    continue
+                replay = self._replay(answer, answer.depth + 1)
+                explained = replay.longest_wait > self._max_wait
+                if replay.awaited is not None and not explained:
+                    if difference := await_output(replay, self._lowered):
+                        return Refutation(answer.method, difference)
+                    self._seen.add(replay)
+                if replay.difference is not None:
+                    return Refutation(answer.method, replay.difference)
+                if replay.longest_wait <= self._max_wait:
+                    return None
+                self._start_product()
+        return Refutation("simulation", self._seen.difference)
+
+    def _has_answer(self) -> bool:
+        portfolios = (self._aligned and self._aligned[1], self._product)
+        return any(portfolio and portfolio.answer for portfolio in portfolios)
+
+    def _proof(self, method: str, delay: Delay) -> Proof:
+        return Proof(method, delay, self._lowered, self._seen)
+
+    def _replay(self, answer: Unsafe, steps: int) -> Replay:
+        given = self._lowered.parameters.decode(answer.parameters)
+        replay = Replay(self._pairing, given, self._first).advance(steps)
+        self._seen.add(replay)
+        return replay
+
+    def _start_product(self) -> None:
+        self._max_wait = max(self._seen.longest_wait, 2 * self._max_wait)
+        system = stalling_product(self._lowered, self._max_wait, self._first)
+        self._product = Portfolio(self._pool, system, self._choice, self._product_deepened)
+
+    def _product_deepened(self, depth: int) -> None:
+        # Each step of the product is a round of at least one side.
+        if depth > 1 and not self._outputs_established:
+            last = (depth - 1) // 2
+            self._established(
+                f"no difference between outputs that both sides print by round {last}"
+            )
+
+    def _distinct_alignments(self) -> Iterator[Alignment]:
+        left, right = self._lowered.machines
+        tried: set[Alignment] = set()
+
+        def fresh(alignments: Iterator[Alignment]) -> Iterator[Alignment]:
+            for alignment in alignments:
+                if alignment not in tried:
+                    tried.add(alignment)
+                    yield alignment
+
+        yield from fresh(
+            pace.scheduled_alignments(left.schedule, right.schedule, self._seen.rounds)
+        )
+        if len(self._seen.rounds) < 8:
+            longer = sample(self._pairing, self._first, _SECOND_SAMPLE_SECONDS)
+            self._seen.rounds |= longer.rounds
+            self._seen.difference = self._seen.difference or longer.difference
+        yield from fresh(pace.observed_alignments(self._seen.rounds))
+
+    def _next_alignment(self) -> None:
+        self._aligned = None
+        for alignment in self._alignments:
+            system = macro_step_system(self._lowered, alignment)
+            if system is not None:
+                deepened = partial(self._aligned_deepened, alignment)
+                self._aligned = alignment, Portfolio(self._pool, system, self._choice, deepened)
+                return
+
+    def _is_unconditional(self) -> bool:
+        return all(machine.condition == TRUE for machine in self._lowered.machines)
+
+    def _aligned_delay(self, alignment: Alignment) -> Delay:
+        return Delay(alignment.delay_bound(self._lowered.left.schedule), self._is_unconditional())
+
+    def _aligned_deepened(self, alignment: Alignment, depth: int) -> None:
+        end, schedule = alignment.start[0] + depth * alignment.step[0], self._lowered.left.schedule
+        count = schedule.count_before(end)
+        if count > self._outputs_established:
+            self._outputs_established = count
+            source = self._pairing.left.model.source
+            self._established(
+                f"no difference in the first {count:,} output{'' if count == 1 else 's'}"
+                if self._is_unconditional()
+                else f"no difference in the outputs that {source} prints by round {end - 1:,}"
+            )

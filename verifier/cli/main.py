@@ -1,0 +1,96 @@
+"""The commands and their flags. Each is one call into the public API."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+import verifier
+from verifier.cli.outcome import execute
+from verifier.cli.progress import progress_display
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, help="Print one JSON object."
+)
+
+
+def check_options(command: F) -> F:
+    engines = click.Choice(["auto", "sat", "bdd"], case_sensitive=False)
+    for option in (
+        click.option(
+            "--no-cache", is_flag=True, expose_value=False, help="Take nothing from earlier runs."
+        ),
+        click.option("--engine", type=engines, default="auto", help="Which solvers may be used."),
+        click.option(
+            "--timeout", type=float, metavar="SECONDS", help="Answer `unknown` after this time."
+        ),
+    ):
+        command = option(command)
+    return json_option(command)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="bnl-verify")
+def verify() -> None:
+    """Proofs about Boolean network logic (.bnl, .bnet) and floating-point neural networks (.nn).
+
+    Exit status: 0 proved, 1 refuted, 2 bad input, 3 unknown, 4 a fault of the tool.
+    """
+
+
+@verify.command()
+@click.argument("file")
+@click.option("--input", default="", metavar="V", help="As in 001, -2,-0.9 or a=-2,b=-0.9.")
+@click.option("--rounds", type=int, metavar="N", help="Run rounds 0 to N.  [default: 20]")
+@click.option("--outputs", type=int, metavar="N", help="Run until N outputs, or a silent cycle.")
+@click.option("--trace", is_flag=True, help="Show every round's state, and what was rounded.")
+@json_option
+def run(**arguments: Any) -> object:
+    """Run a program or a network on one input."""
+    with progress_display():
+        return verifier.run(**arguments)
+
+
+@verify.command()
+@click.argument("file")
+@click.option("--graph", metavar="OUT", help="Write the dependency graph, as .dot or .svg.")
+@json_option
+def info(**arguments: Any) -> object:
+    """Show a file's inputs, outputs and measures."""
+    with progress_display():
+        return verifier.info(**arguments)
+
+
+@verify.command()
+@click.argument("source")
+@click.option("-o", "--output", required=True, metavar="OUT", help="The .nn or .bnl file to write.")
+@click.option("--system", metavar="P,Q,B", help="The network's numbers.  [default: 4,2,2]")
+@click.option(
+    "--activation",
+    type=click.Choice(["relu", "heaviside"], case_sensitive=False),
+    help="The network's one activation.  [default: relu]",
+)
+@click.option("--prove/--no-prove", default=True, help="Prove the result before it is written.")
+@check_options
+def translate(**arguments: Any) -> object:
+    """Translate a file, and prove the translation."""
+    with progress_display() as progress:
+        return verifier.translate(**arguments, progress=progress)
+
+
+@verify.command()
+@click.argument("left")
+@click.argument("right")
+@click.option("--first", type=int, metavar="N", help="Claim the first N outputs only.")
+@click.option("--by-name", is_flag=True, help="Pair inputs and outputs by name, not by position.")
+@check_options
+def equiv(**arguments: Any) -> object:
+    """Prove that two files print the same outputs on every input."""
+    with progress_display() as progress:
+        return verifier.equiv(**arguments, progress=progress)
+
+
+def main() -> None:
+    raise SystemExit(execute(verify))

@@ -1,0 +1,1 @@
+"""The functions behind the commands: from paths and options to typed results."""

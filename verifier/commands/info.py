@@ -1,0 +1,55 @@
+"""`verify info`."""
+
+import os
+from dataclasses import replace
+
+from bnlogic.models.base import Model
+from bnlogic.models.network import Network
+from bnlogic.models.program import Program
+from bnlogic.numbers.system import System
+from verifier.errors import InputError
+from verifier.formats.files import check_writable, write_atomically
+from verifier.formats.models import attention_line, extension, load
+from verifier.results import InfoResult
+
+
+def info(
+    file: str | os.PathLike[str], *, graph: str | os.PathLike[str] | None = None
+) -> InfoResult:
+    """Measure a file, and write its dependency graph to `graph`, a .dot or .svg file."""
+    notes: list[str] = []
+    model = load(os.fspath(file), notes)
+    if graph is not None:
+        _write_graph(model, os.fspath(graph), notes)
+    result = InfoResult(
+        inputs=tuple(model.input_names),
+        printed=tuple(model.printed_names),
+        system=None,
+        attention=attention_line(model).removeprefix("attention "),
+        notes=tuple(notes),
+    )
+    if isinstance(model, Program):
+        system = _triple(model.input_form.system) if model.input_form else None
+        return replace(result, system=system, size=model.size, depth=model.depth)
+    assert isinstance(model, Network)
+    return replace(
+        result,
+        system=_triple(model.system),
+        nodes=len(model.nodes),
+        degree=model.degree,
+        piece_size=model.piece_size,
+        order=model.order,
+    )
+
+
+def _triple(system: System) -> tuple[int, int, int]:
+    return system.p, system.q, system.base
+
+
+def _write_graph(model: Model, path: str, notes: list[str]) -> None:
+    from verifier.formats.graph import dot_text, svg_text
+
+    if extension(path) not in (".dot", ".svg"):
+        raise InputError("a graph's format is told by its extension: .dot or .svg", path)
+    check_writable(path, model.source)
+    write_atomically(path, dot_text(model) if extension(path) == ".dot" else svg_text(model, notes))

@@ -1,0 +1,91 @@
+"""`verify run`."""
+
+import math
+import os
+from collections.abc import Sequence
+
+from bnlogic.models.base import Model
+from bnlogic.models.network import Network
+from bnlogic.models.simulator import Run
+from bnlogic.numbers.system import Number
+from verifier.errors import InputError
+from verifier.evidence.display import output_names, output_values
+from verifier.evidence.explanation import DEFAULT_ROUNDS
+from verifier.evidence.rounding import rounded_operations
+from verifier.formats.inputs import InputSpec, read_input
+from verifier.formats.models import load
+from verifier.formats.names import quoted
+from verifier.results import Output, RunResult
+
+MAX_VALUES = 10**8
+
+
+def run(
+    file: str | os.PathLike[str],
+    input: InputSpec = "",
+    *,
+    rounds: int | None = None,
+    outputs: int | None = None,
+    trace: bool = False,
+) -> RunResult:
+    """Run one input for rounds 0 to `rounds` (by default 20), or until there are `outputs` outputs
+    or it is certain that no more come.
+
+    `input` is text as on the command line, a sequence of values, or a mapping from names to them.
+    """
+    if rounds is not None and outputs is not None:
+        raise InputError("give --rounds or --outputs, not both")
+    if (rounds or 0) < 0 or (outputs or 0) < 0:
+        raise InputError("--rounds and --outputs cannot be negative")
+    notes: list[str] = []
+    model = load(os.fspath(file), notes)
+    inputs = read_input(model, input, notes)
+    last = DEFAULT_ROUNDS if rounds is None and outputs is None else rounds
+    most = outputs if last is None else model.attention.schedule.count_before(last + 1)
+    _check_room((most or 0) * len(model.printed))
+
+    simulation = Run(model, inputs)
+    found: list[Output] = []
+    while len(found) < (most or 0):
+        output = simulation.next_output(last_round=math.inf if last is None else last)
+        if output is None:
+            break
+        found.append(Output(output.round, output_values(model, output.values)))
+    states = _states(model, inputs, simulation.round if last is None else last) if trace else []
+    return RunResult(
+        printed=output_names(model),
+        outputs=tuple(found),
+        silent=simulation.silent,
+        trace=tuple(dict(zip(model.names, each, strict=True)) for each in states) or None,
+        notes=tuple(notes),
+        _rounding=_rounding(model, states) if isinstance(model, Network) else {},
+    )
+
+
+def _check_room(values: int) -> None:
+    if values > MAX_VALUES:
+        raise InputError(f"the run would show more than the limit of {MAX_VALUES:,} values")
+
+
+def _states(model: Model, inputs: Sequence[Number], last: int) -> list[list[Number]]:
+    _check_room((last + 1) * len(model.names))
+    simulation = Run(model, inputs)
+    states = [simulation.state.copy()]
+    for _ in range(last):
+        simulation.step()
+        states.append(simulation.state.copy())
+    return states
+
+
+def _rounding(network: Network, states: list[list[Number]]) -> dict[int, list[str]]:
+    """A node's rounded operations are told when its operands change, not again in every round."""
+    told: dict[int, list[str]] = {}
+    for node, (_, sources) in enumerate(network.nodes):
+        previous = None
+        for round, state in enumerate(states[:-1], 1):
+            operands = [state[source] for source in sources]
+            if operands != previous:
+                for sentence in rounded_operations(network, node, operands):
+                    told.setdefault(round, []).append(f"{quoted(network.names[node])}: {sentence}")
+            previous = operands
+    return told

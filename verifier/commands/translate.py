@@ -1,0 +1,132 @@
+"""`verify translate`."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bnlogic.models.activation import BUILT_IN
+from bnlogic.models.base import Model
+from bnlogic.models.network import Network
+from bnlogic.models.pairing import pair
+from bnlogic.models.program import Program
+from bnlogic.numbers.system import System
+from bnlogic.translate.program_to_network import program_to_network
+from verifier.checks.equivalence import check_equivalence
+from verifier.checks.supervision import Channel, Progress
+from verifier.commands.equiv import stage_of
+from verifier.commands.options import engine_choice, run_check, system_of
+from verifier.engines.portfolio import EngineChoice
+from verifier.errors import InputError, ToolFault
+from verifier.formats.files import Source, check_writable, write_atomically
+from verifier.formats.models import extension, load, model_text, parse
+from verifier.results import EquivResult, TranslateResult, Verdict
+
+ACTIVATIONS = ("relu", "heaviside")
+DEFAULT_SYSTEM = System(4, 2, 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Draft(TranslateResult):
+    """A result, and the text to write if the result allows it."""
+
+    text: str | None = None
+
+
+def translate(
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    system: str | tuple[int, int, int] | None = None,
+    activation: str | None = None,
+    prove: bool = True,
+    engine: str = "auto",
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> TranslateResult:
+    """Translate a file into the format that `output`'s extension names.
+
+    The text is read back and proved equivalent to the source, and only then written. A program's
+    network is in `system`, by default (4,2,2), with the `activation` "relu" or "heaviside".
+    """
+    source, output = os.fspath(source), os.fspath(output)
+    if extension(output) not in (".bnl", ".nn"):
+        raise InputError("the output's kind is told by its extension: .bnl or .nn", output)
+    if activation is not None and activation not in ACTIVATIONS:
+        raise InputError(f"--activation is one of {', '.join(ACTIVATIONS)}")
+    target = None if system is None else system_of(system)
+    check_writable(output, source)
+    blank = _Draft(verdict=Verdict.UNKNOWN, left=source, right=output)
+    check = partial(_check, blank, target, activation, engine_choice(engine) if prove else None)
+    draft = run_check(check, blank, timeout, progress)
+    fields = dict(vars(draft))
+    text = fields.pop("text")
+    if text is not None:
+        write_atomically(output, text)
+    return replace(TranslateResult(**fields), written=text is not None)
+
+
+def _check(
+    blank: _Draft,
+    system: System | None,
+    activation: str | None,
+    choice: EngineChoice | None,
+    channel: Channel[_Draft],
+) -> _Draft:
+    notes: list[str] = []
+    channel.progress(f"reading {blank.left}")
+    original = load(blank.left, notes)
+    channel.progress("translating")
+    translated, comment = _translated(original, blank.right, system, activation)
+    text = model_text(translated, comment)
+    draft = replace(
+        blank,
+        notes=tuple(notes),
+        size=translated.size if isinstance(translated, Program) else None,
+        nodes=len(translated.nodes) if isinstance(translated, Network) else None,
+    )
+    if choice is None:
+        kind = pair(original, translated).kind.value
+        return replace(draft, verdict=None, kind=kind, method="not proved", text=text)
+    del translated
+
+    def finished(result: EquivResult) -> _Draft:
+        assert isinstance(result, _Draft)
+        if result.verdict is Verdict.REFUTED:
+            raise ToolFault(
+                f"the translation is wrong, and was not written: {result.counterexample}"
+            )
+        return replace(result, text=text) if result.verdict is Verdict.PROVED else result
+
+    def publish(result: EquivResult) -> None:
+        channel.publish(finished(result))
+        channel.progress(stage_of(result))
+
+    channel.progress("reading the translation back")
+    try:
+        as_read = parse(Source.of_text(blank.right, text), notes)
+    except InputError as error:
+        raise ToolFault(f"the translation cannot be read back: {error}") from None
+    return finished(check_equivalence(original, as_read, draft, choice, publish))
+
+
+def _translated(
+    model: Model, output: str, system: System | None, activation: str | None
+) -> tuple[Model, str]:
+    """The model to write, and the comment at its top."""
+    to_network = extension(output) == ".nn"
+    if isinstance(model, Program) and to_network:
+        function = BUILT_IN[activation or ACTIVATIONS[0]]
+        result = program_to_network(model, system or DEFAULT_SYSTEM, function)
+        return (
+            result.network,
+            f"Translated from a program; one of its rounds takes {result.period} here.",
+        )
+    if isinstance(model, Network) and (not to_network or system or activation):
+        raise InputError(
+            "translating a network into a program, another system or another activation "
+            "is not supported",
+            model.source,
+        )
+    if system or activation:
+        raise InputError("--system and --activation apply when the output is a network (.nn)")
+    return model, ""

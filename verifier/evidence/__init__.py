@@ -1,0 +1,1 @@
+"""Evidence for a verdict, worked out by the plain simulator alone."""

@@ -1,0 +1,48 @@
+"""A model's inputs and outputs as a user writes and reads them."""
+
+from collections.abc import Sequence
+
+from bnlogic.models.base import Model
+from bnlogic.models.program import Program, number_names
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.system import Number
+from bnlogic.numbers.text import compact_text
+from verifier.formats.names import quoted
+from verifier.results import Value
+
+_NAMED_INPUTS = 12
+
+
+def output_names(model: Model) -> tuple[str, ...]:
+    if isinstance(model, Program) and model.output_form:
+        return tuple(number_names(model.printed_names, model.output_form, "output"))
+    return tuple(model.printed_names)
+
+
+def output_values(model: Model, printed: Sequence[Number]) -> tuple[Value, ...]:
+    if isinstance(model, Program) and model.output_form:
+        return tuple(number_or_bits(model.output_form, x) for x in model.output_form.split(printed))
+    return tuple(printed)
+
+
+def number_or_bits(form: Form, bits: Sequence[Number]) -> Value:
+    number = form.decode(bits)
+    return "0b" + "".join(map(str, bits)) if number is None else number
+
+
+def input_argument(model: Model, inputs: Sequence[Number]) -> str:
+    """The value of `verify run --input` that gives these inputs."""
+    names, values = model.input_names, list(inputs)
+    if isinstance(model, Program):
+        form = model.input_form
+        numbers = (
+            [form.decode(bits) for bits in form.split(inputs)] if form and not form.raw else [None]
+        )
+        if form and None not in numbers:
+            names, values = number_names(names, form, "input"), [x or 0 for x in numbers]
+    if len(names) <= _NAMED_INPUTS:
+        return ",".join(
+            f"{quoted(n)}={compact_text(v)}" for n, v in zip(names, values, strict=True)
+        )
+    bit_string = len(values) == len(inputs) and set(values) <= {0, 1}
+    return ("" if bit_string else ",").join(map(compact_text, values))

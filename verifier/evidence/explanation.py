@@ -1,0 +1,175 @@
+"""A difference as a counterexample: on which input, where, why, and how to see it again."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from bnlogic.models import simulator
+from bnlogic.models.base import Model
+from bnlogic.models.network import Network
+from bnlogic.models.pairing import Kind, Pairing, Side
+from bnlogic.numbers.system import Number
+from bnlogic.numbers.text import compact_text
+from verifier.evidence import rounding
+from verifier.evidence.display import input_argument, number_or_bits, output_values
+from verifier.evidence.replay import Difference, steps_within
+from verifier.formats.models import attention_line, rule_text
+from verifier.formats.names import quoted
+from verifier.results import Cause, Counterexample, Output, Value
+
+DEFAULT_ROUNDS = 20
+
+_SECONDS = 2
+# Following exact values beside the rounded ones costs about this many plain rounds.
+_BLAME_COST = 5
+_OPERANDS_SHOWN = 12
+_RULE_LENGTH = 300
+
+
+def counterexample(pairing: Pairing, difference: Difference) -> Counterexample:
+    """Without its causes, which take longer to find."""
+    naming = pairing.naming_side
+    inputs = zip(naming.model.input_names, naming.own_inputs(difference.input), strict=True)
+    sides = list(zip(pairing.sides, difference.outputs, strict=True))
+    left, right = (_shown(pairing, side, output) for side, output in sides)
+    positions = _differing_positions(pairing, difference)
+    return Counterexample(
+        input=dict(inputs),
+        index=difference.index,
+        left=left,
+        right=right,
+        replayed=difference.replayed,
+        replay=tuple(_replay_arguments(side, difference, output) for side, output in sides),
+        _differing=tuple(_named(side, output, positions) for side, output in sides),
+    )
+
+
+def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
+    """The rounding steps behind the difference, or failing those the rules that gave the
+    outputs.
+    """
+    position = _differing_positions(pairing, difference)[0]
+    affordable = steps_within(pairing, _SECONDS)
+    rounded: list[Cause] = []
+    plain: list[Cause] = []
+    for index, (side, output) in enumerate(zip(pairing.sides, difference.outputs, strict=True)):
+        model, inputs = side.model, side.own_inputs(difference.input)
+        if output is None:
+            outputs = "no output" if difference.index == 0 else "no further output"
+            plain.append(
+                Cause(
+                    model.source,
+                    None,
+                    attention_line(model)[:_RULE_LENGTH],
+                    (f"gives {outputs} on this input",),
+                )
+            )
+        elif None not in difference.outputs and output.round <= affordable:
+            variable = _differing_variable(pairing, difference, index, position)
+            plain.append(_firing(model, inputs, variable, output.round))
+        if isinstance(model, Network):
+            suspects = side.outputs[position] if None not in difference.outputs else model.watched
+            last = max(each.round for each in difference.outputs if each)
+            round = output.round if output else last
+            if round * _BLAME_COST <= affordable:
+                rounded += islice(_rounding_causes(model, inputs, round, list(suspects)), 1)
+    return tuple(rounded + plain if None in difference.outputs else rounded or plain)
+
+
+def _shown(pairing: Pairing, side: Side, output: simulator.Output | None) -> Output | None:
+    if output is None:
+        return None
+    in_binary = pairing.kind is Kind.IN_BINARY
+    return Output(
+        output.round, output.values if in_binary else output_values(side.model, output.values)
+    )
+
+
+def _differing_positions(pairing: Pairing, difference: Difference) -> list[int]:
+    left, right = difference.outputs
+    if left is None or right is None:
+        return list(range(len(pairing.left.outputs)))
+    pairs = zip(
+        pairing.left.observed(left.values), pairing.right.observed(right.values), strict=True
+    )
+    return [position for position, (ours, theirs) in enumerate(pairs) if ours != theirs]
+
+
+def _named(
+    side: Side, output: simulator.Output | None, positions: list[int]
+) -> tuple[tuple[str, Value], ...]:
+    if output is None:
+        return ()
+    value = dict(zip(side.model.printed, output.values, strict=True))
+    groups = [
+        (side.output_names[at], [value[each] for each in side.outputs[at]]) for at in positions
+    ]
+    return tuple((name, number_or_bits(side.form, x) if side.form else x[0]) for name, x in groups)
+
+
+def _differing_variable(pairing: Pairing, difference: Difference, index: int, position: int) -> int:
+    """One side's variable for an output that differs: in a one-hot form, the first wrong bit."""
+    side, other = pairing.sides[index], pairing.sides[1 - index]
+    ours, theirs = difference.outputs[index], difference.outputs[1 - index]
+    variables = side.outputs[position]
+    if side.form is None or ours is None or theirs is None:
+        return variables[0]
+    value = dict(zip(side.model.printed, ours.values, strict=True))
+    wanted = side.form.encode(other.observed(theirs.values)[position] or 0)
+    return next(each for each, bit in zip(variables, wanted, strict=True) if value[each] != bit)
+
+
+def _firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -> Cause:
+    run = simulator.Run(model, inputs)
+    if round == 0:
+        start = "initial value" if variable in model.initial else "input"
+        return _cause(
+            model, variable, f"round 0 shows its {start}, {compact_text(run.state[variable])}"
+        )
+    run.advance_to(round - 1)
+    sources = sorted(model.sources(variable))
+    operands = [
+        f"{quoted(model.names[x])} = {compact_text(run.state[x])}"
+        for x in sources[:_OPERANDS_SHOWN]
+    ]
+    listed = ", ".join(operands + ["..."] * (len(sources) > _OPERANDS_SHOWN))
+    result = f"gives {compact_text(model.fire(variable, run.state))} in round {round}"
+    return _cause(model, variable, f"{result}, from {listed}" if listed else result)
+
+
+def _rounding_causes(
+    network: Network, inputs: Sequence[Number], round: int, suspects: list[int]
+) -> Iterator[Cause]:
+    blamed = rounding.blame(network, inputs, round)
+    for suspect in filter(blamed.__contains__, suspects):
+        step = blamed[suspect]
+        sentences = rounding.rounded_operations(network, step.node, step.operands)
+        if (step.node, step.round) != (suspect, round):
+            reached = quoted(network.names[suspect])
+            sentences.append(
+                f"that was in round {step.round}, and reaches {reached} in round {round}"
+            )
+        yield _cause(network, step.node, *sentences)
+
+
+def _cause(model: Model, variable: int, *steps: str) -> Cause:
+    text = rule_text(model, variable)
+    text = text if len(text) <= _RULE_LENGTH else f"{text[:_RULE_LENGTH]} ..."
+    return Cause(model.source, model.lines[variable] if model.lines else None, text, steps)
+
+
+def _replay_arguments(
+    side: Side, difference: Difference, output: simulator.Output | None
+) -> tuple[str, ...]:
+    model = side.model
+    arguments = ["run", f"./{model.source}" if model.source.startswith("-") else model.source]
+    if model.inputs:
+        arguments += ["--input", input_argument(model, side.own_inputs(difference.input))]
+    if output is None:
+        return (
+            (*arguments, "--outputs", str(difference.index + 1))
+            if difference.replayed
+            else (*arguments,)
+        )
+    if output.round <= DEFAULT_ROUNDS:
+        return (*arguments, "--trace")
+    return (*arguments, "--rounds", str(output.round), *["--trace"] * (output.round <= 1000))

@@ -1,0 +1,92 @@
+"""Where rounding changed a network's run, and which rounding step a value owes its error to."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bnlogic.models.network import Network
+from bnlogic.models.neuron import Arithmetic, NumberEvaluator
+from bnlogic.models.simulator import Run
+from bnlogic.numbers.rounding import Rounding, neighbours
+from bnlogic.numbers.system import Number, magnitude
+from bnlogic.numbers.text import compact_text
+
+_MAX_EXACT_BITS = 20_000
+
+
+class Step(NamedTuple):
+    """One firing of a node: its value in `round`, and its operands in the round before."""
+
+    node: int
+    round: int
+    operands: tuple[Number, ...]
+
+
+class _Exact(NumberEvaluator):
+    def round(self, exact: Number) -> Number:
+        return exact
+
+
+class _Narrator(NumberEvaluator):
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__(arithmetic)
+        self.sentences: list[str] = []
+
+    def add(self, left: Number, right: Number) -> Number:
+        return self._narrate(left, "-" if right < 0 else "+", magnitude(right), left + right)
+
+    def multiply(self, left: Number, right: Number) -> Number:
+        return self._narrate(left, "*", right, left * right)
+
+    def _narrate(self, left: Number, sign: str, right: Number, exact: Number) -> Number:
+        rounded = self.round(exact)
+        if rounded != exact:
+            a, b, wanted, got = map(compact_text, (left, right, exact, rounded))
+            self.sentences.append(f"{a} {sign} {b} = {wanted} became {got}, {self._why(exact)}")
+        return rounded
+
+    def _why(self, exact: Number) -> str:
+        system = self.arithmetic.system
+        if magnitude(exact) > system.greatest:
+            return f"the greatest {'number' if exact > 0 else 'size'} in {system}"
+        if magnitude(exact) < system.least:
+            return f"as {system} has no size between 0 and {compact_text(system.least)}"
+        if self.arithmetic.rounding is Rounding.TRUNCATE:
+            return f"truncated into {system}"
+        below, above = neighbours(system, exact)
+        if below is not None and above is not None and below + above == 2 * exact:
+            return f"a tie that goes to the even significand in {system}"
+        return f"the nearest number in {system}"
+
+
+def rounded_operations(network: Network, node: int, operands: Sequence[Number]) -> list[str]:
+    """A sentence for each operation of one firing whose result is not exact."""
+    narrator = _Narrator(network.arithmetic)
+    narrator.neuron(network.nodes[node].neuron, operands)
+    return narrator.sentences
+
+
+def blame(network: Network, inputs: Sequence[Number], round: int) -> dict[int, Step]:
+    """The nodes whose value in `round` is not what exact arithmetic gives, each with a firing that
+    had exact operands and rounded its result, and from which the error came down to the node.
+    """
+    run, exact_evaluator = Run(network, inputs), _Exact(network.arithmetic)
+    # The exact value of each such node, or None where that has grown too long to follow.
+    errors: dict[int, tuple[Number | None, Step]] = {}
+    for now in range(1, round + 1):
+        before = run.state.copy()
+        run.step()
+        later: dict[int, tuple[Number | None, Step]] = {}
+        for node, (neuron, sources) in enumerate(network.nodes):
+            inherited = [errors[source] for source in sources if source in errors]
+            operands = [errors[each][0] if each in errors else before[each] for each in sources]
+            known = [operand for operand in operands if operand is not None]
+            exact = exact_evaluator.neuron(neuron, known) if len(known) == len(operands) else None
+            if exact != run.state[node]:
+                origin = inherited[0][1] if inherited else Step(node, now, tuple(known))
+                later[node] = (exact if exact is not None and _is_short(exact) else None, origin)
+        errors = later
+    return {node: origin for node, (_, origin) in errors.items()}
+
+
+def _is_short(value: Number) -> bool:
+    return value.numerator.bit_length() + value.denominator.bit_length() <= _MAX_EXACT_BITS

@@ -1,0 +1,66 @@
+"""A few runs in the plain simulator. They can refute and they can suggest; they prove nothing."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from bnlogic.circuits.alignment import RoundPair
+from bnlogic.models.domains import Input
+from bnlogic.models.pairing import Pairing
+from verifier.evidence.replay import Difference, Replay, steps_within
+
+_SAMPLED_INPUTS = 8
+_SAMPLED_OUTPUTS = 24
+_LISTED_INPUTS = 4096
+
+
+@dataclass
+class Sample:
+    difference: Difference | None = None
+    # The rounds of outputs that agreed.
+    rounds: set[RoundPair] = field(default_factory=set)
+    longest_wait: int = 0
+    # A lower bound of the computation delay.
+    delay: int = 1
+
+    def add(self, replay: Replay) -> None:
+        self.difference = self.difference or replay.difference
+        self.rounds.update(replay.rounds)
+        self.longest_wait = max(self.longest_wait, replay.longest_wait)
+        self.delay = max(self.delay, replay.delay)
+
+
+def sample(pairing: Pairing, first: int | None, seconds: float) -> Sample:
+    result, budget = Sample(), steps_within(pairing, seconds)
+    for given in islice(_random_inputs(pairing), _SAMPLED_INPUTS):
+        if budget < 2 or result.difference:
+            break
+        replay = Replay(pairing, given, first).advance(budget // 2, _SAMPLED_OUTPUTS)
+        budget -= replay.steps_taken + 1
+        result.add(replay)
+    return result
+
+
+def measure_delay(pairing: Pairing, bound: int, seconds: float) -> tuple[Sample, bool]:
+    """Look for a run whose delay is `bound`. Also says whether every run was followed to its end,
+    so that the sample's delay is the pair's.
+    """
+    result, budget = Sample(), steps_within(pairing, seconds)
+    every_input = pairing.domain.all_inputs(len(pairing.left.inputs), _LISTED_INPUTS)
+    for given in every_input or _random_inputs(pairing):
+        if budget < 2 or result.delay >= bound or result.difference:
+            return result, False
+        replay = Replay(pairing, given, None)
+        replay.advance(budget, _SAMPLED_OUTPUTS if every_input is None else budget)
+        budget -= replay.steps_taken + replay.index + 1
+        result.add(replay)
+        if every_input is not None and not replay.agrees:
+            return result, False
+    return result, True
+
+
+def _random_inputs(pairing: Pairing) -> Iterator[Input]:
+    rng = random.Random(0)
+    while True:
+        yield tuple(pairing.domain.sample(rng) for _ in pairing.left.inputs)

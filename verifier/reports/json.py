@@ -1,0 +1,93 @@
+"""Results as JSON. Bits and numbers are exact strings, and counts are exact integers."""
+
+import json
+from dataclasses import asdict
+from functools import singledispatch
+from typing import Any
+
+from bnlogic.numbers.text import exact_text
+from verifier.errors import InputError, ToolFault
+from verifier.results import (
+    Counterexample,
+    EquivResult,
+    InfoResult,
+    Output,
+    RunResult,
+    TranslateResult,
+    Value,
+)
+
+
+def render(result: object) -> str:
+    return json.dumps(fields(result))
+
+
+@singledispatch
+def fields(result: object) -> dict[str, Any]:
+    raise TypeError(f"no JSON form for {type(result).__name__}")
+
+
+@fields.register
+def _(error: InputError) -> dict[str, Any]:
+    return {"error": {key: getattr(error, key) for key in ("message", "file", "line", "column")}}
+
+
+@fields.register
+def _(fault: ToolFault) -> dict[str, Any]:
+    return fields(InputError(f"a fault of the tool: {fault}"))
+
+
+@fields.register
+def _(result: RunResult) -> dict[str, Any]:
+    report = {
+        "printed": result.printed,
+        "outputs": [_output(output) for output in result.outputs],
+        "silent": result.silent,
+        "notes": result.notes,
+    }
+    if result.trace is not None:
+        report["trace"] = [{name: _text(x) for name, x in state.items()} for state in result.trace]
+    return report
+
+
+@fields.register
+def _(result: InfoResult) -> dict[str, Any]:
+    return {key: value for key, value in asdict(result).items() if value is not None}
+
+
+@fields.register
+def _(result: EquivResult) -> dict[str, Any]:
+    report = {
+        "verdict": result.verdict,
+        "method": result.method,
+        "seconds": round(result.seconds, 3),
+        "notes": result.notes,
+        "kind": result.kind,
+        "first": result.first,
+        "delay": result.delay and asdict(result.delay),
+        "counterexample": result.counterexample and _counterexample(result.counterexample),
+        "established": result.established,
+    }
+    if isinstance(result, TranslateResult):
+        report |= {"written": result.written, "size": result.size, "nodes": result.nodes}
+    return report
+
+
+def _counterexample(counterexample: Counterexample) -> dict[str, Any]:
+    return {
+        "input": {name: _text(value) for name, value in counterexample.input.items()},
+        "index": counterexample.index,
+        "left": counterexample.left and _output(counterexample.left),
+        "right": counterexample.right and _output(counterexample.right),
+        "replayed": counterexample.replayed,
+        "causes": [asdict(cause) for cause in counterexample.causes],
+        "replay": counterexample.replay,
+    }
+
+
+def _output(output: Output) -> dict[str, Any]:
+    return {"round": output.round, "value": [_text(value) for value in output.value]}
+
+
+def _text(value: Value) -> str:
+    return value if isinstance(value, str) else exact_text(value)

@@ -1,0 +1,195 @@
+"""Results as plain text for a terminal or a log."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from functools import singledispatch
+
+from bnlogic.numbers.text import compact_text
+from verifier.errors import InputError, ToolFault
+from verifier.formats.names import quoted
+from verifier.results import (
+    Counterexample,
+    EquivResult,
+    InfoResult,
+    RunResult,
+    TranslateResult,
+    Value,
+    Verdict,
+)
+
+_SENSE = {"in-S": " in S", "in-binary": " in binary"}
+_LISTED = 24
+_LINE_EXCERPT = 100
+
+
+def render(result: object) -> str:
+    """A control character in a user's name must not reach the terminal as a command."""
+    return "\n".join(_printable(line).rstrip() for line in lines(result))
+
+
+def _printable(line: str) -> str:
+    if line.isprintable():
+        return line
+    return "".join(x if x.isprintable() else " " if x.isspace() else "\ufffd" for x in line)
+
+
+@singledispatch
+def lines(result: object) -> Iterator[str]:
+    raise TypeError(f"no text form for {type(result).__name__}")
+
+
+@lines.register
+def _(error: InputError) -> Iterator[str]:
+    yield f"error: {error}"
+    if error.text is not None and error.column is not None:
+        start = max(0, error.column - 1 - _LINE_EXCERPT * 3 // 4)
+        before = "..." * (start > 0) + error.text[start : error.column - 1]
+        after = error.text[error.column - 1 : start + _LINE_EXCERPT]
+        yield f"  {before}{after}{'...' * (start + _LINE_EXCERPT < len(error.text))}"
+        yield f"  {' ' * _columns(before)}^"
+
+
+def _columns(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(_printable(text))
+
+
+@lines.register
+def _(fault: ToolFault) -> Iterator[str]:
+    yield "fault: bnl-verify caught itself in an error, so it gives no verdict"
+    yield from (f"  {line}" for line in str(fault).splitlines())
+
+
+@lines.register
+def _(result: RunResult) -> Iterator[str]:
+    if result.trace is None:
+        rows = [[str(output.round), *map(_text, output.value)] for output in result.outputs]
+        yield from (
+            _table([["round", *map(quoted, result.printed)], *rows]) if rows else ["no output"]
+        )
+    else:
+        printed = {output.round: ", ".join(map(_text, output.value)) for output in result.outputs}
+        rows = [
+            [str(round), *map(_text, state.values()), printed.get(round, "")]
+            for round, state in enumerate(result.trace)
+        ]
+        header, *body = _table([["round", *map(quoted, result.trace[0]), "output"], *rows])
+        yield header
+        for round, row in enumerate(body):
+            yield row
+            yield from (f"       {sentence}" for sentence in result._rounding.get(round, ()))
+    if result.silent:
+        yield "(no further output ever comes)"
+    yield from _notes(result.notes)
+
+
+def _table(rows: list[list[str]]) -> Iterator[str]:
+    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(
+            x + " " * (width - _columns(x)) for x, width in zip(row, widths, strict=True)
+        )
+
+
+@lines.register
+def _(result: InfoResult) -> Iterator[str]:
+    rows: dict[str, object] = {
+        "system": result.system and "({},{},{})".format(*result.system),
+        "inputs": f"{len(result.inputs)}  {_listed(list(map(quoted, result.inputs)))}",
+        "printed": f"{len(result.printed)}  {_listed(list(map(quoted, result.printed)))}",
+        "attention": result.attention[:_LINE_EXCERPT]
+        + "..." * (len(result.attention) > _LINE_EXCERPT),
+        "size": result.size,
+        "depth": result.depth,
+        "nodes": result.nodes,
+        "degree": result.degree,
+        "piece-size": result.piece_size,
+        "order": result.order,
+    }
+    yield from (f"{label:11}{value}" for label, value in rows.items() if value is not None)
+    yield from _notes(result.notes)
+
+
+@lines.register
+def _(result: EquivResult) -> Iterator[str]:
+    files, sense = f"{result.left} and {result.right}", _SENSE.get(result.kind or "", "")
+    claim = f"are equivalent{sense}"
+    if result.first is not None:
+        claim = f"agree{sense} on the first {result.first} output{'' if result.first == 1 else 's'}"
+    yield {
+        Verdict.PROVED: f"PROVED  {files} {claim}",
+        Verdict.REFUTED: f"REFUTED  {files} differ{sense}",
+        Verdict.UNKNOWN: f"UNKNOWN  whether {files} {claim}",
+        None: f"NOT PROVED  whether {files} {claim} was not checked",
+    }[result.verdict]
+    yield ""
+    if result.counterexample is not None:
+        yield from _refutation(result, result.counterexample)
+    elif result.verdict is not None:
+        label = "method" if result.verdict is Verdict.PROVED else "stopped"
+        yield f"  {label:9}{result.method}, {result.seconds:.2f} s"
+    if result.verdict is Verdict.UNKNOWN:
+        yield f"  known    {result.established or 'nothing yet'}"
+    if result.delay is not None:
+        yield f"  delay    {'' if result.delay.exact else 'at most '}{result.delay.value}"
+    if isinstance(result, TranslateResult):
+        measure = f"size {result.size}" if result.nodes is None else f"{result.nodes} nodes"
+        yield f"  wrote    {f'{result.right}, {measure}' if result.written else 'nothing'}"
+    yield from _notes(result.notes)
+
+
+def _refutation(result: EquivResult, counterexample: Counterexample) -> Iterator[str]:
+    given = list(counterexample.input.items())
+    if len(given) > _LISTED:
+        nonzero = _assignments((name, value) for name, value in given if value != 0)
+        yield f"  input    {f'{nonzero}; every other input is 0' if nonzero else 'all 0'}"
+    else:
+        yield f"  input    {_assignments(given) or 'none'}"
+    width = max(len(result.left), len(result.right)) + 2
+    outputs = (counterexample.left, counterexample.right)
+    rows = [
+        [
+            f"{file + ',':{width}}{f'round {output.round}' if output else 'never comes'}",
+            _assignments(values),
+        ]
+        for file, output, values in zip(
+            (result.left, result.right), outputs, counterexample._differing, strict=True
+        )
+    ]
+    label = f"output {counterexample.index}"
+    for heading, row in zip(
+        (label, " " * len(label)), _table([[a + " ", b] for a, b in rows]), strict=True
+    ):
+        yield f"  {heading} {row}"
+    if not counterexample.replayed:
+        yield f"  {' ' * len(label)} (too long to replay; two engines have proved the silence)"
+    for cause in counterexample.causes:
+        place = f"{cause.file}:{cause.line}" if cause.line else cause.file
+        yield ""
+        yield f"  {place}   {cause.text}"
+        yield from (f"  {' ' * len(place)}   {step}" for step in cause.steps)
+    yield ""
+    for heading, arguments in zip(("replay", ""), counterexample.replay, strict=True):
+        yield f"  {heading:9}{shlex.join(['verify', *arguments])}"
+
+
+def _assignments(values: Iterable[tuple[str, Value]]) -> str:
+    return _listed([f"{quoted(name)} = {_text(value)}" for name, value in values])
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = f", and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
+    return ", ".join(items[:_LISTED]) + more
+
+
+def _notes(notes: Sequence[str]) -> Iterator[str]:
+    if notes:
+        yield ""
+    yield from (f"note: {note}" for note in notes)
+
+
+def _text(value: Value) -> str:
+    return value if isinstance(value, str) else compact_text(value)

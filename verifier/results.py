@@ -1,0 +1,119 @@
+"""What the commands return. Fields that start with an underscore serve the reports only."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fractions import Fraction
+
+# A bit or a number, exactly. Bits that should be a number's one-hot form, and are not, are a
+# string such as "0b100110".
+Value = Fraction | int | str
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"
+    REFUTED = "refuted"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Output:
+    round: int
+    value: tuple[Value, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    # What each position of an output's `value` is called.
+    printed: tuple[str, ...]
+    outputs: tuple[Output, ...]
+    # True if it is certain that no output follows the last one.
+    silent: bool
+    # With `trace`, the state in round 0, 1, 2, …
+    trace: tuple[dict[str, Fraction | int], ...] | None
+    notes: tuple[str, ...]
+    # With `trace`, by round: the operations on the way to it whose result was rounded.
+    _rounding: dict[int, list[str]] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InfoResult:
+    """A program has `size` and `depth`; a network has `nodes`, `degree`, `piece_size` and
+    `order`.
+    """
+
+    inputs: tuple[str, ...]
+    printed: tuple[str, ...]
+    system: tuple[int, int, int] | None
+    attention: str
+    size: int | None = None
+    depth: int | None = None
+    nodes: int | None = None
+    degree: int | None = None
+    piece_size: int | None = None
+    order: int | None = None
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Delay:
+    """The computation delay, or a proved upper bound of it if not `exact`."""
+
+    value: int
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A line of a file that has a part in a difference, and what happened there."""
+
+    file: str
+    line: int | None
+    text: str
+    steps: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counterexample:
+    """On `input`, output number `index` is the first that differs. A side without it is None."""
+
+    input: dict[str, Fraction | int]
+    index: int
+    left: Output | None
+    right: Output | None
+    # False if one side's silence was too long to simulate, and two engines proved it instead.
+    replayed: bool
+    causes: tuple[Cause, ...] = ()
+    # For each side, the arguments of a `verify` command that shows its run.
+    replay: tuple[tuple[str, ...], ...] = ()
+    # For each side, the printed names and values that differ.
+    _differing: tuple[tuple[tuple[str, Value], ...], ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EquivResult:
+    # None only for a translation that was not to be proved.
+    verdict: Verdict | None
+    left: str
+    right: str
+    # "in-S", "in-binary", "programs" or "networks"; None if time ran out before the files were
+    # read.
+    kind: str | None = None
+    # The number of outputs that the claim is limited to.
+    first: int | None = None
+    method: str = ""
+    seconds: float = 0.0
+    notes: tuple[str, ...] = ()
+    delay: Delay | None = None
+    counterexample: Counterexample | None = None
+    # With `unknown`, what is known all the same.
+    established: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TranslateResult(EquivResult):
+    """`left` is the file read and `right` the file to write."""
+
+    written: bool = False
+    # The result's size if it is a program, and its number of nodes if it is a network.
+    size: int | None = None
+    nodes: int | None = None
