@@ -1,0 +1,85 @@
+"""Runs a command as a user would, and measures the whole of it: every process, from start to
+exit.
+"""
+
+import contextlib
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+SPECS = Path(__file__).resolve().parent.parent / "specs"
+
+
+@dataclass
+class Measurement:
+    status: int
+    output: str
+    seconds: float
+    # The most memory that the command and its workers held together, shared pages counted once.
+    gigabytes: float
+
+    @property
+    def report(self):
+        return json.loads(self.output)
+
+    @property
+    def verdict(self):
+        return self.report.get("verdict", "error")
+
+
+def verify(*arguments):
+    return measure([sys.executable, "-m", "verifier", *map(str, arguments), "--json"])
+
+
+def measure(command):
+    with tempfile.TemporaryFile("w+") as output:
+        started, peak = time.perf_counter(), 0
+        process = subprocess.Popen(command, stdout=output)
+        done = threading.Event()
+
+        def watch():
+            nonlocal peak
+            while not done.wait(0.2):
+                peak = max(peak, _memory(process.pid))
+
+        threading.Thread(target=watch, daemon=True).start()
+        process.wait()
+        seconds = time.perf_counter() - started
+        done.set()
+        output.seek(0)
+        return Measurement(process.returncode, output.read(), seconds, peak / 1e9)
+
+
+def _memory(pid):
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        for each in [process, *process.children(recursive=True)]:
+            with contextlib.suppress(psutil.Error):
+                memory = each.memory_full_info()
+                total += getattr(memory, "pss", memory.rss)
+    return total
+
+
+def machine():
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return f"{cores} cores, {platform.machine()}, Python {platform.python_version()}"
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*titles):
+    print()
+    print_row(*titles)
+    print("|" + "---|" * len(titles))

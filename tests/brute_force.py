@@ -1,0 +1,105 @@
+"""Equivalence by the definition: every input, every rule in every round, until the run repeats."""
+
+import math
+from dataclasses import dataclass
+from itertools import count, product
+
+from bnlogic.models.attention import Every
+from bnlogic.models.network import Network
+from bnlogic.numbers.forms import Form
+
+
+@dataclass
+class Outputs:
+    """`prefix`, and then `cycle` for ever, each turn `period` rounds after the last."""
+
+    prefix: list
+    cycle: list
+    period: int
+
+    def __getitem__(self, index):
+        if index < len(self.prefix):
+            return self.prefix[index]
+        if not self.cycle:
+            return None
+        turns, at = divmod(index - len(self.prefix), len(self.cycle))
+        return self.cycle[at][0] + turns * self.period, self.cycle[at][1]
+
+
+def outputs(model, inputs):
+    state, schedule = model.start_state(inputs), model.attention.schedule
+    seen, found = {}, []
+    for round in count():
+        if isinstance(schedule, Every):
+            phase = round - schedule.start
+            phase = phase if phase < 0 else phase % schedule.step
+            scheduled = phase == 0
+        else:
+            phase, scheduled = min(round, schedule.rounds[-1] + 1), round in schedule.rounds
+        began = seen.setdefault((phase, *state), round)
+        if began != round:
+            prefix = [each for each in found if each[0] < began]
+            return Outputs(prefix, found[len(prefix) :], round - began)
+        following = [model.fire(variable, state) for variable in range(len(state))]
+        attentive = following == state if model.attention.fixpoint else model.meets_condition(state)
+        if scheduled and attentive:
+            found.append((round, tuple(state[variable] for variable in model.printed)))
+        state = following
+    raise AssertionError
+
+
+@dataclass
+class Truth:
+    # By the left side's input, the index of the first output that differs.
+    differences: dict
+    delay: int
+
+
+def compare(left, right, first=None):
+    differences, delay = {}, 1
+    for own_inputs, views in _inputs(left, right):
+        ours, theirs = outputs(left, own_inputs[0]), outputs(right, own_inputs[1])
+        turn = math.lcm(len(ours.cycle) or 1, len(theirs.cycle) or 1)
+        enough = len(ours.prefix) + len(theirs.prefix) + 2 * turn + 1
+        for index in range(min(enough, first or enough)):
+            a, b = ours[index], theirs[index]
+            if a is None and b is None:
+                break
+            if a is None or b is None or views[0](a[1]) != views[1](b[1]):
+                differences[tuple(own_inputs[0])] = index
+                break
+            delay = max(delay, _ratio(a[0], b[0]))
+        if ours.cycle and theirs.cycle:
+            speeds = ours.period * len(theirs.cycle), theirs.period * len(ours.cycle)
+            delay = max(delay, _ratio(*speeds))
+    return Truth(differences, delay)
+
+
+def _ratio(x, y):
+    return math.ceil(max(x, y) / min(x, y)) if x and y else 1
+
+
+def _inputs(left, right):
+    """Each side's inputs, and the functions that make the two sides' outputs comparable."""
+    networks = [each for each in (left, right) if isinstance(each, Network)]
+    widths = [(len(each.inputs), len(each.printed)) for each in (left, right)]
+    if widths[0] != widths[1]:
+        form = Form(networks[0].system)
+
+        def forms(values):
+            return tuple(bit for value in values for bit in form.encode(value))
+
+        for values in product(list(form.system.members()), repeat=len(networks[0].inputs)):
+            if left is networks[0]:
+                yield (values, forms(values)), (forms, tuple)
+            else:
+                yield (forms(values), values), (tuple, forms)
+        return
+    groups, size = [(0,), (1,)], 1
+    if len(networks) == 2:
+        groups = [(x,) for x in set(left.system.members()) & set(right.system.members())]
+    elif not networks and (form := left.input_form or right.input_form):
+        groups, size = [form.encode(x) for x in form.system.members()], form.width
+    for chosen in product(groups, repeat=len(left.inputs) // size):
+        values = [value for group in chosen for value in group]
+        yield (values, values), (tuple, tuple)

@@ -1,0 +1,13 @@
+import pytest
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file into the test's folder, and returns its path."""
+
+    def write_file(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write_file

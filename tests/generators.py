@@ -1,0 +1,82 @@
+"""Seeded random programs and networks as text, their rewritings, and their mutants."""
+
+import re
+
+SMALL_SYSTEMS = [(1, 1, 2), (2, 1, 2), (1, 1, 3), (3, 1, 2), (2, 2, 2), (2, 1, 3), (1, 1, 4)]
+WEIGHTS = ["1", "1", "-1", "0.5", "-0.5", "2", "0.75", "-1.5", "1/3", "0"]
+ACTIVATIONS = ["relu", "relu", "heaviside", "sign", "identity", "bump", "sigmoid", "tanh"]
+BUMP = "activation bump(x) = -0.5 if x < -0.3, 1 if x >= 1.1, x^3 - 0.5*x^2 + 0.25 otherwise"
+
+
+def formula(rng, atoms, depth):
+    if depth == 0 or rng.random() < 0.2:
+        return rng.choice(atoms) if rng.random() < 0.95 else rng.choice(["true", "false"])
+    sign = rng.choice(["!", " & ", " | ", " & ", " | ", " -> "])
+    if sign == "!":
+        return "!" + formula(rng, atoms, depth - 1)
+    return "(" + sign.join(formula(rng, atoms, depth - 1) for _ in range(rng.randint(2, 3))) + ")"
+
+
+def attention(rng, atoms):
+    rounds = ", ".join(str(each) for each in rng.sample(range(7), rng.randint(1, 3)))
+    every = f"every {rng.randint(1, 3)} from {rng.randint(0, 4)}"
+    when = f"when {formula(rng, atoms, 1)}"
+    forms = ["always", "fixpoint", every, when, f"rounds {rounds}", f"{every} {when}"]
+    return "attention " + rng.choice([*forms, f"rounds {rounds} {when}"])
+
+
+def program(rng, inputs=None, printed=None):
+    inputs = rng.randint(0, 4) if inputs is None else inputs
+    names = [f"v{index}" for index in range(inputs + rng.randint(inputs == 0, 3))]
+    lines = [f"{name} :- {formula(rng, names, rng.randint(0, 3))}" for name in names]
+    lines += [f"{name}^0 = {rng.randint(0, 1)}" for name in names[inputs:]]
+    lines.append("print " + ", ".join(rng.choices(names, k=printed or rng.randint(1, 3))))
+    return "\n".join([*lines, attention(rng, names)]) + "\n"
+
+
+def network(rng, system=None, inputs=None, printed=None):
+    inputs = rng.randint(0, 2) if inputs is None else inputs
+    names = [f"v{index}" for index in range(inputs + rng.randint(1, 3))]
+    lines = ["system {} {} {}".format(*(system or rng.choice(SMALL_SYSTEMS))), BUMP]
+    lines.append("rounding " + rng.choice(["nearest", "truncate"]))
+    lines.append("sum " + rng.choice(["pairwise", "sequential"]))
+    for name in names:
+        terms = [f"{rng.choice(WEIGHTS)}*{each}" for each in rng.choices(names, k=rng.randint(1, 4))]
+        terms += [rng.choice(WEIGHTS)] * rng.randint(0, 1)
+        lines.append(f"{name} :- {rng.choice(ACTIVATIONS)}({' + '.join(terms)})")
+    lines += [f"{name}^0 = {rng.choice(WEIGHTS)}" for name in names[inputs:]]
+    lines.append("print " + ", ".join(rng.choices(names, k=printed or rng.randint(1, 2))))
+    relations = ["<", "<=", ">", ">=", "==", "!="]
+    atoms = [
+        f"{name} {rng.choice(relations)} {rng.choice([*names, *WEIGHTS, '0.3', '99'])}" for name in names
+    ]
+    return "\n".join([*lines, attention(rng, atoms)]) + "\n"
+
+
+def slowed(text, rng):
+    """An equivalent program, which takes a step only when a gate of its own lets it."""
+    rules = re.findall(r"(\w+) :- (.*)", text)
+    condition = re.search(r"attention (?:always|when (.*))", text)
+    if condition is None:
+        return text
+    # The gate is open in every second round, or in every round while the first predicate is 1.
+    gate = f"(tick | {rules[0][0]})" if rng.random() < 0.5 else "tick"
+    lines = [f"{name} :- {gate} & ({body}) | !{gate} & {name}" for name, body in rules]
+    lines += [line for line in text.splitlines() if "^0" in line or line.startswith("print")]
+    lines += ["tick :- !tick", f"tick^0 = {rng.randint(0, 1)}"]
+    return "\n".join([*lines, f"attention when {gate} & ({condition[1] or 'true'})"]) + "\n"
+
+
+def mutant(text, rng):
+    """One small change, which may or may not matter."""
+    swaps = [
+        ("&", "|"), (r"\|", "&"), ("!(?!=)", ""), (r"(?<=\^0 = )0$", "1"), (r"(?<=\^0 = )1$", "0"),
+        (r"(?<=from )\d+", "1"), (r"(?<=every )\d+", "2"), (r" - ", " + "), (r" \+ (?!0.25)", " - "),
+        (r"0\.5\*v", "0.25*v"), (r"(?<= - )(?=v)", "0.5*"), (r"(?<=\()(?=v\w* -)", "2*"),
+        ("nearest", "truncate"), ("pairwise", "sequential"), (r"relu", "heaviside"),
+    ]  # fmt: skip
+    sites = [(site, new) for old, new in swaps for site in re.finditer(old, text, re.MULTILINE)]
+    if not sites:
+        return text
+    site, new = rng.choice(sites)
+    return text[: site.start()] + new + text[site.end() :]

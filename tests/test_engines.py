@@ -1,0 +1,149 @@
+import random
+import subprocess
+import sys
+from functools import partial
+from itertools import product
+
+import pytest
+from support import ENVIRONMENT, ROOT
+
+from bnlogic.circuits import words
+from bnlogic.circuits.aig import Aig, Circuit
+from bnlogic.circuits.machine import Latches
+from bnlogic.circuits.transition import TransitionSystem
+from verifier import ToolFault
+from verifier.engines import bmc, correspondence, k_induction, pdr, reachability, simulation, sweeping
+from verifier.engines.answers import GaveUp, Safe, Unsafe
+from verifier.engines.bdd import BddProver
+from verifier.engines.portfolio import EngineChoice, Portfolio
+from verifier.engines.workers import Pool
+
+
+def random_gates(rng, aig, leaves, count):
+    literals = list(leaves)
+    for _ in range(count):
+        a, b = (rng.choice(literals) ^ rng.getrandbits(1) for _ in range(2))
+        literals.append(rng.choice([aig.and_, aig.or_, aig.xor])(a, b))
+    return literals
+
+
+def random_system(rng):
+    aig = Aig()
+    parameters, state = aig.leaves(rng.randint(0, 4)), aig.leaves(rng.randint(1, 8))
+    starts = random_gates(rng, aig, [0, 1, *parameters], 3)
+    signals = random_gates(rng, aig, state, 3 * len(state))
+    following = [rng.choice(signals) ^ rng.getrandbits(1) for _ in state]
+    bad = aig.all(x ^ rng.getrandbits(1) for x in rng.sample(state, (len(state) + 2) * 2 // 3 - 1))
+    latches = Latches(state, following, [rng.choice(starts) for _ in state])
+    return TransitionSystem.of(aig, parameters, [0] * len(parameters), latches, bad)
+
+
+def bad_depths(system, parameters):
+    state, depths = system.start.evaluate(parameters), []
+    for depth in range(2**system.latch_count + 1):
+        *state, bad, _ = system.step.evaluate(state)
+        depths += [depth] * bad
+    return depths
+
+
+def reduced_then_simulated(prover, system, report):
+    result = correspondence.reduce(system, prover)
+    return simulation.check(result, report) if isinstance(result, TransitionSystem) else result
+
+
+def bounded(system, report):
+    answers = zip(range(300), bmc.deepen(system, report), strict=False)
+    return next((answer for _, answer in answers if answer), GaveUp("deep enough"))
+
+
+ENGINES = {
+    "simulation": simulation.check,
+    "bmc": bounded,
+    "k-induction": k_induction.check,
+    "pdr": pdr.check,
+    "bdd": reachability.check,
+    "induction by sat": partial(reduced_then_simulated, sweeping.Sweeper),
+    "induction by bdd": partial(reduced_then_simulated, BddProver),
+}
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_each_engine_agrees_with_brute_force(name, monkeypatch):
+    # With one blind lane, induction must find by proof what simulation would have shown it.
+    if name.startswith("induction"):
+        monkeypatch.setattr(correspondence, "_MAX_SIMULATED_STEPS", 1)
+        monkeypatch.setattr(simulation, "sampled_batch", lambda x: simulation.Batch(x.samples, 1))
+    rng, verdicts = random.Random(7), []
+    for _ in range(250):
+        system, reported = random_system(rng), [0]
+        settings = product((0, 1), repeat=system.parameter_count)
+        earliest = min((d for each in settings for d in bad_depths(system, each)), default=None)
+        answer = ENGINES[name](system, reported.append)
+        if earliest is None:
+            assert isinstance(answer, (Safe, GaveUp) if name == "bmc" else Safe)
+        else:
+            assert answer.depth in bad_depths(system, answer.parameters)
+            assert max(reported) <= earliest
+        verdicts.append(type(answer))
+    assert min(verdicts.count(Safe), verdicts.count(Unsafe)) > 30
+
+
+@pytest.mark.parametrize("prover", [sweeping.Sweeper, BddProver])
+@pytest.mark.parametrize("blind", [False, True])
+def test_provers_agree_with_truth_tables(prover, blind, monkeypatch):
+    rng = random.Random(3)
+    for _ in range(40):
+        aig = Aig()
+        leaves = aig.leaves(6)
+        patterns = dict.fromkeys(leaves, 0) if blind else {}
+        decide = sweeping._SweptGraph(aig, patterns) if prover is sweeping.Sweeper else prover(aig, {})
+        signals = random_gates(rng, aig, leaves, 60)
+        for _ in range(10):
+            goal = aig.all(x ^ rng.getrandbits(1) for x in rng.sample(signals[30:], 4))
+            circuit, witness = Circuit(aig, leaves, [goal]), decide.find(goal)
+            if witness is None:
+                assert not any(circuit.evaluate(row)[0] for row in product((0, 1), repeat=6))
+            else:
+                assert circuit.evaluate([int(leaf in witness) for leaf in leaves]) == [1]
+
+
+def test_sweeping_closes_a_miter_that_one_call_does_not():
+    class Redundant(Aig):
+        def xor(self, a, b):
+            return self.or_(self.and_(a, b ^ 1), self.and_(a ^ 1, b))
+
+    aig = Aig()
+    a, b = aig.leaves(14), aig.leaves(14)
+    other = Redundant()
+    other.leaves(28)
+    copy = Circuit(other, a + b, words.multiply(other, a, b)).build(aig, a + b)
+    same = words.equal(aig, words.multiply(aig, a, b), copy)
+    prover = sweeping.Sweeper(aig, {})
+    assert same > 1
+    assert prover.find(same ^ 1) is None
+    assert prover.find(aig.or_(same ^ 1, aig.all(a + b))) == set(a + b)
+
+
+def test_sampling_never_proves():
+    aig = Aig()
+    parameters, state = aig.leaves(40), aig.leaves(40)
+    needle = words.equal(aig, state, words.constant(0x5A5A5A5A5A))
+    system = TransitionSystem.of(aig, parameters, [0] * 40, Latches(state, state, parameters), needle)
+    assert isinstance(simulation.check(system, print), GaveUp)
+
+
+def test_an_engine_that_lies_is_a_fault(monkeypatch):
+    monkeypatch.setattr(correspondence, "reduce", lambda *_: Unsafe("a liar", [], 0))
+    with Pool() as pool, pytest.raises(ToolFault, match="no bad state"):
+        portfolio = Portfolio(pool, TransitionSystem.of(Aig(), [], [], Latches(), 0), EngineChoice.SAT)
+        pool.run(lambda: portfolio.answer)
+
+
+def test_bdds_work_without_cudd():
+    script = (
+        "import sys; sys.modules['dd.cudd'] = None; import verifier;"
+        "result = verifier.equiv('specs/gated.bnl', 'specs/steady.bnl', engine='bdd');"
+        "print(result.verdict, result.method)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.stdout.startswith("proved BDD reachability (in pure Python")

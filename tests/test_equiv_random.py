@@ -1,0 +1,134 @@
+"""Every kind of pair, equivalent and mutated, against brute force."""
+
+import os
+import random
+from itertools import product
+
+import brute_force
+import generators
+import pytest
+from support import model
+
+import verifier
+from bnlogic.circuits.alignment import Alignment
+from bnlogic.circuits.lower_pair import lower_pair
+from bnlogic.circuits.macro_step import macro_step_system
+from bnlogic.circuits.product import stalling_product
+from bnlogic.models.activation import BUILT_IN
+from bnlogic.models.pairing import pair
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.system import System
+from bnlogic.translate.program_to_network import program_to_network
+from verifier.checks import pace
+from verifier.engines import simulation
+from verifier.engines.answers import Safe
+from verifier.evidence.sampling import sample
+from verifier.formats.models import model_text
+
+# More seeds make a longer hunt: PROPERTY_SEEDS=2000 pytest tests/test_equiv_random.py
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "36")))
+
+
+def two_programs(rng):
+    text = generators.program(rng)
+    return text, generators.slowed(text, rng)
+
+
+def in_binary(rng):
+    text = generators.program(rng, inputs=rng.randint(0, 3))
+    system = System(*rng.choice([*generators.SMALL_SYSTEMS, (2, 1, 10)]))
+    activation = BUILT_IN[rng.choice(["relu", "heaviside"])]
+    return text, model_text(program_to_network(model(text), system, activation).network)
+
+
+def two_networks(rng):
+    text = generators.network(rng, inputs=rng.randint(0, 1))
+    other = "system {} {} {}".format(*rng.choice(generators.SMALL_SYSTEMS))
+    return text, text if rng.random() < 0.6 else other + text[text.index("\n") :]
+
+
+def in_s(rng):
+    """A node that feeds itself, and a program that is a table of it."""
+    shape = rng.choice(generators.SMALL_SYSTEMS[:5])
+    body = f"{rng.choice(generators.ACTIVATIONS)}({rng.choice(generators.WEIGHTS)}*v + 0.5*v + 0.25)"
+    attention = rng.choice(["always", "fixpoint", "every 2", "rounds 1, 3"])
+    text = "system {} {} {}\n".format(*shape) + f"{generators.BUMP}\nv :- {body}\nattention {attention}\n"
+    network, form = model(text), Form(System(*shape))
+    rows = [(form.encode(x), form.encode(network.fire(0, [x]))) for x in form.system.members()]
+
+    def rule(bit):
+        cubes = [" & ".join("!" * (not x) + f"v_{at}" for at, x in enumerate(now)) for now, then in rows if then[bit]]
+        return f"v_{bit} :- {' | '.join(cubes) or 'false'}\n"
+
+    return "".join(map(rule, range(form.width))) + f"attention {attention}\n", text
+
+
+KINDS = {"programs": two_programs, "in-binary": in_binary, "networks": two_networks, "in-S": in_s}
+
+
+def random_pair(kind, rng):
+    texts = list(KINDS[kind](rng))
+    if rng.random() < 0.6:
+        side = rng.randrange(2)
+        texts[side] = generators.mutant(texts[side], rng)
+    rng.shuffle(texts)
+    return texts
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_verdicts(kind, seed, write, monkeypatch):
+    rng = random.Random(f"{kind} {seed}")
+    texts = random_pair(kind, rng)
+    first = rng.choice([None, None, None, 1, 2, 5])
+    if seed % 2:
+        # Leave the finding of differences to the engines.
+        monkeypatch.setattr("verifier.checks.search._FIRST_SAMPLE_SECONDS", 0)
+        monkeypatch.setattr("verifier.checks.search._SECOND_SAMPLE_SECONDS", 0)
+    paths = [
+        write(name + (".nn" if text.startswith("system") else ".bnl"), text)
+        for name, text in zip(("left", "right"), texts, strict=True)
+    ]
+    left, right = map(model, texts)
+    truth = brute_force.compare(left, right, first)
+    result = verifier.equiv(*paths, first=first, engine=["auto", "sat", "bdd"][seed % 3], timeout=120)
+    assert (result.kind, result.verdict) == (kind, "refuted" if truth.differences else "proved")
+    if truth.differences:
+        counterexample = result.counterexample
+        given = list(counterexample.input.values())
+        if kind == "in-S" and len(left.inputs) > len(right.inputs):
+            given = Form(right.system).encode(given[0])
+        assert truth.differences[tuple(given)] == counterexample.index
+        expected = brute_force.outputs(left, given)[counterexample.index]
+        assert expected == (counterexample.left and (counterexample.left.round, counterexample.left.value))
+    elif first is None:
+        assert result.delay.value == truth.delay if result.delay.exact else result.delay.value >= truth.delay
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_safe_system_means_equivalence(kind, seed):
+    """Whatever the bound on waiting, the cap on values, or the alignment, wrong ones included."""
+    rng = random.Random(f"views {kind} {seed}")
+    left, right = map(model, random_pair(kind, rng))
+    truth, pairing = brute_force.compare(left, right), pair(left, right)
+    lowered = lower_pair(pairing, rng.choice([None, 2, 3]) if kind == "in-binary" else None)
+
+    def is_safe(system):
+        return system is not None and isinstance(simulation.check(system, print), Safe)
+
+    for max_wait in (0, 1, 3, 10_000 if not truth.differences else 40):
+        safe = is_safe(stalling_product(lowered, max_wait, None))
+        assert not safe or (not truth.differences and truth.delay <= 2 * max_wait + 1)
+    assert safe or truth.differences or not lowered.exact
+
+    seen = sample(pairing, None, 0.01).rounds
+    alignments = [*pace.scheduled_alignments(lowered.left.schedule, lowered.right.schedule, ())]
+    alignments += list(pace.observed_alignments(seen))[:4]
+    for k, a, b in product((1, 2), (0, 1), (0, 2)):
+        slots = ((rng.randrange(k), rng.randrange(2)),)
+        alignments.append(Alignment((a, b), (k, rng.randint(1, 2)), ((0, 1),) * rng.randint(0, 1), slots))
+    for alignment in alignments:
+        if is_safe(macro_step_system(lowered, alignment)):
+            assert not truth.differences
+            assert truth.delay <= alignment.delay_bound(lowered.left.schedule)
