@@ -41,14 +41,17 @@ def network(rng, system=None, inputs=None, printed=None):
     lines.append("rounding " + rng.choice(["nearest", "truncate"]))
     lines.append("sum " + rng.choice(["pairwise", "sequential"]))
     for name in names:
-        terms = [f"{rng.choice(WEIGHTS)}*{each}" for each in rng.choices(names, k=rng.randint(1, 4))]
+        terms = [
+            f"{rng.choice(WEIGHTS)}*{each}" for each in rng.choices(names, k=rng.randint(1, 4))
+        ]
         terms += [rng.choice(WEIGHTS)] * rng.randint(0, 1)
         lines.append(f"{name} :- {rng.choice(ACTIVATIONS)}({' + '.join(terms)})")
     lines += [f"{name}^0 = {rng.choice(WEIGHTS)}" for name in names[inputs:]]
     lines.append("print " + ", ".join(rng.choices(names, k=printed or rng.randint(1, 2))))
     relations = ["<", "<=", ">", ">=", "==", "!="]
     atoms = [
-        f"{name} {rng.choice(relations)} {rng.choice([*names, *WEIGHTS, '0.3', '99'])}" for name in names
+        f"{name} {rng.choice(relations)} {rng.choice([*names, *WEIGHTS, '0.3', '99'])}"
+        for name in names
     ]
     return "\n".join([*lines, attention(rng, atoms)]) + "\n"
 
@@ -71,8 +74,9 @@ def mutant(text, rng):
     """One small change, which may or may not matter."""
     swaps = [
         ("&", "|"), (r"\|", "&"), ("!(?!=)", ""), (r"(?<=\^0 = )0$", "1"), (r"(?<=\^0 = )1$", "0"),
-        (r"(?<=from )\d+", "1"), (r"(?<=every )\d+", "2"), (r" - ", " + "), (r" \+ (?!0.25)", " - "),
-        (r"0\.5\*v", "0.25*v"), (r"(?<= - )(?=v)", "0.5*"), (r"(?<=\()(?=v\w* -)", "2*"),
+        (r"(?<=from )\d+", "1"), (r"(?<=every )\d+", "2"), (r" - ", " + "),
+        (r" \+ (?!0.25)", " - "), (r"0\.5\*v", "0.25*v"), (r"(?<= - )(?=v)", "0.5*"),
+        (r"(?<=\()(?=v\w* - )", "2*"),
         ("nearest", "truncate"), ("pairwise", "sequential"), (r"relu", "heaviside"),
     ]  # fmt: skip
     sites = [(site, new) for old, new in swaps for site in re.finditer(old, text, re.MULTILINE)]

@@ -3,10 +3,9 @@ import random
 from fractions import Fraction
 from itertools import product
 
-import generators
 import pytest
-from support import model
 
+import generators
 from bnlogic.circuits import conversions
 from bnlogic.circuits.aig import Aig, Circuit
 from bnlogic.circuits.floats import FloatCircuits
@@ -20,9 +19,19 @@ from bnlogic.models.simulator import Run
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.rounding import Rounding, neighbours, round_into
 from bnlogic.numbers.system import System
+from support import model
 
 SMALL = [*generators.SMALL_SYSTEMS, (1, 2, 2), (4, 2, 2), (3, 1, 3), (1, 1, 5), (1, 1, 6)]
-WIDE = [(11, 4, 2), (24, 7, 2), (53, 10, 2), (2, 1, 10), (7, 2, 10), (4, 3, 3), (3, 1, 16), (3, 1, 7)]
+WIDE = [
+    (11, 4, 2),
+    (24, 7, 2),
+    (53, 10, 2),
+    (2, 1, 10),
+    (7, 2, 10),
+    (4, 3, 3),
+    (3, 1, 16),
+    (3, 1, 7),
+]
 
 
 def on_rows(aig, inputs, outputs, rows):
@@ -108,7 +117,9 @@ def test_parameters_give_every_shared_member_and_nothing_else(shapes):
     rows = list(product((0, 1), repeat=len(parameters.leaves)))
     seen = []
     for system in systems:
-        circuit = NetworkCircuit(aig, model(f"system {system.p} {system.q} {system.base}\na :- 0\na^0 = 0"), [None], {})
+        circuit = NetworkCircuit(
+            aig, model(f"system {system.p} {system.q} {system.base}\na :- 0\na^0 = 0"), [None], {}
+        )
         number = circuit.values.as_float(parameters.coding.number(aig, parameters.leaves, system))
         floats, patterns = circuit.values.floats, on_rows(aig, parameters.leaves, number.bits, rows)
         value = {bits: floats.value(floats.from_bits(bits)) for bits in set(map(tuple, patterns))}
@@ -120,7 +131,9 @@ def test_parameters_give_every_shared_member_and_nothing_else(shapes):
         assert parameters.decode(parameters.encode(((value,),))) == ((value,),)
 
 
-@pytest.mark.parametrize("form", [Form(System(2, 2, 2)), Form(System(2, 1, 3)), Form(System(1, 1, 3), (1, 1))])
+@pytest.mark.parametrize(
+    "form", [Form(System(2, 2, 2)), Form(System(2, 1, 3)), Form(System(1, 1, 3), (1, 1))]
+)
 def test_parameters_give_every_form_and_nothing_else(form):
     parameters = Parameters(Aig(), Forms(form), 1)
     given = {parameters.decode(bits)[0] for bits in product((0, 1), repeat=len(parameters.leaves))}
@@ -156,4 +169,6 @@ def test_a_node_that_is_only_ever_a_bit_costs_one_latch_and_one_gate():
     network = model("system 24 7 2\na :- relu(1 - a - b)\nb :- relu(a - b)")
     lowered = lower_pair(pair(program, network))
     latches = lowered.right.latches
-    assert len(latches.current) == len(Circuit(lowered.aig, latches.current, latches.next).gates) == 2
+    assert (
+        len(latches.current) == len(Circuit(lowered.aig, latches.current, latches.next).gates) == 2
+    )

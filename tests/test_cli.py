@@ -7,9 +7,9 @@ import time
 
 import psutil
 import pytest
-from support import COMMAND, ENVIRONMENT, cli, cli_json, counter
 
 import verifier
+from support import COMMAND, ENVIRONMENT, cli, cli_json, counter
 
 
 def test_a_refutation_on_the_terminal():
@@ -58,11 +58,18 @@ def test_equiv_as_json():
 
 
 def test_run_and_info_as_json():
-    assert cli_json("run", "blinker.bnl", "--input", "0")[1]["outputs"] == [{"round": 2, "value": ["0", "1"]}]
+    assert cli_json("run", "blinker.bnl", "--input", "0")[1]["outputs"] == [
+        {"round": 2, "value": ["0", "1"]}
+    ]
     _, report = cli_json("run", "neuron.nn", "--input", "-2,-9", "--rounds", "1", "--trace")
     assert report["trace"][1] == {"a": "-2", "b": "-9", "s": "37", "t": "0"}
     _, report = cli_json("info", "blinker.bnl")
-    assert [report[key] for key in ("inputs", "printed", "size", "depth")] == [["Y"], ["X", "Z"], 8, 1]
+    assert [report[key] for key in ("inputs", "printed", "size", "depth")] == [
+        ["Y"],
+        ["X", "Z"],
+        8,
+        1,
+    ]
 
 
 def test_an_unproved_translation_has_no_verdict_and_the_same_bytes(tmp_path):
@@ -77,7 +84,8 @@ def test_bad_input_shows_the_line_and_writes_nothing(write, tmp_path):
     done = cli("translate", "bad.bnl", "-o", "out.nn", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr == (
-        "error: bad.bnl:2:8: `Gata3` has no rule; did you mean `GATA3`?\n   b :- !Gata3\n         ^\n"
+        "error: bad.bnl:2:8: `Gata3` has no rule; did you mean `GATA3`?\n"
+        "   b :- !Gata3\n         ^\n"
     )
     assert os.listdir(tmp_path) == ["bad.bnl"]
     _, report = cli_json("info", "bad.bnl", cwd=tmp_path)
@@ -110,7 +118,12 @@ def test_bad_usage_is_status_2_and_one_json_object(command):
 
 
 def test_help_loads_no_solver():
-    done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], env=ENVIRONMENT, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"],
+        env=ENVIRONMENT,
+        capture_output=True,
+        text=True,
+    )
     assert "equiv" in done.stdout
     assert not {"pysat", "dd", "rich", "bnlogic"} & set(done.stderr.split())
 
@@ -124,7 +137,14 @@ def endless(write):
     """A running check that never ends, and all its processes."""
     files = write("a.bnl", counter(71) + "print c70"), write("b.bnl", "z :- z\nz^0 = 0")
     command = [*COMMAND, "equiv", *files, "--timeout", "60"]
-    process = psutil.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    process = psutil.Popen(
+        command,
+        env=ENVIRONMENT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
     while len(workers := process.children(recursive=True)) < 5:
         assert process.poll() is None
         time.sleep(0.05)

@@ -5,14 +5,22 @@ from functools import partial
 from itertools import product
 
 import pytest
-from support import ENVIRONMENT, ROOT
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import Aig, Circuit
 from bnlogic.circuits.machine import Latches
 from bnlogic.circuits.transition import TransitionSystem
+from support import ENVIRONMENT, ROOT
 from verifier import ToolFault
-from verifier.engines import bmc, correspondence, k_induction, pdr, reachability, simulation, sweeping
+from verifier.engines import (
+    bmc,
+    correspondence,
+    k_induction,
+    pdr,
+    reachability,
+    simulation,
+    sweeping,
+)
 from verifier.engines.answers import GaveUp, Safe, Unsafe
 from verifier.engines.bdd import BddProver
 from verifier.engines.portfolio import EngineChoice, Portfolio
@@ -96,7 +104,9 @@ def test_provers_agree_with_truth_tables(prover, blind, monkeypatch):
         aig = Aig()
         leaves = aig.leaves(6)
         patterns = dict.fromkeys(leaves, 0) if blind else {}
-        decide = sweeping._SweptGraph(aig, patterns) if prover is sweeping.Sweeper else prover(aig, {})
+        decide = (
+            sweeping._SweptGraph(aig, patterns) if prover is sweeping.Sweeper else prover(aig, {})
+        )
         signals = random_gates(rng, aig, leaves, 60)
         for _ in range(10):
             goal = aig.all(x ^ rng.getrandbits(1) for x in rng.sample(signals[30:], 4))
@@ -128,14 +138,18 @@ def test_sampling_never_proves():
     aig = Aig()
     parameters, state = aig.leaves(40), aig.leaves(40)
     needle = words.equal(aig, state, words.constant(0x5A5A5A5A5A))
-    system = TransitionSystem.of(aig, parameters, [0] * 40, Latches(state, state, parameters), needle)
+    system = TransitionSystem.of(
+        aig, parameters, [0] * 40, Latches(state, state, parameters), needle
+    )
     assert isinstance(simulation.check(system, print), GaveUp)
 
 
 def test_an_engine_that_lies_is_a_fault(monkeypatch):
     monkeypatch.setattr(correspondence, "reduce", lambda *_: Unsafe("a liar", [], 0))
     with Pool() as pool, pytest.raises(ToolFault, match="no bad state"):
-        portfolio = Portfolio(pool, TransitionSystem.of(Aig(), [], [], Latches(), 0), EngineChoice.SAT)
+        portfolio = Portfolio(
+            pool, TransitionSystem.of(Aig(), [], [], Latches(), 0), EngineChoice.SAT
+        )
         pool.run(lambda: portfolio.answer)
 
 
@@ -145,5 +159,7 @@ def test_bdds_work_without_cudd():
         "result = verifier.equiv('specs/gated.bnl', 'specs/steady.bnl', engine='bdd');"
         "print(result.verdict, result.method)"
     )
-    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=ENVIRONMENT, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, env=ENVIRONMENT, capture_output=True, text=True
+    )
     assert done.stdout.startswith("proved BDD reachability (in pure Python")

@@ -4,9 +4,9 @@ import random
 from fractions import Fraction
 
 import pytest
-from support import SPECS, conjunction, counter, held, xor
 
 import verifier
+from support import SPECS, conjunction, counter, held, xor
 from verifier import Delay, InputError, Output
 
 ENGINES = ["auto", "sat", "bdd"]
@@ -19,7 +19,10 @@ IS_NEEDLE = " & ".join("!" * (not bit) + f"x{index}" for index, bit in enumerate
 def equiv(write):
     def check(left, right, **options):
         paths = [
-            write(name + (".nn" if text.startswith("system") and "_0 :-" not in text else ".bnl"), text)
+            write(
+                name + (".nn" if text.startswith("system") and "_0 :-" not in text else ".bnl"),
+                text,
+            )
             for name, text in (("left", left), ("right", right))
         ]
         return verifier.equiv(*paths, **{"timeout": 120} | options)
@@ -91,7 +94,10 @@ def test_a_difference_at_output_2_to_the_70_is_never_proved(equiv, engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_long_counters_are_proved_by_induction(equiv, engine):
     left = counter(70) + "print c69"
-    assert equiv(left, left.replace("!c", "!!!c").replace("& (", "& !!("), engine=engine).verdict == "proved"
+    assert (
+        equiv(left, left.replace("!c", "!!!c").replace("& (", "& !!("), engine=engine).verdict
+        == "proved"
+    )
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -123,7 +129,10 @@ def sum_network(system, body, count=2):
 
 
 def test_laws_that_hold_in_floats_and_laws_that_do_not(equiv):
-    assert equiv(sum_network("11 4 2", "x0 + x1"), sum_network("11 4 2", "x1 + x0")).verdict == "proved"
+    assert (
+        equiv(sum_network("11 4 2", "x0 + x1"), sum_network("11 4 2", "x1 + x0")).verdict
+        == "proved"
+    )
     assert equiv(sum_network("8 3 2", "x0 + x0"), sum_network("8 3 2", "2*x0")).verdict == "proved"
     left, right = sum_network("24 7 2", "x0 + x1 + x2", 3), sum_network("24 7 2", "x2 + x1 + x0", 3)
     assert equiv(left, right).verdict == "refuted"
@@ -204,7 +213,11 @@ def test_having_no_output_at_all_is_said_aloud(equiv):
 
 @pytest.mark.parametrize(
     ("left", "right", "delay"),
-    [("and.bnl", "and.nn", 1), ("counter.bnl", "counter_by_twos.bnl", 2), ("gated.bnl", "steady.bnl", 2)],
+    [
+        ("and.bnl", "and.nn", 1),
+        ("counter.bnl", "counter_by_twos.bnl", 2),
+        ("gated.bnl", "steady.bnl", 2),
+    ],
 )
 def test_the_examples_are_equivalent(left, right, delay):
     assert verifier.equiv(SPECS / left, SPECS / right).delay == Delay(delay, True)

@@ -4,11 +4,10 @@ import os
 import random
 from itertools import product
 
+import pytest
+
 import brute_force
 import generators
-import pytest
-from support import model
-
 import verifier
 from bnlogic.circuits.alignment import Alignment
 from bnlogic.circuits.lower_pair import lower_pair
@@ -19,6 +18,7 @@ from bnlogic.models.pairing import pair
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import System
 from bnlogic.translate.program_to_network import program_to_network
+from support import model
 from verifier.checks import pace
 from verifier.engines import simulation
 from verifier.engines.answers import Safe
@@ -50,14 +50,23 @@ def two_networks(rng):
 def in_s(rng):
     """A node that feeds itself, and a program that is a table of it."""
     shape = rng.choice(generators.SMALL_SYSTEMS[:5])
-    body = f"{rng.choice(generators.ACTIVATIONS)}({rng.choice(generators.WEIGHTS)}*v + 0.5*v + 0.25)"
+    body = (
+        f"{rng.choice(generators.ACTIVATIONS)}({rng.choice(generators.WEIGHTS)}*v + 0.5*v + 0.25)"
+    )
     attention = rng.choice(["always", "fixpoint", "every 2", "rounds 1, 3"])
-    text = "system {} {} {}\n".format(*shape) + f"{generators.BUMP}\nv :- {body}\nattention {attention}\n"
+    text = (
+        "system {} {} {}\n".format(*shape)
+        + f"{generators.BUMP}\nv :- {body}\nattention {attention}\n"
+    )
     network, form = model(text), Form(System(*shape))
     rows = [(form.encode(x), form.encode(network.fire(0, [x]))) for x in form.system.members()]
 
     def rule(bit):
-        cubes = [" & ".join("!" * (not x) + f"v_{at}" for at, x in enumerate(now)) for now, then in rows if then[bit]]
+        cubes = [
+            " & ".join("!" * (not x) + f"v_{at}" for at, x in enumerate(now))
+            for now, then in rows
+            if then[bit]
+        ]
         return f"v_{bit} :- {' | '.join(cubes) or 'false'}\n"
 
     return "".join(map(rule, range(form.width))) + f"attention {attention}\n", text
@@ -91,7 +100,9 @@ def test_verdicts(kind, seed, write, monkeypatch):
     ]
     left, right = map(model, texts)
     truth = brute_force.compare(left, right, first)
-    result = verifier.equiv(*paths, first=first, engine=["auto", "sat", "bdd"][seed % 3], timeout=120)
+    result = verifier.equiv(
+        *paths, first=first, engine=["auto", "sat", "bdd"][seed % 3], timeout=120
+    )
     assert (result.kind, result.verdict) == (kind, "refuted" if truth.differences else "proved")
     if truth.differences:
         counterexample = result.counterexample
@@ -100,9 +111,15 @@ def test_verdicts(kind, seed, write, monkeypatch):
             given = Form(right.system).encode(given[0])
         assert truth.differences[tuple(given)] == counterexample.index
         expected = brute_force.outputs(left, given)[counterexample.index]
-        assert expected == (counterexample.left and (counterexample.left.round, counterexample.left.value))
+        assert expected == (
+            counterexample.left and (counterexample.left.round, counterexample.left.value)
+        )
     elif first is None:
-        assert result.delay.value == truth.delay if result.delay.exact else result.delay.value >= truth.delay
+        assert (
+            result.delay.value == truth.delay
+            if result.delay.exact
+            else result.delay.value >= truth.delay
+        )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -127,7 +144,9 @@ def test_a_safe_system_means_equivalence(kind, seed):
     alignments += list(pace.observed_alignments(seen))[:4]
     for k, a, b in product((1, 2), (0, 1), (0, 2)):
         slots = ((rng.randrange(k), rng.randrange(2)),)
-        alignments.append(Alignment((a, b), (k, rng.randint(1, 2)), ((0, 1),) * rng.randint(0, 1), slots))
+        alignments.append(
+            Alignment((a, b), (k, rng.randint(1, 2)), ((0, 1),) * rng.randint(0, 1), slots)
+        )
     for alignment in alignments:
         if is_safe(macro_step_system(lowered, alignment)):
             assert not truth.differences

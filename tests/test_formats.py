@@ -1,12 +1,12 @@
 import random
 from xml.etree import ElementTree
 
-import generators
 import graphviz
 import pytest
-from support import CASES, SPECS, model
 
+import generators
 import verifier
+from support import CASES, SPECS, model
 from verifier import InputError
 from verifier.formats.models import load, model_text
 
@@ -46,17 +46,32 @@ def test_a_networks_measures():
         ("a :- ¬a ∧ ⊤ ∨ ~a && 0 || ⊥.", "a :- !a & true | !a & false | false"),
         ("a :- !a & a | a -> a -> a", "a :- (((!a) & a) | a) -> (a -> a)"),
         ("a :-\n  a & # why\n\n  (a\n | a);", "a :- a & (a | a)"),
-        ("PRINT a,\nAttention EVERY 2 From 1\na :- TRUE\na^0 = False", "a :- 1\na^0 = 0\nattention every 2 from 1"),
-        ("print :- system\nsystem :- print\nprint^0 = 1\nprint print", '"print" :- system\nsystem :- print\n"print"^0 = 1\nprint "print"'),
+        (
+            "PRINT a,\nAttention EVERY 2 From 1\na :- TRUE\na^0 = False",
+            "a :- 1\na^0 = 0\nattention every 2 from 1",
+        ),
+        (
+            "print :- system\nsystem :- print\nprint^0 = 1\nprint print",
+            '"print" :- system\nsystem :- print\n"print"^0 = 1\nprint "print"',
+        ),
         ('“p # 53” :- "p # 53"', '"p # 53" :- "p # 53"'),
         ("कि :- cafe\u0301\ncafé :- कि", "कि :- café\ncafé :- कि"),
         ("a :- b\nb :- a\nprint a\nprint b", "a :- b\nb :- a"),
         ("a :- a\nattention rounds 7, 0, 7", "a :- a\nattention rounds 0, 7"),
-        ("system 2, 1, 10\na :- RELU(−1.5e−1*a + -2 – a)", "system 2 1 10\na :- relu(-0.15*a - 1*a - 2)"),
-        ("system 2 1 10\na :- +a + 1/4\na^0 = 1.", "system 2 1 10\na :- identity(a + 0.25)\na^0 = 1"),
-        ("system 2 1 10\na :- a\nattention when !a>-1 | 1<a & 1", "system 2 1 10\na :- a\nattention when !(a > -1) | (1 < a) & true"),
+        (
+            "system 2, 1, 10\na :- RELU(−1.5e−1*a + -2 – a)",
+            "system 2 1 10\na :- relu(-0.15*a - 1*a - 2)",
+        ),
+        (
+            "system 2 1 10\na :- +a + 1/4\na^0 = 1.",
+            "system 2 1 10\na :- identity(a + 0.25)\na^0 = 1",
+        ),
+        (
+            "system 2 1 10\na :- a\nattention when !a>-1 | 1<a & 1",
+            "system 2 1 10\na :- a\nattention when !(a > -1) | (1 < a) & true",
+        ),
     ],
-)  # fmt: skip
+)
 def test_spellings(written, plain):
     assert model(written) == model(plain)
     assert model(model_text(model(written))) == model(plain)

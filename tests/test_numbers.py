@@ -33,10 +33,16 @@ def values_in_range(system, rng):
     """Many of them are ties, or next to one."""
     for _ in range(1500):
         significand = rng.randrange(system.significands.start, system.significands.stop)
-        rest = rng.choice([0, Fraction(1, 2), Fraction(1, 2), Fraction(rng.randrange(2**20), 2**20)])
+        rest = rng.choice(
+            [0, Fraction(1, 2), Fraction(1, 2), Fraction(rng.randrange(2**20), 2**20)]
+        )
         rest += rng.choice([0, 0, Fraction(1, 2**70), -Fraction(1, 2**70)])
         exponent = rng.randint(1 - system.max_exponent, system.max_exponent - 1)
-        yield rng.choice([1, -1]) * (significand + rest) * Fraction(system.base) ** (exponent - system.p)
+        yield (
+            rng.choice([1, -1])
+            * (significand + rest)
+            * Fraction(system.base) ** (exponent - system.p)
+        )
 
 
 @pytest.mark.parametrize("rounding", Rounding)
@@ -61,7 +67,9 @@ def test_base_two_agrees_with_mpfr(p, rounding):
             assert round_into(system, x, rounding) == Fraction(*map(int, expected))
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 2), (3, 1, 2), (1, 1, 3), (2, 1, 3), (3, 1, 3), (2, 1, 5), (1, 1, 7)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 2), (3, 1, 2), (1, 1, 3), (2, 1, 3), (3, 1, 3), (2, 1, 5), (1, 1, 7)]
+)
 def test_rounding_finds_the_nearest_member(shape):
     system = System(*shape)
     sizes = sorted(x for x in system.members() if x >= 0)

@@ -2,15 +2,15 @@ import math
 import random
 from fractions import Fraction
 
+import pytest
+
 import brute_force
 import generators
-import pytest
-from support import CASES, SPECS, counter, model
-
 import verifier
 from bnlogic.models.activation import BUILT_IN
 from bnlogic.models.attention import Every
 from bnlogic.models.simulator import Run
+from support import CASES, SPECS, counter, model
 
 
 def values(result):
@@ -100,7 +100,9 @@ def test_a_far_round_is_reached_through_the_attractor(write):
 
 
 def test_silence_is_noticed_beside_a_long_count(write):
-    result = verifier.run(write("quiet.bnl", counter(64) + "f :- f\nattention when f"), "0", outputs=1)
+    result = verifier.run(
+        write("quiet.bnl", counter(64) + "f :- f\nattention when f"), "0", outputs=1
+    )
     assert result.silent
     assert result.outputs == ()
 

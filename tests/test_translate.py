@@ -1,20 +1,22 @@
 import random
 from dataclasses import replace
 
+import pytest
+
 import brute_force
 import generators
-import pytest
-from support import CASES, SPECS, conjunction, held, model
-
 import verifier
 from bnlogic.models.activation import BUILT_IN
 from bnlogic.numbers.system import System
 from bnlogic.translate.program_to_network import program_to_network
+from support import CASES, SPECS, conjunction, held, model
 from verifier.commands import translate as command
 
 
 @pytest.mark.parametrize("activation", ["relu", "heaviside"])
-@pytest.mark.parametrize("shape", [(1, 1, 2), (2, 1, 2), (1, 2, 2), (1, 1, 3), (2, 1, 5), (7, 2, 10)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 2), (2, 1, 2), (1, 2, 2), (1, 1, 3), (2, 1, 5), (7, 2, 10)]
+)
 def test_translations_are_equivalent_and_keep_the_bounds(shape, activation):
     rng = random.Random(str(shape))
     tiny = ["a :- a", "a :- !a", "a :- 1", "a :- 0", "a :- b\nb :- a", "a :- a\nattention fixpoint"]
@@ -29,7 +31,9 @@ def test_translations_are_equivalent_and_keep_the_bounds(shape, activation):
         assert truth.delay <= 2 * (3 * program.depth + 4)
 
 
-@pytest.mark.parametrize("source", [*sorted(SPECS.glob("*.bnl")), CASES / "wide.bnet"], ids=lambda x: x.name)
+@pytest.mark.parametrize(
+    "source", [*sorted(SPECS.glob("*.bnl")), CASES / "wide.bnet"], ids=lambda x: x.name
+)
 def test_the_written_file_is_proved_again_on_its_own(source, tmp_path):
     result = verifier.translate(source, tmp_path / "out.nn")
     assert (result.verdict, result.kind, result.written) == ("proved", "in-binary", True)
@@ -50,17 +54,24 @@ def test_generated_names_avoid_the_users(write, tmp_path):
 
 
 def test_a_deep_chain_is_balanced(write, tmp_path):
-    path = write("deep.bnl", held(50) + "y :- " + "".join(f"(x{n % 50} & " for n in range(10_000)) + "y" + ")" * 10_000)
+    path = write(
+        "deep.bnl",
+        held(50) + "y :- " + "".join(f"(x{n % 50} & " for n in range(10_000)) + "y" + ")" * 10_000,
+    )
     assert verifier.translate(path, tmp_path / "out.nn").delay.value < 20
 
 
 def test_deep_alternation_is_translated_and_proved(write, tmp_path):
     body = "".join(f"(x{n % 7} {'&|'[n % 2]} " for n in range(600)) + "y" + ")" * 600
-    assert verifier.translate(write("deep.bnl", held(7) + f"y :- {body}"), tmp_path / "out.nn").written
+    assert verifier.translate(
+        write("deep.bnl", held(7) + f"y :- {body}"), tmp_path / "out.nn"
+    ).written
 
 
 @pytest.mark.parametrize("system", ["24,7,2", "7,2,10"])
-@pytest.mark.parametrize(("weight", "verdict"), [("0.5", "refuted"), ("0.999", "refuted"), ("2", "proved")])
+@pytest.mark.parametrize(
+    ("weight", "verdict"), [("0.5", "refuted"), ("0.999", "refuted"), ("2", "proved")]
+)
 def test_a_changed_weight_that_matters_on_few_inputs(write, tmp_path, system, weight, verdict):
     cube = conjunction(24, "x") + " & " + conjunction(25, "!y")
     rules = "".join(f"x{n} :- x{n} & !z | y{n}\n" for n in range(24)) + held(25, "y")
