@@ -110,3 +110,9 @@ def test_the_input_is_never_replaced(write):
     path = write("mine.bnl", "a :- a # keep this")
     with pytest.raises(verifier.InputError, match="would replace the input"):
         verifier.translate(path, path)
+
+
+def test_a_schedule_that_would_pass_the_limit_is_refused(write, tmp_path):
+    source = write("late.bnl", f"a :- !a\nattention rounds {10**100}")
+    with pytest.raises(verifier.InputError, match="limit"):
+        verifier.translate(source, tmp_path / "late.nn", prove=False)

@@ -64,7 +64,7 @@ def search(
         lowered = lower_pair(pairing, cap)
         with Pool() as pool:
             outcome = _Search(pairing, lowered, first, choice, seen, pool, established).run()
-        if outcome is not None:
+        if outcome is not None and (lowered.exact or not isinstance(outcome, GaveUp)):
             return outcome
         if lowered.exact:
             break
@@ -152,8 +152,9 @@ class _Search:
         # Each step of the product is a round of at least one side.
         if depth > 1 and not self._outputs_established:
             last = (depth - 1) // 2
+            among = "" if self._first is None else f", among the first {self._first:,}"
             self._established(
-                f"no difference between outputs that both sides print by round {last}"
+                f"no difference between outputs that both sides print by round {last}{among}"
             )
 
     def _distinct_alignments(self) -> Iterator[Alignment]:

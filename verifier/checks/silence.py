@@ -11,7 +11,6 @@ from verifier.evidence.replay import Difference, Replay, steps_within
 
 MAX_REPLAYED_ROUNDS = 10**6
 
-_SECONDS_ALONE = 8
 _SECONDS_PER_TURN = 0.1
 
 
@@ -19,7 +18,7 @@ def await_output(replay: Replay, pair: LoweredPair) -> Difference | None:
     """Go on until the awaited output has come and agrees (None), or there is a difference.
 
     The simulator has the first turn. If the run is too long for it, two different engines must
-    both prove the silence.
+    both prove the silence, whichever engines the user chose.
     """
     side, index = replay.awaited, replay.index
     assert side is not None
@@ -28,7 +27,7 @@ def await_output(replay: Replay, pair: LoweredPair) -> Difference | None:
         replay.advance(replay.runs[side].steps_taken + steps, index + 1)
         return replay.settled or replay.index > index
 
-    if simulate(min(MAX_REPLAYED_ROUNDS, steps_within(replay.pairing, _SECONDS_ALONE))):
+    if simulate(MAX_REPLAYED_ROUNDS):
         return replay.difference
     turn = 1 + steps_within(replay.pairing, _SECONDS_PER_TURN)
     since = replay.round_after_last_output(side)

@@ -1,10 +1,11 @@
 """`verify translate`."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 
 from bnlogic.models.activation import BUILT_IN
+from bnlogic.models.attention import Every
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import pair
@@ -19,6 +20,7 @@ from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError, ToolFault
 from verifier.formats.files import Source, check_writable, write_atomically
 from verifier.formats.models import extension, load, model_text, parse
+from verifier.formats.scanner import MAX_ROUND
 from verifier.results import EquivResult, TranslateResult, Verdict
 
 ACTIVATIONS = ("relu", "heaviside")
@@ -77,6 +79,9 @@ def _check(
     original = load(blank.left, notes)
     channel.progress("translating")
     translated, comment = _translated(original, blank.right, system, activation)
+    schedule = translated.attention.schedule
+    if max(astuple(schedule) if isinstance(schedule, Every) else schedule.rounds) > MAX_ROUND:
+        raise InputError("the translation's attention would pass the limit of 10^100", blank.left)
     text = model_text(translated, comment)
     draft = replace(
         blank,

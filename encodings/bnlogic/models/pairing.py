@@ -1,13 +1,14 @@
 """How two models are set side by side: which inputs they get, and when their outputs agree."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from bnlogic.models.base import Model
 from bnlogic.models.domains import Bits, Domain, Forms, Members
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program, number_names
+from bnlogic.models.program import Program, number_names, shared_prefixes
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 
@@ -78,9 +79,13 @@ def pair(left: Model, right: Model, by_name: bool = False) -> Pairing:
     first, second = _side(left, kind, domain), _side(right, kind, domain)
     if len(first.inputs) != len(second.inputs) or len(first.outputs) != len(second.outputs):
         raise PairingError(_misfit(left, right))
-    names = ((first.input_names, second.input_names), (first.output_names, second.output_names))
+    names = (
+        (left.input_names, right.input_names),
+        (first.input_names, second.input_names),
+        (first.output_names, second.output_names),
+    )
     if by_name:
-        second = _reordered(second, first)
+        first, second = _by_name(first, second, domain)
     elif any(ours != theirs and sorted(ours) == sorted(theirs) for ours, theirs in names):
         notes.append(
             "the two sides have the same names in another order and are paired by position; "
@@ -141,22 +146,75 @@ def _grouped(
     return groups, tuple(number_names(names, form, role))
 
 
-def _reordered(side: Side, guide: Side) -> Side:
+def _by_name(first: Side, second: Side, domain: Domain) -> tuple[Side, Side]:
+    """Two programs with the same input predicates share each of those. Otherwise it is numbers
+    that are paired, so each needs a name.
+    """
+    same_bits = set(first.model.input_names) == set(second.model.input_names)
+    if isinstance(domain, Forms) and same_bits:
+        if _has_system_line(first):
+            second = _regrouped(second, first)
+        else:
+            first = _regrouped(first, second)
+    else:
+        for side in (first, second):
+            _require_names(side, side.inputs, "input")
+    for side in (first, second):
+        _require_names(side, side.outputs, "printed")
+
     def order(ours: tuple[str, ...], wanted: tuple[str, ...], role: str) -> list[int]:
-        for have, lack, owner, other in ((wanted, ours, guide, side), (ours, wanted, side, guide)):
+        for have, lack, owner, other in (
+            (wanted, ours, first, second),
+            (ours, wanted, second, first),
+        ):
             if missing := sorted(set(have) - set(lack)):
                 raise PairingError(
                     f"--by-name: `{missing[0]}` is {role} in {owner.model.source} "
                     f"but not in {other.model.source}"
                 )
+        if uneven := Counter(wanted) - Counter(ours):
+            raise PairingError(
+                f"--by-name: `{min(uneven)}` is {role} more often in {first.model.source} "
+                f"than in {second.model.source}"
+            )
         position = {name: index for index, name in enumerate(ours)}
         return [position[name] for name in wanted]
 
-    inputs = [side.inputs[i] for i in order(side.input_names, guide.input_names, "an input")]
-    outputs = [side.outputs[i] for i in order(side.output_names, guide.output_names, "printed")]
-    return Side(
-        side.model, tuple(inputs), tuple(outputs), guide.input_names, guide.output_names, side.form
+    inputs = order(second.input_names, first.input_names, "an input")
+    outputs = order(second.output_names, first.output_names, "printed")
+    return first, replace(
+        second,
+        inputs=tuple(second.inputs[index] for index in inputs),
+        outputs=tuple(second.outputs[index] for index in outputs),
+        input_names=first.input_names,
+        output_names=first.output_names,
     )
+
+
+def _has_system_line(side: Side) -> bool:
+    return isinstance(side.model, Program) and side.model.input_form is not None
+
+
+def _regrouped(side: Side, guide: Side) -> Side:
+    """With the predicates of each input number as the guide has them."""
+    variable = dict(zip(side.model.input_names, side.model.inputs, strict=True))
+    groups = tuple(tuple(variable[guide.model.names[bit]] for bit in bits) for bits in guide.inputs)
+    if _has_system_line(side) and set(groups) != set(side.inputs):
+        raise PairingError(
+            f"--by-name: {guide.model.source} and {side.model.source} have the same input "
+            "predicates, but not in the same places of their numbers"
+        )
+    return replace(side, inputs=groups, input_names=guide.input_names)
+
+
+def _require_names(side: Side, groups: tuple[tuple[int, ...], ...], role: str) -> None:
+    if groups and len(groups[0]) > 1:
+        bits = [side.model.names[bit] for group in groups for bit in group]
+        if shared_prefixes(bits, len(groups[0])) is None:
+            raise PairingError(
+                f"--by-name: the {role} numbers of {side.model.source} have no names; "
+                "a number is called `a` if its bits are all called `a_…`"
+            )
 
 
 def _widths(model: Model) -> str:

@@ -50,17 +50,16 @@ class Program(Model):
 
 
 def number_names(bit_names: Sequence[str], form: Form, fallback: str) -> list[str]:
-    """A name for each number in a row of forms: `a`, if its bits are all named `a_…`.
+    """A name for each number in a row of forms; failing their own, `fallback` with 0, 1, …"""
+    count = len(bit_names) // form.width
+    return shared_prefixes(bit_names, form.width) or [f"{fallback}{at}" for at in range(count)]
 
-    Where that gives no distinct names, they are `fallback` with 0, 1, … after it.
-    """
+
+def shared_prefixes(bit_names: Sequence[str], width: int) -> list[str] | None:
+    """`a` for each group of bits that are all named `a_…`; None if that gives no distinct names."""
     names = []
-    for start in range(0, len(bit_names), form.width):
-        words = zip(
-            *(name.split("_") for name in bit_names[start : start + form.width]), strict=False
-        )
+    for start in range(0, len(bit_names), width):
+        words = zip(*(name.split("_") for name in bit_names[start : start + width]), strict=False)
         shared = takewhile(lambda column: len(set(column)) == 1, words)
         names.append("_".join(column[0] for column in shared))
-    if all(names) and len(set(names)) == len(names):
-        return names
-    return [f"{fallback}{position}" for position in range(len(names))]
+    return names if all(names) and len(set(names)) == len(names) else None
