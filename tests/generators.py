@@ -1,6 +1,11 @@
 """Seeded random programs and networks as text, their rewritings, and their mutants."""
 
 import re
+from dataclasses import replace
+
+from bnlogic.models import formula as codes
+from verifier.formats.files import Source
+from verifier.formats.models import model_text, parse
 
 SMALL_SYSTEMS = [(1, 1, 2), (2, 1, 2), (1, 1, 3), (3, 1, 2), (2, 2, 2), (2, 1, 3), (1, 1, 4)]
 WEIGHTS = ["1", "1", "-1", "0.5", "-0.5", "2", "0.75", "-1.5", "1/3", "0"]
@@ -84,3 +89,34 @@ def mutant(text, rng):
         return text
     site, new = rng.choice(sites)
     return text[: site.start()] + new + text[site.end() :]
+
+
+def scrambled(text, rng):
+    """The same program without comments, with other names, its auxiliary rules shuffled and one
+    gate in twenty rewritten by De Morgan's laws.
+    """
+    program = parse(Source.of_text("given.bnl", text), [])
+    auxiliary = list(program.initial)
+    rng.shuffle(auxiliary)
+    order = [*program.inputs, *auxiliary]
+    place = {variable: position for position, variable in enumerate(order)}
+
+    def join(symbol, operands):
+        if symbol >= codes.IMPLIES or rng.random() >= 0.05:
+            return [code for operand in operands for code in operand] + [symbol]
+        dual = symbol - 1 if codes.is_and(symbol) else symbol + 1
+        return [code for operand in operands for code in (*operand, codes.NOT)] + [dual, codes.NOT]
+
+    def rewritten(rule):
+        return rule and tuple(codes.fold(rule, lambda code: [place.get(code, code)], join))
+
+    return model_text(
+        replace(
+            program,
+            names=tuple(f"p{position}" for position in range(len(order))),
+            rules=tuple(rewritten(program.rules[variable]) for variable in order),
+            initial={place[variable]: value for variable, value in program.initial.items()},
+            printed=tuple(place[variable] for variable in program.printed),
+            attention=replace(program.attention, condition=rewritten(program.attention.condition)),
+        )
+    )

@@ -7,12 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from verifier.commands.arith import arith
     from verifier.commands.equiv import equiv
     from verifier.commands.info import info
     from verifier.commands.run import run
     from verifier.commands.translate import translate
     from verifier.errors import InputError, ToolFault
     from verifier.results import (
+        ArithCounterexample,
+        ArithResult,
         Counterexample,
         Delay,
         EquivResult,
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "ArithCounterexample",
+    "ArithResult",
     "Counterexample",
     "Delay",
     "EquivResult",
@@ -34,6 +39,7 @@ __all__ = [
     "ToolFault",
     "TranslateResult",
     "Verdict",
+    "arith",
     "equiv",
     "info",
     "run",

@@ -90,23 +90,26 @@ class Counterexample:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EquivResult:
-    # None only for a translation that was not to be proved.
+class CheckResult:
+    # None only where no proof was asked for.
     verdict: Verdict | None
-    left: str
-    right: str
-    # "in-S", "in-binary", "programs" or "networks"; None if time ran out before the files were
-    # read.
-    kind: str | None = None
-    # The number of outputs that the claim is limited to.
-    first: int | None = None
     method: str = ""
     seconds: float = 0.0
     notes: tuple[str, ...] = ()
-    delay: Delay | None = None
-    counterexample: Counterexample | None = None
     # With `unknown`, what is known all the same.
     established: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EquivResult(CheckResult):
+    left: str
+    right: str
+    # "in-S", "in-binary", "programs" or "networks"; None if time ran out while reading.
+    kind: str | None = None
+    # The number of outputs that the claim is limited to.
+    first: int | None = None
+    delay: Delay | None = None
+    counterexample: Counterexample | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,3 +120,39 @@ class TranslateResult(EquivResult):
     # The result's size if it is a program, and its number of nodes if it is a network.
     size: int | None = None
     nodes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArithCounterexample:
+    input: dict[str, Fraction | int]
+    expected: Fraction | int
+    # None if the program prints nothing.
+    got: Value | None
+    # "wrong-result", or how it fails to halt: "cycle", "early-output" or "silent-fixed-point".
+    reason: str
+    round: int
+    # The result without any rounding, and the members next to it, None past the greatest size.
+    exact: Fraction | int
+    neighbours: tuple[Fraction | int | None, Fraction | int | None]
+    # `expected`, `got` and a raw operand, each as its signs and digits.
+    digits: dict[str, str]
+    # The arguments of a `verify` command that shows the run.
+    replay: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArithResult(CheckResult):
+    operation: str
+    system: tuple[int, int, int]
+    rounding: str
+    raw: tuple[int, int] | None = None
+    # Whether the claim is about the reference circuit, which has no `size` or `time`.
+    reference: bool = False
+    # The user's program, or where the built-in one goes.
+    file: str | None = None
+    written: bool = False
+    size: int | None = None
+    # The computation time, or a proved upper bound of it if not `time_exact`.
+    time: int | None = None
+    time_exact: bool = True
+    counterexample: ArithCounterexample | None = None

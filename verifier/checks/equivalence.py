@@ -12,8 +12,7 @@ from bnlogic.models.pairing import Pairing, PairingError, pair
 from verifier.checks.search import Proof, Refutation, search
 from verifier.checks.supervision import Channel, supervise
 from verifier.engines.answers import GaveUp, Safe, Unsafe
-from verifier.engines.portfolio import EngineChoice, Portfolio
-from verifier.engines.workers import Pool
+from verifier.engines.portfolio import EngineChoice, decide
 from verifier.errors import InputError, ToolFault
 from verifier.evidence import explanation
 from verifier.evidence.replay import Difference
@@ -102,12 +101,10 @@ def _delay(bound: Delay, observed: int) -> Delay:
 def _ever_prints(
     lowered: LoweredPair, choice: EngineChoice, _: Channel[bool | None]
 ) -> bool | None:
-    with Pool() as pool:
-        portfolio = Portfolio(pool, printing_system(lowered, lowered.left), choice)
-        pool.run(lambda: portfolio.answer)
-    if isinstance(portfolio.answer, Safe):
+    answer = decide(printing_system(lowered, lowered.left), choice)
+    if isinstance(answer, Safe):
         return False
-    return True if isinstance(portfolio.answer, Unsafe) and lowered.exact else None
+    return True if isinstance(answer, Unsafe) and lowered.exact else None
 
 
 def _refuted(

@@ -92,5 +92,27 @@ def equiv(**arguments: Any) -> object:
         return verifier.equiv(**arguments, progress=progress)
 
 
+@verify.command()
+@click.argument("operation", type=click.Choice(["add", "mul", "normalize", "activation"]))
+@click.option("--system", metavar="P,Q,B", help="The numbers.")
+@click.option(
+    "--rounding",
+    type=click.Choice(["nearest", "truncate"], case_sensitive=False),
+    default="nearest",
+    show_default=True,
+)
+@click.option("--raw", metavar="P,Q", help="The digits of a raw number.  [default: 2p+1,q+1]")
+@click.option("--function", metavar="F", help="A built-in activation, or 'NAME(x) = ...'.")
+@click.option("--emit", metavar="OUT", help="Write the built-in program to this .bnl file.")
+@click.option("--program", metavar="FILE", help="Check this program, not the built-in one.")
+@click.option("--reference", is_flag=True, help="Prove the reference circuit, not a program.")
+@click.option("--prove/--no-prove", default=True, help="Prove the program before it is written.")
+@check_options
+def arith(**arguments: Any) -> object:
+    """Prove one-hot arithmetic against the rounding model."""
+    with progress_display() as progress:
+        return verifier.arith(**arguments, progress=progress)
+
+
 def main() -> None:
     raise SystemExit(execute(verify))

@@ -9,9 +9,9 @@ from bnlogic.numbers.system import System
 from verifier.checks.supervision import Channel, Progress, supervise
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
-from verifier.results import EquivResult, Verdict
+from verifier.results import CheckResult, Verdict
 
-R = TypeVar("R", bound=EquivResult)
+R = TypeVar("R", bound=CheckResult)
 
 
 def engine_choice(engine: str) -> EngineChoice:
@@ -20,12 +20,18 @@ def engine_choice(engine: str) -> EngineChoice:
     return EngineChoice(engine)
 
 
+def wholes(given: str | tuple[int, ...], count: int, complaint: str) -> list[int]:
+    parts = given.strip("() ").replace(",", " ").split() if isinstance(given, str) else given
+    if len(parts) != count or not all(str(x).isdecimal() and len(str(x)) < 100 for x in parts):
+        raise InputError(complaint)
+    return list(map(int, parts))
+
+
 def system_of(system: str | tuple[int, int, int]) -> System:
-    parts = system.strip("() ").replace(",", " ").split() if isinstance(system, str) else system
-    if len(parts) != 3 or not all(str(part).isdecimal() and len(str(part)) < 100 for part in parts):
-        raise InputError("--system is three whole numbers, P,Q,BASE, such as 4,2,2")
     try:
-        return System(*map(int, parts))
+        return System(
+            *wholes(system, 3, "--system is three whole numbers, P,Q,BASE, such as 4,2,2")
+        )
     except ValueError as error:
         raise InputError(f"--system: {error}") from None
 

@@ -16,10 +16,11 @@ from verifier.checks.equivalence import check_equivalence
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.equiv import stage_of
 from verifier.commands.options import engine_choice, run_check, system_of
+from verifier.commands.writing import Draft, read_back, write_draft
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError, ToolFault
-from verifier.formats.files import Source, check_writable, write_atomically
-from verifier.formats.models import extension, load, model_text, parse
+from verifier.formats.files import check_writable
+from verifier.formats.models import extension, load, model_text
 from verifier.formats.scanner import MAX_ROUND
 from verifier.results import EquivResult, TranslateResult, Verdict
 
@@ -28,10 +29,8 @@ DEFAULT_SYSTEM = System(4, 2, 2)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Draft(TranslateResult):
-    """A result, and the text to write if the result allows it."""
-
-    text: str | None = None
+class _Draft(Draft, TranslateResult):
+    pass
 
 
 def translate(
@@ -59,12 +58,7 @@ def translate(
     check_writable(output, source)
     blank = _Draft(verdict=Verdict.UNKNOWN, left=source, right=output)
     check = partial(_check, blank, target, activation, engine_choice(engine) if prove else None)
-    draft = run_check(check, blank, timeout, progress)
-    fields = dict(vars(draft))
-    text = fields.pop("text")
-    if text is not None:
-        write_atomically(output, text)
-    return replace(TranslateResult(**fields), written=text is not None)
+    return write_draft(run_check(check, blank, timeout, progress), output, TranslateResult)
 
 
 def _check(
@@ -107,10 +101,7 @@ def _check(
         channel.progress(stage_of(result))
 
     channel.progress("reading the translation back")
-    try:
-        as_read = parse(Source.of_text(blank.right, text), notes)
-    except InputError as error:
-        raise ToolFault(f"the translation cannot be read back: {error}") from None
+    as_read = read_back(blank.right, text)
     return finished(check_equivalence(original, as_read, draft, choice, publish))
 
 

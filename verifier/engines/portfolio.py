@@ -107,15 +107,26 @@ class Portfolio:
             raise ToolFault(f"{answer.method} gave a run that reaches no bad state")
 
 
+def decide(system: TransitionSystem, choice: EngineChoice) -> Answer:
+    with Pool() as pool:
+        portfolio = Portfolio(pool, system, choice)
+        pool.run(lambda: portfolio.answer)
+    assert portfolio.answer is not None
+    return portfolio.answer
+
+
+def prover_for(choice: EngineChoice) -> type[Prover]:
+    if choice is not EngineChoice.BDD:
+        return Sweeper
+    from verifier.engines.bdd import BddProver
+
+    return BddProver
+
+
 def _reduce(
     system: TransitionSystem, choice: EngineChoice, _: DepthReport
 ) -> Answer | TransitionSystem:
-    prover: type[Prover] = Sweeper
-    if choice is EngineChoice.BDD:
-        from verifier.engines.bdd import BddProver
-
-        prover = BddProver
-    return correspondence.reduce(system, prover)
+    return correspondence.reduce(system, prover_for(choice))
 
 
 def _check(name: str, system: TransitionSystem, report: DepthReport) -> Answer:

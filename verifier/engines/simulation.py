@@ -11,7 +11,7 @@ from verifier.engines.answers import Answer, DepthReport, GaveUp, Safe, Unsafe
 METHOD = "simulation"
 
 _LANE_BITS = 13
-_MAX_EXHAUSTIVE_BITS = 24
+MAX_EXHAUSTIVE_BITS = 24
 _RANDOM_BATCHES = 32
 _MAX_DEPTH = 2**20
 
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
 def sampled_batch(system: TransitionSystem) -> Batch:
     """SAMPLE_LANES runs, which are all there are if the parameters are few."""
     if 1 << system.parameter_count <= SAMPLE_LANES:
-        return next(_exhaustive_batches(system.parameter_count, SAMPLE_LANES.bit_length() - 1))
+        return next(exhaustive_batches(system.parameter_count, SAMPLE_LANES.bit_length() - 1))
     return Batch(system.samples, (1 << SAMPLE_LANES) - 1)
 
 
@@ -46,13 +46,8 @@ def frames(system: TransitionSystem, batch: Batch) -> Iterator[tuple[list[int], 
 def check(system: TransitionSystem, report: DepthReport) -> Answer:
     """Follows runs until they repeat. That is a proof only where every run has been followed."""
     count = system.parameter_count
-    exhaustive = count <= _MAX_EXHAUSTIVE_BITS
-    batches = (
-        _exhaustive_batches(count, min(count, _LANE_BITS))
-        if exhaustive
-        else _random_batches(system)
-    )
-    for batch in batches:
+    exhaustive = count <= MAX_EXHAUSTIVE_BITS
+    for batch in exhaustive_batches(count) if exhaustive else _random_batches(system):
         if (answer := _follow(system, batch)) is not None:
             return answer
     return Safe("exhaustive simulation") if exhaustive else GaveUp("sampling found nothing")
@@ -77,7 +72,8 @@ def _follow(system: TransitionSystem, batch: Batch) -> Answer | None:
     return GaveUp("the runs are too long to simulate") if open_lanes else None
 
 
-def _exhaustive_batches(count: int, lane_bits: int) -> Iterator[Batch]:
+def exhaustive_batches(count: int, lane_bits: int | None = None) -> Iterator[Batch]:
+    lane_bits = min(count, _LANE_BITS) if lane_bits is None else lane_bits
     mask = (1 << (1 << lane_bits)) - 1
     # Lane n has the binary digits of n.
     varied = [mask // ((1 << (1 << bit)) + 1) << (1 << bit) for bit in range(min(count, lane_bits))]

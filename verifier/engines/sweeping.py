@@ -6,7 +6,7 @@ proposes pairs, small SAT calls settle them, and each merge makes later gates ha
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _DIRECT_CONFLICTS = 2000
 _PAIR_CONFLICTS = 1000
+_LANDMARK_CONFLICTS = 20_000
 _NEIGHBOURS = 15
 
 
@@ -35,7 +36,7 @@ class Sweeper:
 
     def __init__(self, aig: Aig, patterns: Mapping[int, int]) -> None:
         self._aig, self._patterns = aig, patterns
-        self._swept: _SweptGraph | None = None
+        self._swept: SweptGraph | None = None
 
     @cached_property
     def _direct(self) -> "Solver":
@@ -49,14 +50,21 @@ class Sweeper:
             if answer is not None:
                 return self._direct.true_leaves() if answer else None
             del self._direct
-            self._swept = _SweptGraph(self._aig, self._patterns)
+            self._swept = SweptGraph(self._aig, self._patterns)
         return self._swept.find(literal)
 
 
-class _SweptGraph:
-    """A copy of a graph in which no two gates are known to be equal."""
+class SweptGraph:
+    """A copy of a graph in which no two gates are known to be equal.
 
-    def __init__(self, source: Aig, patterns: Mapping[int, int]) -> None:
+    With `landmarks`, only those literals are merged into earlier gates, and each gets more effort.
+    """
+
+    def __init__(
+        self, source: Aig, patterns: Mapping[int, int], landmarks: Collection[int] | None = None
+    ) -> None:
+        self._landmarks = None if landmarks is None else {each >> 1 for each in landmarks}
+        self._conflicts = _PAIR_CONFLICTS if landmarks is None else _LANDMARK_CONFLICTS
         self._source, self._patterns, self._rng = source, patterns, random.Random(0)
         self._aig = Aig()
         self._solver = _solver(self._aig)
@@ -70,15 +78,22 @@ class _SweptGraph:
         self._refinement_lanes = 0
         self._classes: dict[int, list[int]] = defaultdict(list, {0: [FALSE]})
 
-    def find(self, literal: int) -> set[int] | None:
-        source, copies = self._source, self._copies
-        for variable in source.cone([literal], done=copies):
+    def find(self, literal: int, bridges: Sequence[int] = ()) -> set[int] | None:
+        """`bridges` are gates outside the literal's cone that others may be merged into."""
+        source, copies, landmarks = self._source, self._copies, self._landmarks
+        for variable in source.cone([literal, *bridges], done=copies):
             if a := source.low[variable]:
-                b = source.high[variable]
-                copies[variable] = self._gate(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1)
+                b, merge = source.high[variable], landmarks is None or variable in landmarks
+                copies[variable] = self._gate(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1, merge)
             else:
                 copies[variable] = self._leaf(2 * variable)
-        if not self._solver.solve([self._solver.encode(copies[literal >> 1] ^ literal & 1)]):
+        goal = copies[literal >> 1] ^ literal & 1
+        for words in (self._signature, self._refinement):
+            if lane := words[goal] & -words[goal]:
+                return {
+                    source for leaf, source in self._original_leaf.items() if words[leaf] & lane
+                }
+        if not self._solver.solve([self._solver.encode(goal)]):
             return None
         return {self._original_leaf[leaf] for leaf in self._solver.true_leaves()}
 
@@ -90,14 +105,14 @@ class _SweptGraph:
         self._class_of(leaf).append(self._upright(leaf))
         return leaf
 
-    def _gate(self, a: int, b: int) -> int:
+    def _gate(self, a: int, b: int, merge: bool) -> int:
         gate = self._aig.and_(a, b)
         if gate < len(self._signature):
             return self._replacement.get(gate, gate)
         signature, refinement = self._signature, self._refinement
         self._record(signature[a] & signature[b], refinement[a] & refinement[b])
         upright, peers = self._upright(gate), self._class_of(gate)
-        for peer in peers:
+        for peer in peers if merge else ():
             if refinement[peer] == refinement[upright]:
                 equal = self._are_equal(upright, peer)
                 if equal:
@@ -123,7 +138,7 @@ class _SweptGraph:
         solver = self._solver
         a, b = solver.encode(first), solver.encode(second)
         for assumptions in ([a, -b], [-a, b]):
-            answer = solver.solve_within(assumptions, _PAIR_CONFLICTS)
+            answer = solver.solve_within(assumptions, self._conflicts)
             if answer is None:
                 return None
             if answer:

@@ -30,8 +30,13 @@ def number_or_bits(form: Form, bits: Sequence[Number]) -> Value:
     return "0b" + "".join(map(str, bits)) if number is None else number
 
 
-def input_argument(model: Model, inputs: Sequence[Number]) -> str:
-    """The value of `verify run --input` that gives these inputs."""
+def run_arguments(model: Model, inputs: Sequence[Number]) -> list[str]:
+    """Those of a `verify` command that runs the model's file on these inputs."""
+    arguments = ["run", f"./{model.source}" if model.source.startswith("-") else model.source]
+    return [*arguments, "--input", _input_argument(model, inputs)] if model.inputs else arguments
+
+
+def _input_argument(model: Model, inputs: Sequence[Number]) -> str:
     names, values = model.input_names, list(inputs)
     if isinstance(model, Program):
         form = model.input_form

@@ -10,7 +10,7 @@ from bnlogic.models.pairing import Kind, Pairing, Side
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from verifier.evidence import rounding
-from verifier.evidence.display import input_argument, number_or_bits, output_values
+from verifier.evidence.display import number_or_bits, output_values, run_arguments
 from verifier.evidence.replay import Difference, steps_within
 from verifier.formats.models import attention_line, rule_text
 from verifier.formats.names import quoted
@@ -160,10 +160,7 @@ def _cause(model: Model, variable: int, *steps: str) -> Cause:
 def _replay_arguments(
     side: Side, difference: Difference, output: simulator.Output | None
 ) -> tuple[str, ...]:
-    model = side.model
-    arguments = ["run", f"./{model.source}" if model.source.startswith("-") else model.source]
-    if model.inputs:
-        arguments += ["--input", input_argument(model, side.own_inputs(difference.input))]
+    arguments = run_arguments(side.model, side.own_inputs(difference.input))
     if output is None:
         return (
             (*arguments, "--outputs", str(difference.index + 1))

@@ -16,7 +16,7 @@ from verifier.formats.files import Source
 from verifier.formats.formulas import CONSTANTS, parse_formula
 from verifier.formats.grammar import Reader
 from verifier.formats.names import suggestion
-from verifier.formats.scanner import Statement, name_of, shown
+from verifier.formats.scanner import Statement, name_of, shown, statements
 
 T = TypeVar("T")
 
@@ -25,6 +25,27 @@ _ROUNDED_NUMBERS_SHOWN = 3
 
 def read_network(source: Source) -> Network:
     return _NetworkReader(source).read()
+
+
+def read_function(text: str, system: System, notes: list[str]) -> Activation:
+    """A built-in name, or a definition as it would follow `activation`, rounded into a system."""
+    source = Source.of_text("--function", text)
+    reader, found = _NetworkReader(source), list(statements(source))
+    if len(found) != 1:
+        raise source.error("a function is a built-in name, or `NAME(x) = …`", 1, 1)
+    statement = found[0]
+    if len(statement.tokens) > 1:
+        statement.at += statement.peek().lower() == "activation" and statement.peek(1) != "("
+        exact = read_definition(statement)
+    elif (name := statement.peek().lower()) in BUILT_IN:
+        exact = BUILT_IN[name]
+    else:
+        hint = suggestion(name, list(BUILT_IN)) or f"; the built-in ones are {', '.join(BUILT_IN)}"
+        raise statement.error(f"there is no activation {shown(statement.peek())}{hint}")
+    activation = exact.rounded(partial(reader.member, system, statement.line))
+    reader.note_rounding(system)
+    notes += source.notes
+    return activation
 
 
 class _WrittenNeuron(NamedTuple):
@@ -55,8 +76,8 @@ class _NetworkReader(Reader):
             raise self.source.error("a network needs a line `system P Q BASE`", 1, 1)
         neurons = self._neurons(self.system)
         for number, value in self.initial.items():
-            self.initial[number] = self._member(self.system, self.declarations[number].line, value)
-        self._note_rounding()
+            self.initial[number] = self.member(self.system, self.declarations[number].line, value)
+        self.note_rounding(self.system)
         return Network(
             names=self.names.in_rule_order(),
             arithmetic=Arithmetic(self.system, self.rounding, self.order),
@@ -83,13 +104,13 @@ class _NetworkReader(Reader):
                     hint = hint or f"; the built-in ones are {', '.join(BUILT_IN)}"
                     raise statement.error(f"there is no activation {shown(name)}{hint}", 2)
                 line = self.declarations.get(("activation", name), statement).line
-                in_use[name] = exact.rounded(partial(self._member, system, line))
-            member = partial(self._member, system, statement.line)
+                in_use[name] = exact.rounded(partial(self.member, system, line))
+            member = partial(self.member, system, statement.line)
             weights = tuple(map(member, written.weights))
             neurons[written] = Neuron(weights, member(written.bias), in_use[name])
         return neurons
 
-    def _member(self, system: System, line: int, written: Number) -> Number:
+    def member(self, system: System, line: int, written: Number) -> Number:
         if written in (0, 1):
             return int(written)
         member = round_into(system, written)
@@ -97,7 +118,7 @@ class _NetworkReader(Reader):
             self.rounded.setdefault(written, (member, line))
         return member
 
-    def _note_rounding(self) -> None:
+    def note_rounding(self, system: System) -> None:
         if not self.rounded:
             return
         changes = [
@@ -107,7 +128,7 @@ class _NetworkReader(Reader):
         if more := len(self.rounded) - len(changes):
             changes.append(f"and {more} more")
         self.source.notes.append(
-            f"{self.source.name}: numbers were rounded into {self.system}: {', '.join(changes)}"
+            f"{self.source.name}: numbers were rounded into {system}: {', '.join(changes)}"
         )
 
     def read_body(self, statement: Statement) -> None:
@@ -173,6 +194,7 @@ class _NetworkReader(Reader):
 
 def read_definition(statement: Statement) -> Activation:
     """Read `NAME(x) = PIECE, …, PIECE otherwise`, exactly."""
+    statement.commas_between_numbers = True
     name = statement.name()
     if name.lower() in BUILT_IN:
         raise statement.error(f"`{name}` is built in and cannot be redefined", statement.at - 1)

@@ -79,11 +79,13 @@ def shown(text: str) -> str:
 class Statement:
     """One statement's tokens, with a cursor for the parsers."""
 
-    __slots__ = ("at", "line", "pattern", "source", "tokens")
+    __slots__ = ("at", "commas_between_numbers", "line", "pattern", "source", "tokens")
 
     def __init__(self, source: Source, line: int, tokens: list[str], pattern: re.Pattern[str]):
         self.source, self.line, self.tokens, self.pattern = source, line, tokens, pattern
         self.at = 0
+        # Where this is False, `0,5` is taken for a decimal comma and refused.
+        self.commas_between_numbers = False
 
     def anchor(self) -> "Statement":
         """A copy that can locate errors without keeping the tokens alive."""
@@ -170,16 +172,12 @@ class Statement:
             if not is_number(self.peek()):
                 self.expected("a number after `/`")
             self.at += 1
-        if self.peek() == "," and self.peek(1).isdigit() and not self._is_activation():
+        if self.peek() == "," and self.peek(1).isdigit() and not self.commas_between_numbers:
             raise self.error("a decimal is written with a point, as in `0.5`")
         try:
             return parse_number(re.sub(_DASH, "-", "".join(self.tokens[start : self.at])))
         except ValueError as error:
             raise self.error(str(error), start) from None
-
-    def _is_activation(self) -> bool:
-        # Only there may a comma stand between two numbers.
-        return self.tokens[0].lower() == "activation" and self.tokens[1] not in (":-", "^")
 
 
 def statements(source: Source, pattern: re.Pattern[str] = TOKEN) -> Iterator[Statement]:

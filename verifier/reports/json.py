@@ -8,6 +8,8 @@ from typing import Any
 from bnlogic.numbers.text import exact_text
 from verifier.errors import InputError, ToolFault
 from verifier.results import (
+    ArithResult,
+    CheckResult,
     Counterexample,
     EquivResult,
     InfoResult,
@@ -55,18 +57,37 @@ def _(result: InfoResult) -> dict[str, Any]:
     return {key: value for key, value in asdict(result).items() if value is not None}
 
 
-@fields.register
-def _(result: EquivResult) -> dict[str, Any]:
-    report = {
+def _check(result: CheckResult) -> dict[str, Any]:
+    return {
         "verdict": result.verdict,
         "method": result.method,
         "seconds": round(result.seconds, 3),
         "notes": result.notes,
+        "established": result.established,
+    }
+
+
+@fields.register
+def _(result: ArithResult) -> dict[str, Any]:
+    report = asdict(result) | _check(result)
+    if example := result.counterexample:
+        report["counterexample"] |= {
+            "input": {name: _text(value) for name, value in example.input.items()},
+            "expected": _text(example.expected),
+            "got": None if example.got is None else _text(example.got),
+            "exact": _text(example.exact),
+            "neighbours": [None if x is None else _text(x) for x in example.neighbours],
+        }
+    return report
+
+
+@fields.register
+def _(result: EquivResult) -> dict[str, Any]:
+    report = _check(result) | {
         "kind": result.kind,
         "first": result.first,
         "delay": result.delay and asdict(result.delay),
         "counterexample": result.counterexample and _counterexample(result.counterexample),
-        "established": result.established,
     }
     if isinstance(result, TranslateResult):
         report |= {"written": result.written, "size": result.size, "nodes": result.nodes}

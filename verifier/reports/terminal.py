@@ -8,6 +8,9 @@ from bnlogic.numbers.text import compact_text
 from verifier.errors import InputError, ToolFault
 from verifier.formats.names import quoted
 from verifier.results import (
+    ArithCounterexample,
+    ArithResult,
+    CheckResult,
     Counterexample,
     EquivResult,
     InfoResult,
@@ -18,6 +21,12 @@ from verifier.results import (
 )
 
 _SENSE = {"in-S": " in S", "in-binary": " in binary"}
+_VERBS = {"add": "adds", "mul": "multiplies", "normalize": "normalises", "activation": "activates"}
+_NOT_HALTING = {
+    "cycle": "no: by round {} the run is in a cycle",
+    "early-output": "no: round {} is an output round, but its state is no fixed point",
+    "silent-fixed-point": "no: the state of round {} is a fixed point, but it is no output round",
+}
 _LISTED = 24
 _LINE_EXCERPT = 100
 
@@ -128,17 +137,64 @@ def _(result: EquivResult) -> Iterator[str]:
     yield ""
     if result.counterexample is not None:
         yield from _refutation(result, result.counterexample)
-    elif result.verdict is not None:
-        label = "method" if result.verdict is Verdict.PROVED else "stopped"
-        yield f"  {label:9}{result.method}, {result.seconds:.2f} s"
-    if result.verdict is Verdict.UNKNOWN:
-        yield f"  known    {result.established or 'nothing yet'}"
+    yield from _method(result)
     if result.delay is not None:
         yield f"  delay    {'' if result.delay.exact else 'at most '}{result.delay.value}"
     if isinstance(result, TranslateResult):
         measure = f"size {result.size}" if result.nodes is None else f"{result.nodes} nodes"
         yield f"  wrote    {f'{result.right}, {measure}' if result.written else 'nothing'}"
     yield from _notes(result.notes)
+
+
+def _method(result: CheckResult) -> Iterator[str]:
+    if result.verdict is Verdict.PROVED:
+        yield f"  method   {result.method}, {result.seconds:.2f} s"
+    if result.verdict is Verdict.UNKNOWN:
+        yield f"  stopped  {result.method}, {result.seconds:.2f} s"
+        yield f"  known    {result.established or 'nothing yet'}"
+
+
+@lines.register
+def _(result: ArithResult) -> Iterator[str]:
+    subject = "the reference circuit" if result.reference else result.file or "the one-hot program"
+    verb = _VERBS[result.operation]
+    where = "in ({},{},{}), rounding {}".format(*result.system, result.rounding)
+    yield {
+        Verdict.PROVED: f"PROVED  {subject} {verb} correctly {where}",
+        Verdict.REFUTED: f"REFUTED  {subject} {verb} wrongly {where}",
+        Verdict.UNKNOWN: f"UNKNOWN  whether {subject} {verb} correctly {where}",
+        None: f"NOT PROVED  whether {subject} {verb} correctly {where} was not checked",
+    }[result.verdict]
+    yield ""
+    if result.counterexample is not None:
+        yield from _wrong_operands(result.counterexample)
+    yield from _method(result)
+    if result.time is not None:
+        yield f"  size     {result.size}"
+        yield f"  time     {'' if result.time_exact else 'at most '}{result.time} rounds"
+    if result.written:
+        yield f"  wrote    {result.file}"
+    yield from _notes(result.notes)
+
+
+def _wrong_operands(example: ArithCounterexample) -> Iterator[str]:
+    below, above = (None if x is None else _text(x) for x in example.neighbours)
+    place = f"between {below} and {above}" if below and above else f"beyond {below or above}"
+    raw = "".join(f"  ({example.digits[name]})" for name in example.input if name in example.digits)
+    yield f"  input    {_assignments(example.input.items())}{raw}"
+    yield f"  exact    {_text(example.exact)}, {'a member' if below == above else place}"
+    rows = [["expected", example.digits["expected"], _text(example.expected)]]
+    if example.got is not None:
+        value = "no number" if isinstance(example.got, str) else _text(example.got)
+        rows.append(["got     ", example.digits["got"], value])
+    yield from (
+        f"  {label} {row}"
+        for (label, *_), row in zip(rows, _table([x[1:] for x in rows]), strict=True)
+    )
+    if example.reason in _NOT_HALTING:
+        yield f"  halting  {_NOT_HALTING[example.reason].format(example.round)}"
+    yield ""
+    yield f"  replay   {shlex.join(['verify', *example.replay])}"
 
 
 def _refutation(result: EquivResult, counterexample: Counterexample) -> Iterator[str]:

@@ -70,8 +70,10 @@ class Aig:
     def all(self, literals: Iterable[int]) -> int:
         """The shallowest AND of the literals, whatever order they come in."""
         distinct = set(literals)
-        if len(distinct) <= 2:
-            return self.and_(min(distinct, default=TRUE), max(distinct, default=TRUE))
+        if len(distinct) == 2:
+            return self.and_(*distinct)
+        if len(distinct) < 2:
+            return min(distinct, default=TRUE)
         if not distinct.isdisjoint([literal ^ 1 for literal in distinct]) or FALSE in distinct:
             return FALSE
         level = self.level
@@ -108,6 +110,21 @@ class Aig:
                 elif links is not None and variable in links:
                     pending.append(links[variable] >> 1)
         return sorted(seen)[1:]
+
+    def copy(self, source: "Aig", roots: Sequence[int], copies: dict[int, int]) -> list[int]:
+        """Build literals of a graph, which may be this one, with some variables replaced.
+
+        `copies` takes variables to their literals here, and is added to. A leaf that it lacks
+        becomes a new leaf.
+        """
+        copies[0] = FALSE
+        low, high = source.low, source.high
+        for variable in source.cone(roots, done=copies):
+            a, b = low[variable], high[variable]
+            copies[variable] = (
+                self.and_(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1) if a else self.leaf()
+            )
+        return [copies[root >> 1] ^ root & 1 for root in roots]
 
     def leaves_below(self, roots: Iterable[int]) -> list[int]:
         """The leaves that the roots depend on, as a depth-first search meets them."""

@@ -2,12 +2,15 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from fractions import Fraction
 
 from bnlogic.circuits import words
+from bnlogic.circuits.aig import Aig
 from bnlogic.circuits.digits import flat
-from bnlogic.circuits.floats import Float, FloatCircuits
+from bnlogic.circuits.floats import Exact, Float, FloatCircuits
 from bnlogic.circuits.words import Word
+from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import System
 
 
@@ -22,6 +25,26 @@ def one_hot_form(floats: FloatCircuits, x: Float) -> list[int]:
         for digit in [*reversed(exponent), *reversed(x.significand)]
         for value in range(system.base)
     ]
+
+
+def binary_digit(aig: Aig, wires: Sequence[int]) -> Word:
+    """The value of a one-hot digit."""
+    width = (len(wires) - 1).bit_length()
+    return words.select(aig, wires, (words.constant(at, width) for at in range(len(wires))), width)
+
+
+def raw_value(floats: FloatCircuits, form: Form, bits: Sequence[int]) -> Exact:
+    """The number with this raw form."""
+    aig, base = floats.aig, form.system.base
+    digits = [binary_digit(aig, bits[at : at + base]) for at in range(2, form.width, base)]
+    size = floats.digits.to_binary(digits[: form.exponent_digits][::-1])
+    bias = base**form.exponent_digits - 1
+    lowered, _ = words.subtract(aig, words.constant(bias), size)
+    exponent = words.mux(aig, bits[0], words.add(aig, words.constant(bias), size), lowered)
+    # One digit of a raw number stands before the point.
+    offset = 1 - bias + form.system.max_exponent
+    fraction = digits[form.exponent_digits :][::-1]
+    return Exact(bits[1] ^ 1, exponent, offset, fraction, len(fraction) - 1)
 
 
 def convert(source: FloatCircuits, x: Float, target: FloatCircuits) -> tuple[Float, int]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE, TRUE, Aig
 from bnlogic.circuits.words import Word
+from bnlogic.models.block import Cell, Multiplication
 
 Digits = list[Word]
 
@@ -45,14 +46,16 @@ class DigitArithmetic:
         top = words.constant(self.base - 1, self.width)
         return [words.subtract(self.aig, top, digit)[0] for digit in a]
 
-    def multiply(self, a: Digits, b: Digits) -> Digits:
-        total = self.zeros(len(a))
+    def multiply(self, a: Digits, b: Digits) -> Multiplication[int]:
+        total, cells = self.zeros(len(a)), []
         for row, y in enumerate(b):
             carry = [FALSE] * self.width
-            for column, x in enumerate(a):
-                total[row + column], carry = self.multiply_cell(x, y, total[row + column], carry)
+            for place, x in enumerate(a, row):
+                addends = [total[place], carry]
+                total[place], carry = self.multiply_cell(x, y, *addends)
+                cells.append(Cell(place, [x, y], addends, total[place], carry))
             total.append(carry)
-        return total
+        return Multiplication(a, b, cells, total)
 
     def multiply_cell(self, x: Word, y: Word, addend: Word, carry: Word) -> tuple[Word, Word]:
         """The low and the high digit of x·y + addend + carry, which is below β²."""

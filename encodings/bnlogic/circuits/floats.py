@@ -32,6 +32,19 @@ class Float(NamedTuple):
         return [*self.size, self.negative]
 
 
+class Exact(NamedTuple):
+    """±0.d1…dn × β^e, where n > p and `exponent` + `offset` is e + (β^q − 1).
+
+    Unless all digits are 0, no more than `leading_zeros` of them lead with 0.
+    """
+
+    negative: int
+    exponent: Word
+    offset: int
+    digits: Digits
+    leading_zeros: int
+
+
 class FloatCircuits:
     """Builds the circuits of one system into one graph. Operands must be members."""
 
@@ -77,7 +90,11 @@ class FloatCircuits:
         return self.from_bits(words.masked(self.aig, keep, x.bits))
 
     def mux(self, select: int, then: Float, otherwise: Float) -> Float:
-        return self.from_bits(words.mux(self.aig, select, then.bits, otherwise.bits))
+        return Float(
+            self.aig.mux(select, then.negative, otherwise.negative),
+            words.mux(self.aig, select, then.exponent, otherwise.exponent),
+            self.digits.mux(select, then.significand, otherwise.significand),
+        )
 
     def negate(self, x: Float) -> Float:
         return x._replace(negative=self.aig.and_(x.negative ^ 1, self.nonzero(x)))
@@ -99,6 +116,13 @@ class FloatCircuits:
         return below, above
 
     def add(self, a: Float, b: Float) -> Float:
+        return self.round(self.exact_sum(a, b))
+
+    def multiply(self, a: Float, b: Float) -> Float:
+        return self.round(self.exact_product(a, b))
+
+    def exact_sum(self, a: Float, b: Float) -> Exact:
+        """Or, if the operands are far apart, a number that rounds as their sum does."""
         aig, digits, p = self.aig, self.digits, self.system.p
         swap = words.less(aig, a.size, b.size)
         big, small = self.mux(swap, b, a), self.mux(swap, a, b)
@@ -114,26 +138,17 @@ class FloatCircuits:
         augend = digits.zeros(reach) + big.significand + digits.zeros(1)
         exact, _ = digits.add(augend, addend, carry=opposite)
         # A difference that is not zero loses p leading digits at most, and one is the carry's.
-        return self.round(big.negative, big.exponent, 1, exact, leading_zeros=p + 1)
+        return Exact(big.negative, big.exponent, 1, exact, leading_zeros=p + 1)
 
-    def multiply(self, a: Float, b: Float) -> Float:
-        exact = self.digits.multiply(a.significand, b.significand)
-        return self.round_product(a, b, exact)
-
-    def round_product(self, a: Float, b: Float, exact: Digits) -> Float:
-        """a ⊗ b, given the exact product of the two significands."""
+    def exact_product(self, a: Float, b: Float) -> Exact:
         negative = self.aig.xor(a.negative, b.negative)
         exponent = words.add(self.aig, a.exponent, b.exponent)
-        return self.round(negative, exponent, -self.system.max_exponent, exact, leading_zeros=1)
+        exact = self.digits.multiply(a.significand, b.significand).product
+        return Exact(negative, exponent, -self.system.max_exponent, exact, leading_zeros=1)
 
-    def round(
-        self, negative: int, exponent: Word, offset: int, exact: Digits, leading_zeros: int
-    ) -> Float:
-        """Round ±0.d1…dn × β^e, where n > p and `exponent` + `offset` is e + (β^q − 1).
-
-        Unless all digits are 0, no more than `leading_zeros` of them lead with 0.
-        """
+    def round(self, number: Exact) -> Float:
         aig, digits, system = self.aig, self.digits, self.system
+        negative, exponent, offset, exact, leading_zeros = number
         exact, shifted = digits.normalise(exact, leading_zeros)
         # Two's complement, wide enough never to wrap.
         width = max(len(exponent), len(shifted), self.exponent_width, offset.bit_length()) + 3

@@ -167,6 +167,11 @@ class Parameters:
         step = self.coding.width
         return tuple(self.coding.decode(bits[at : at + step]) for at in range(0, len(bits), step))
 
+    def patterns(self, inputs: Sequence[Input]) -> list[int]:
+        """For each parameter a word that has the inputs in its lanes, the first in the lowest."""
+        lanes = [self.encode(given) for given in reversed(inputs)]
+        return [int("".join(map(str, bits)), 2) for bits in zip(*lanes, strict=True)]
+
     def _sample(self, domain: Domain, rng: random.Random) -> list[int]:
         if isinstance(domain, Bits):
             return [skewed_word(rng, SAMPLE_LANES) for _ in self.leaves]

@@ -6,40 +6,76 @@ from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE, TRUE, Aig
 from bnlogic.circuits.machine import Latches, Machine
 from bnlogic.models import formula
-from bnlogic.models.formula import Formula
+from bnlogic.models.block import Block
+from bnlogic.models.formula import IMPLIES, NOT, Formula
 from bnlogic.models.program import Program
 
-# A conjunction that is not built yet, and whether it is negated.
-_Pending = tuple[list[int], int]
+# A literal, or a conjunction that is not built yet and whether it is negated.
+_Operand = int | tuple[list[int], int]
 
 
-def lower_formula(aig: Aig, code: Formula, atoms: Sequence[int]) -> int:
-    """Nested chains are flattened through negations and then balanced, so formulas that differ
-    only by association, order or De Morgan's laws give the same gates.
+def lower_formula(aig: Aig, code: Formula, atoms: Sequence[int] | Mapping[int, int]) -> int:
+    """Constants are folded, then chains are flattened through negations, then they are balanced.
+
+    So formulas give the same gates if they differ only by association, order or De Morgan's laws,
+    or by whether constants were folded in beforehand. This is the inner loop of large proofs.
     """
+    stack: list[_Operand] = []
+    conjoin = aig.all
+    for symbol in code:
+        if symbol >= 0:
+            stack.append(atoms[symbol])
+        elif symbol == NOT:
+            top = stack[-1]
+            stack[-1] = top ^ 1 if isinstance(top, int) else (top[0], top[1] ^ 1)
+        elif symbol > NOT:
+            stack.append(TRUE if symbol == formula.TRUE else FALSE)
+        else:
+            first, disjunction = (symbol + 2) >> 1, ~symbol & 1
+            if symbol == IMPLIES:
+                first, premise = -2, stack[-2]
+                stack[-2] = (
+                    premise ^ 1 if isinstance(premise, int) else (premise[0], premise[1] ^ 1)
+                )
+            operands = stack[first:]
+            del stack[first:]
+            # False decides a conjunction and true a disjunction.
+            if disjunction in operands:
+                stack.append(disjunction)
+                continue
+            if (neutral := disjunction ^ 1) in operands:
+                operands = [each for each in operands if each != neutral]
+                if len(operands) < 2:
+                    stack.append(operands[0] if operands else neutral)
+                    continue
+            conjuncts: list[int] = []
+            for operand in operands:
+                if isinstance(operand, int):
+                    conjuncts.append(operand ^ disjunction)
+                elif operand[1] != disjunction:
+                    conjuncts.append(conjoin(operand[0]) ^ 1)
+                elif len(operand[0]) > len(conjuncts):
+                    operand[0].extend(conjuncts)
+                    conjuncts = operand[0]
+                else:
+                    conjuncts += operand[0]
+            stack.append((conjuncts, disjunction))
+    result = stack[0]
+    return result if isinstance(result, int) else conjoin(result[0]) ^ result[1]
 
-    def leaf(symbol: int) -> _Pending:
-        return [atoms[symbol] if symbol >= 0 else TRUE if symbol == formula.TRUE else FALSE], 0
 
-    def join(symbol: int, operands: list[_Pending]) -> _Pending:
-        if symbol == formula.NOT:
-            return operands[0][0], operands[0][1] ^ 1
-        if symbol == formula.IMPLIES:
-            operands[0] = operands[0][0], operands[0][1] ^ 1
-        disjunction = int(symbol == formula.IMPLIES or not formula.is_and(symbol))
-        conjuncts: list[int] = []
-        for literals, negated in operands:
-            if negated != disjunction:
-                conjuncts.append((literals[0] if len(literals) == 1 else aig.all(literals)) ^ 1)
-            elif len(literals) > len(conjuncts):
-                literals += conjuncts
-                conjuncts = literals
-            else:
-                conjuncts += literals
-        return conjuncts, disjunction
+def lower_rules(aig: Aig, block: Block, inputs: Sequence[int]) -> list[int]:
+    """The literal of each of a block's atoms."""
+    assert len(inputs) == block.input_count
+    atoms = list(inputs)
+    for rule in block.rules:
+        atoms.append(lower_formula(aig, rule, atoms))
+    return atoms
 
-    literals, negated = formula.fold(code, leaf, join)
-    return aig.all(literals) ^ negated
+
+def lower_block(aig: Aig, block: Block, inputs: Sequence[int]) -> list[int]:
+    atoms = lower_rules(aig, block, inputs)
+    return [lower_formula(aig, output, atoms) for output in block.outputs]
 
 
 def lower_program(aig: Aig, program: Program, inputs: Mapping[int, int]) -> Machine:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
+from bnlogic.circuits.inputs import Parameters
 from bnlogic.circuits.machine import Latches, LoweredPair, Machine
 from bnlogic.circuits.transition import TransitionSystem
-from bnlogic.models.attention import Every
+from bnlogic.models.attention import ALWAYS, Every
 
 
 def stalling_product(pair: LoweredPair, max_wait: int, first: int | None) -> TransitionSystem:
@@ -48,6 +49,21 @@ def printing_system(pair: LoweredPair, machine: Machine) -> TransitionSystem:
     return TransitionSystem.of(
         pair.aig, parameters.leaves, parameters.samples, latches, printing, over
     )
+
+
+def halting_system(
+    aig: Aig, parameters: Parameters, machine: Machine, fixed: int, wrong: int, time: int
+) -> TransitionSystem:
+    """Bad unless the machine is `fixed` by round `time`, prints exactly while it is, and is not
+    `wrong` then.
+    """
+    latches, printing, _ = _with_schedule(aig, machine)
+    clock = aig.leaves(time.bit_length())
+    due = words.equal(aig, clock, words.constant(time))
+    latches.add(clock, words.increment(aig, clock, due ^ 1), [FALSE] * len(clock))
+    bad = aig.or_(aig.xor(printing, fixed), aig.mux(fixed, wrong, due))
+    finished = fixed if machine.schedule == ALWAYS else FALSE
+    return TransitionSystem.of(aig, parameters.leaves, parameters.samples, latches, bad, finished)
 
 
 def continued(system: TransitionSystem, parameters: Sequence[int], depth: int) -> TransitionSystem:

@@ -1,0 +1,40 @@
+"""Hands our circuits to ABC, for comparison."""
+
+import shutil
+import subprocess
+import time
+
+ABC = shutil.which("berkeley-abc") or shutil.which("abc")
+
+
+def aiger_bytes(circuit, latch_count=0):
+    """Binary AIGER. The circuit's last inputs are the latches, which start at 0, and its first
+    outputs are their next values.
+    """
+    inputs, gates = circuit.input_count - latch_count, len(circuit.gates)
+    counts = circuit.input_count + gates, inputs, latch_count, len(circuit.outputs) - latch_count
+    lines = ["aig {} {} {} {} {}".format(*counts, gates), *map(str, circuit.outputs)]
+    data = bytearray("".join(f"{line}\n" for line in lines).encode())
+    for variable, operands in enumerate(circuit.gates, circuit.input_count + 1):
+        for delta in (2 * variable - max(operands), max(operands) - min(operands)):
+            while delta >= 128:
+                data.append(delta & 127 | 128)
+                delta >>= 7
+            data.append(delta)
+    return bytes(data)
+
+
+def abc(script, folder, seconds):
+    """Its time if it proves the two sides equivalent, and else why not."""
+    if ABC is None:
+        return "not installed"
+    started = time.perf_counter()
+    try:
+        done = subprocess.run(
+            [ABC, "-q", script], cwd=folder, capture_output=True, text=True, timeout=seconds
+        )
+    except subprocess.TimeoutExpired:
+        return f"over {seconds} s"
+    taken = time.perf_counter() - started
+    proved = "Networks are equivalent" in done.stdout
+    return f"{taken:.1f} s" if proved else f"no proof after {taken:.0f} s"

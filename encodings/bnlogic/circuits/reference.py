@@ -1,0 +1,124 @@
+"""Operations on any operands, by the reference circuits: what a one-hot block is held against."""
+
+import random
+from collections.abc import Sequence
+from functools import cached_property
+
+from bnlogic.circuits import conversions, words
+from bnlogic.circuits.aig import FALSE, Aig
+from bnlogic.circuits.digits import DigitArithmetic, Digits
+from bnlogic.circuits.floats import Float
+from bnlogic.circuits.inputs import Parameters
+from bnlogic.circuits.values import ValueCircuits
+from bnlogic.models.corner_cases import hard_operands
+from bnlogic.models.domains import Domain, Forms, Input, Members
+from bnlogic.models.neuron import Arithmetic
+from bnlogic.models.operations import (
+    Add,
+    Compare,
+    Constant,
+    Multiply,
+    Normalise,
+    Operation,
+    Plan,
+    Select,
+)
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.system import Number
+
+
+class Operands:
+    """A new graph whose leaves range over `count` numbers in a form."""
+
+    def __init__(self, arithmetic: Arithmetic, form: Form, count: int) -> None:
+        self.aig, self.form = Aig(), form
+        self.values = ValueCircuits(self.aig, arithmetic)
+        self.floats = self.values.floats
+        self.floats.digits = self._digits = _NotedDigits(self.aig, form.system.base)
+        self.lanes = min(4096, 32 * form.width)
+        self.domain: Domain = Forms(form) if form.raw else Members((form.system,))
+        self.parameters = Parameters(self.aig, self.domain, count)
+        coding = self.parameters.coding
+        self.forms = [coding.form(self.aig, group) for group in self.parameters.groups]
+
+    @property
+    def bits(self) -> list[int]:
+        return [bit for form in self.forms for bit in form]
+
+    @cached_property
+    def members(self) -> list[Float]:
+        coding, system = self.parameters.coding, self.form.system
+        numbers = (coding.number(self.aig, group, system) for group in self.parameters.groups)
+        return list(map(self.values.as_float, numbers))
+
+    def bits_of(self, given: Input) -> list[Number]:
+        """An input as a program takes it."""
+        forms = given if self.form.raw else [self.form.encode(value) for (value,) in given]
+        return [bit for form in forms for bit in form]
+
+    def given(self, true_leaves: set[int]) -> Input:
+        return self.parameters.decode([int(x in true_leaves) for x in self.parameters.leaves])
+
+    def expected(self, plan: Plan) -> list[int]:
+        """The form of a plan's result, or a comparison's bit."""
+        floats = self.floats
+        if self.form.raw:
+            assert plan == Plan.single(Normalise(self.form.raw))
+            exact = conversions.raw_value(floats, self.form, self.forms[0])
+            return conversions.one_hot_form(floats, floats.round(exact))
+        results = list(self.members)
+
+        def value(operand: Constant | int) -> Float:
+            return results[operand] if isinstance(operand, int) else floats.constant(operand.member)
+
+        for operation, operands in plan.steps:
+            result = self._apply(operation, list(map(value, operands)))
+            if isinstance(result, int):
+                return [result]
+            results.append(result)
+        return conversions.one_hot_form(floats, value(plan.result))
+
+    def _apply(self, operation: Operation, operands: Sequence[Float]) -> Float | int:
+        match operation:
+            case Add():
+                return self.floats.add(*operands)
+            case Multiply():
+                return self.floats.multiply(*operands)
+            case Compare(relation, None):
+                return self.values.compare(operands[0], relation, operands[1])
+            case Compare(relation, bound) if bound is not None:
+                return self.values.against(operands[0], relation, bound)
+            case Select(conditions):
+                x, *pieces, result = operands
+                for condition, piece in reversed(list(zip(conditions, pieces, strict=True))):
+                    result = self.floats.mux(self.values.against(x, *condition), piece, result)
+                return result
+        raise AssertionError(f"{operation} takes no member")
+
+    def bridges(self) -> list[int]:
+        """The one-hot wires of the digits computed so far, which a block's rules may well equal."""
+        wanted = [words.constant(value) for value in range(self.form.system.base)]
+        return [words.equal(self.aig, x, value) for x in self._digits.seen for value in wanted]
+
+    @cached_property
+    def patterns(self) -> dict[int, int]:
+        """For each leaf, its values in `lanes` inputs that reach the operations' rare paths."""
+        rng = random.Random(0)
+        inputs = [hard_operands(self.form, len(self.forms), rng) for _ in range(self.lanes)]
+        return dict(zip(self.parameters.leaves, self.parameters.patterns(inputs), strict=True))
+
+
+class _NotedDigits(DigitArithmetic):
+    def __init__(self, aig: Aig, base: int) -> None:
+        super().__init__(aig, base)
+        self.seen: Digits = []
+
+    def mux(self, select: int, then: Digits, otherwise: Digits) -> Digits:
+        result = super().mux(select, then, otherwise)
+        self.seen += result
+        return result
+
+    def add(self, a: Digits, b: Digits, carry: int = FALSE) -> tuple[Digits, int]:
+        result = super().add(a, b, carry)
+        self.seen += result[0]
+        return result

@@ -1,0 +1,64 @@
+"""A failed run of an arithmetic program, as a counterexample."""
+
+from collections.abc import Sequence
+
+from bnlogic.models.halting import NotHalting
+from bnlogic.models.operations import Plan, value_of
+from bnlogic.models.program import Program
+from bnlogic.models.simulator import Output
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.rounding import neighbours
+from bnlogic.numbers.system import Number
+from bnlogic.onehot.programs import OPERAND_NAMES
+from verifier.evidence.display import number_or_bits, run_arguments
+from verifier.results import ArithCounterexample
+
+
+def counterexample(
+    program: Program,
+    plan: Plan,
+    form: Form,
+    bits: Sequence[Number],
+    expected: Number,
+    outcome: Output | NotHalting,
+) -> ArithCounterexample:
+    numbers = [form.decode(each) or 0 for each in form.split(bits)]
+    output = outcome if isinstance(outcome, Output) else outcome.output
+    result_form, exact = Form(form.system), _unrounded(plan, numbers)
+    digits = {"expected": _digits(result_form, result_form.encode(expected))}
+    if output is not None:
+        digits["got"] = _digits(result_form, output.values)
+    if form.raw:
+        digits[OPERAND_NAMES[0]] = _digits(form, bits)
+    return ArithCounterexample(
+        input=dict(zip(OPERAND_NAMES, numbers, strict=False)),
+        expected=expected,
+        got=None if output is None else number_or_bits(result_form, output.values),
+        reason="wrong-result" if isinstance(outcome, Output) else outcome.reason.value,
+        round=outcome.round,
+        exact=exact,
+        neighbours=neighbours(form.system, exact),
+        digits=digits,
+        replay=(*run_arguments(program, bits), "--rounds", str(outcome.round)),
+    )
+
+
+def _unrounded(plan: Plan, inputs: Sequence[Number]) -> Number:
+    results = list(inputs)
+    for operation, operands in plan.steps:
+        results.append(operation.exact([value_of(each, results) for each in operands]))
+    return value_of(plan.result, results)
+
+
+def _digits(form: Form, bits: Sequence[Number]) -> str:
+    """As in `-0.2001 × 3^+120`. A group of bits that is not one-hot stands in brackets."""
+    base = form.system.base
+    groups = [list(bits[start : start + base]) for start in range(2, form.width, base)]
+    digits = [
+        str(group.index(1)) if group.count(1) == 1 else f"[{''.join(map(str, group))}]"
+        for group in groups
+    ]
+    exponent, fraction = digits[: form.exponent_digits], digits[form.exponent_digits :]
+    whole, space = fraction.pop(0) if form.raw else "0", " " * (base > 10)
+    signs = ["+" if bit else "-" for bit in bits[:2]]
+    return f"{signs[1]}{whole}.{space.join(fraction)} × {base}^{signs[0]}{space.join(exponent)}"
