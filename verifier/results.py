@@ -72,6 +72,16 @@ class Cause:
     steps: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Divergence:
+    """The node at which a program first parts from a network, in that round of the network."""
+
+    node: str
+    # Such as "mul2", the node's second product. None if the fault is in no operation.
+    operation: str | None
+    round: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Counterexample:
     """On `input`, output number `index` is the first that differs. A side without it is None."""
@@ -83,6 +93,7 @@ class Counterexample:
     # False if one side's silence was too long to simulate, and two engines proved it instead.
     replayed: bool
     causes: tuple[Cause, ...] = ()
+    divergence: Divergence | None = None
     # For each side, the arguments of a `verify` command that shows its run.
     replay: tuple[tuple[str, ...], ...] = ()
     # For each side, the printed names and values that differ.

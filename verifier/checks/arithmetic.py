@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE
-from bnlogic.circuits.lower_plan import lower_plan
+from bnlogic.circuits.lower_plan import OneHotLowering
 from bnlogic.circuits.lower_program import lower_program
 from bnlogic.circuits.product import halting_system
 from bnlogic.circuits.reference import Operands
@@ -101,7 +101,8 @@ class ArithmeticCheck:
                 operands.given(true_in_first_lane(operands.patterns, hits)), "simulation"
             )
         before = len(aig)
-        ours = lower_plan(aig, plan, lemmas, Form(self._arithmetic.system), operands.forms)
+        lowering = OneHotLowering(aig, Form(self._arithmetic.system), lemmas)
+        ours = lowering.result(plan, operands.forms)
         if ours == got:
             return "lemmas, with the product by parts" if lemmas.by_parts else "lemmas"
         # The lemmas say that both questions have the same answer. The first is the easier one for

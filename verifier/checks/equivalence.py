@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from bnlogic.circuits.aig import TRUE
-from bnlogic.circuits.machine import LoweredPair
-from bnlogic.circuits.product import printing_system
+from bnlogic.circuits.transition import TransitionSystem
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Pairing, PairingError, pair
-from verifier.checks.search import Proof, Refutation, search
-from verifier.checks.supervision import Channel, supervise
+from verifier.checks.outcomes import Proof, Refutation, Settings
+from verifier.checks.routes import decide_pair
+from verifier.checks.supervision import Channel, Progress, supervise
 from verifier.engines.answers import GaveUp, Safe, Unsafe
 from verifier.engines.portfolio import EngineChoice, decide
 from verifier.errors import InputError, ToolFault
@@ -32,6 +31,7 @@ def check_equivalence(
     result: EquivResult,
     choice: EngineChoice,
     publish: Callable[[EquivResult], None],
+    progress: Progress,
     by_name: bool = False,
 ) -> EquivResult:
     """Fill in `result`, which has the files, `first` and the notes so far. Each improvement is
@@ -49,15 +49,13 @@ def check_equivalence(
         result = replace(result, established=statement)
         publish(result)
 
-    outcome = search(pairing, result.first, choice, established)
+    outcome = decide_pair(pairing, Settings(result.first, choice, established, progress))
     if isinstance(outcome, GaveUp):
         return replace(result, method="every engine gave up", notes=(*result.notes, outcome.reason))
     result = replace(result, method=outcome.method, established=None)
     if isinstance(outcome, Proof):
         return _proved(pairing, outcome, replace(result, verdict=Verdict.PROVED), choice, publish)
-    return _refuted(
-        pairing, outcome.difference, replace(result, verdict=Verdict.REFUTED), choice, publish
-    )
+    return _refuted(pairing, outcome, replace(result, verdict=Verdict.REFUTED), choice, publish)
 
 
 def _proved(
@@ -69,12 +67,12 @@ def _proved(
 ) -> EquivResult:
     if result.first is None:
         result = replace(result, delay=_delay(proof.delay, proof.sample.delay))
-    if not proof.sample.rounds and proof.lowered.left.condition != TRUE:
+    if not proof.sample.rounds and proof.printing is not None:
         doubtful = replace(
             result, notes=(*result.notes, "no input that was tried gives any output")
         )
         publish(doubtful)
-        question = partial(_ever_prints, proof.lowered, choice)
+        question = partial(_ever_prints, proof.printing, proof.exact, choice)
         prints = supervise(question, None, _SILENCE_SECONDS).result
         if prints is None:
             return doubtful
@@ -99,21 +97,25 @@ def _delay(bound: Delay, observed: int) -> Delay:
 
 
 def _ever_prints(
-    lowered: LoweredPair, choice: EngineChoice, _: Channel[bool | None]
+    printing: Callable[[], TransitionSystem],
+    exact: bool,
+    choice: EngineChoice,
+    _: Channel[bool | None],
 ) -> bool | None:
-    answer = decide(printing_system(lowered, lowered.left), choice)
+    answer = decide(printing(), choice)
     if isinstance(answer, Safe):
         return False
-    return True if isinstance(answer, Unsafe) and lowered.exact else None
+    return True if isinstance(answer, Unsafe) and exact else None
 
 
 def _refuted(
     pairing: Pairing,
-    difference: Difference,
+    refutation: Refutation,
     result: EquivResult,
     choice: EngineChoice,
     publish: Callable[[EquivResult], None],
 ) -> EquivResult:
+    difference = refutation.difference
     publish(replace(result, counterexample=explanation.counterexample(pairing, difference)))
     if difference.index > 0:
         earlier = partial(_earliest, pairing, difference, choice)
@@ -121,6 +123,9 @@ def _refuted(
     difference = shrink(pairing, difference)
     counterexample = explanation.counterexample(pairing, difference)
     publish(replace(result, counterexample=counterexample))
+    if refutation.locate and (found := refutation.locate(difference)):
+        located = replace(counterexample, divergence=found[0], causes=found[1])
+        return replace(result, counterexample=located)
     causes = explanation.causes(pairing, difference)
     return replace(result, counterexample=replace(counterexample, causes=causes))
 
@@ -129,7 +134,7 @@ def _earliest(
     pairing: Pairing, difference: Difference, choice: EngineChoice, channel: Channel[Difference]
 ) -> Difference:
     while difference.index > 0:
-        outcome = search(pairing, difference.index, choice, lambda _: None)
+        outcome = decide_pair(pairing, Settings(difference.index, choice))
         if not isinstance(outcome, Refutation):
             break
         difference = outcome.difference

@@ -5,8 +5,7 @@ at the two sides' pace. The stalling product always applies; its bound on waitin
 holds, or until the simulator finds that a side has fallen silent.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
@@ -15,15 +14,17 @@ from bnlogic.circuits.alignment import Alignment
 from bnlogic.circuits.lower_pair import lower_pair
 from bnlogic.circuits.machine import LoweredPair
 from bnlogic.circuits.macro_step import macro_step_system
-from bnlogic.circuits.product import stalling_product
+from bnlogic.circuits.product import printing_system, stalling_product
+from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing
 from verifier.checks import pace
+from verifier.checks.outcomes import Outcome, Proof, Refutation, Settings
 from verifier.checks.silence import await_output
 from verifier.engines.answers import GaveUp, Safe, Unsafe
-from verifier.engines.portfolio import EngineChoice, Portfolio, head_start
+from verifier.engines.portfolio import Portfolio, head_start
 from verifier.engines.workers import Pool
 from verifier.errors import ToolFault
-from verifier.evidence.replay import Difference, Replay
+from verifier.evidence.replay import Replay
 from verifier.evidence.sampling import Sample, sample
 from verifier.results import Delay
 
@@ -34,36 +35,15 @@ _MAX_ALIGNMENTS = 8
 _VALUE_CAPS = (3, 15)
 
 
-@dataclass(frozen=True)
-class Proof:
-    method: str
-    delay: Delay
-    lowered: LoweredPair
-    sample: Sample
-
-
-@dataclass(frozen=True)
-class Refutation:
-    method: str
-    difference: Difference
-
-
-Outcome = Proof | Refutation | GaveUp
-
-# Called with a statement that has been proved on the way.
-Established = Callable[[str], None]
-
-
-def search(
-    pairing: Pairing, first: int | None, choice: EngineChoice, established: Established
-) -> Outcome:
-    seen = sample(pairing, first, _FIRST_SAMPLE_SECONDS)
+def search(pairing: Pairing, settings: Settings) -> Outcome:
+    seen = sample(pairing, settings.first, _FIRST_SAMPLE_SECONDS)
     if seen.difference is not None:
         return Refutation("simulation", seen.difference)
-    for cap in (*(_VALUE_CAPS if pairing.kind is Kind.IN_BINARY else ()), None):
+    on_bits = any(x.form and isinstance(x.model, Network) for x in pairing.sides)
+    for cap in (*(_VALUE_CAPS if pairing.kind is Kind.IN_BINARY or on_bits else ()), None):
         lowered = lower_pair(pairing, cap)
         with Pool() as pool:
-            outcome = _Search(pairing, lowered, first, choice, seen, pool, established).run()
+            outcome = _Search(pairing, lowered, settings, seen, pool).run()
         if outcome is not None and (lowered.exact or not isinstance(outcome, GaveUp)):
             return outcome
         if lowered.exact:
@@ -73,17 +53,11 @@ def search(
 
 class _Search:
     def __init__(
-        self,
-        pairing: Pairing,
-        lowered: LoweredPair,
-        first: int | None,
-        choice: EngineChoice,
-        seen: Sample,
-        pool: Pool,
-        established: Established,
+        self, pairing: Pairing, lowered: LoweredPair, settings: Settings, seen: Sample, pool: Pool
     ) -> None:
-        self._pairing, self._lowered, self._first, self._choice = pairing, lowered, first, choice
-        self._seen, self._pool, self._established = seen, pool, established
+        self._pairing, self._lowered, self._seen, self._pool = pairing, lowered, seen, pool
+        self._first, self._choice = settings.first, settings.choice
+        self._established = settings.established
         self._alignments = islice(self._distinct_alignments(), _MAX_ALIGNMENTS)
         self._aligned: tuple[Alignment, Portfolio] | None = None
         self._product: Portfolio | None = None
@@ -135,7 +109,10 @@ class _Search:
         return any(portfolio and portfolio.answer for portfolio in portfolios)
 
     def _proof(self, method: str, delay: Delay) -> Proof:
-        return Proof(method, delay, self._lowered, self._seen)
+        lowered = self._lowered
+        printing = partial(printing_system, lowered.aig, lowered.parameters, lowered.left)
+        always = lowered.left.condition == TRUE
+        return Proof(method, delay, self._seen, None if always else printing, lowered.exact)
 
     def _replay(self, answer: Unsafe, steps: int) -> Replay:
         given = self._lowered.parameters.decode(answer.parameters)

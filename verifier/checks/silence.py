@@ -32,7 +32,7 @@ def await_output(replay: Replay, pair: LoweredPair) -> Difference | None:
     turn = 1 + steps_within(replay.pairing, _SECONDS_PER_TURN)
     since = replay.round_after_last_output(side)
     if since <= replay.steps_taken:
-        whole = printing_system(pair, pair.machines[side])
+        whole = printing_system(pair.aig, pair.parameters, pair.machines[side])
         system = continued(whole, pair.parameters.encode(replay.input), since)
         provers: list[str] = []
         with Pool() as pool:

@@ -53,7 +53,7 @@ def _check(
 
     left, right = models
     return check_equivalence(
-        left, right, replace(blank, notes=tuple(notes)), choice, publish, by_name
+        left, right, replace(blank, notes=tuple(notes)), choice, publish, channel.progress, by_name
     )
 
 

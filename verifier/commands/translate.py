@@ -10,13 +10,15 @@ from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import pair
 from bnlogic.models.program import Program
+from bnlogic.models.unfolding import plan_of
 from bnlogic.numbers.system import System
-from bnlogic.translate.program_to_network import program_to_network
+from bnlogic.translate.network_to_program import network_to_program
+from bnlogic.translate.program_to_network import Translation, program_to_network
 from verifier.checks.equivalence import check_equivalence
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.equiv import stage_of
 from verifier.commands.options import engine_choice, run_check, system_of
-from verifier.commands.writing import Draft, read_back, write_draft
+from verifier.commands.writing import Draft, check_size, read_back, write_draft
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError, ToolFault
 from verifier.formats.files import check_writable
@@ -47,7 +49,8 @@ def translate(
     """Translate a file into the format that `output`'s extension names.
 
     The text is read back and proved equivalent to the source, and only then written. A program's
-    network is in `system`, by default (4,2,2), with the `activation` "relu" or "heaviside".
+    network is in `system`, by default (4,2,2), with the `activation` "relu" or "heaviside". Given
+    an `activation`, a network is rebuilt in the same way, on the one-hot bits of its numbers.
     """
     source, output = os.fspath(source), os.fspath(output)
     if extension(output) not in (".bnl", ".nn"):
@@ -76,6 +79,7 @@ def _check(
     schedule = translated.attention.schedule
     if max(astuple(schedule) if isinstance(schedule, Every) else schedule.rounds) > MAX_ROUND:
         raise InputError("the translation's attention would pass the limit of 10^100", blank.left)
+    channel.progress("writing out the translation")
     text = model_text(translated, comment)
     draft = replace(
         blank,
@@ -102,7 +106,7 @@ def _check(
 
     channel.progress("reading the translation back")
     as_read = read_back(blank.right, text)
-    return finished(check_equivalence(original, as_read, draft, choice, publish))
+    return finished(check_equivalence(original, as_read, draft, choice, publish, channel.progress))
 
 
 def _translated(
@@ -110,19 +114,33 @@ def _translated(
 ) -> tuple[Model, str]:
     """The model to write, and the comment at its top."""
     to_network = extension(output) == ".nn"
+    if isinstance(model, Network) and (
+        activation if to_network else system in (None, model.system)
+    ):
+        if activation and not to_network:
+            raise InputError("--activation applies when the output is a network (.nn)")
+        check_size((plan_of(model, node) for node in range(len(model.nodes))), model.system)
+        translated, period = network_to_program(model)
+        if not to_network:
+            return translated, f"Translated from a network; one of its rounds takes {period} here."
+        result = _as_network(translated, system, activation)
+        period *= result.period
+        return result.network, f"A network on one-hot bits; a round of the original takes {period}."
     if isinstance(model, Program) and to_network:
-        function = BUILT_IN[activation or ACTIVATIONS[0]]
-        result = program_to_network(model, system or DEFAULT_SYSTEM, function)
-        return (
-            result.network,
-            f"Translated from a program; one of its rounds takes {result.period} here.",
-        )
-    if isinstance(model, Network) and (not to_network or system or activation):
+        result = _as_network(model, system, activation)
+        comment = f"Translated from a program; one of its rounds takes {result.period} here."
+        return result.network, comment
+    if isinstance(model, Network) and system not in (None, model.system):
         raise InputError(
-            "translating a network into a program, another system or another activation "
-            "is not supported",
+            f"the network is in {model.system}; --system is that of a network that is built, "
+            "from a program or with --activation",
             model.source,
         )
-    if system or activation:
+    if isinstance(model, Program) and (system or activation):
         raise InputError("--system and --activation apply when the output is a network (.nn)")
     return model, ""
+
+
+def _as_network(program: Program, system: System | None, activation: str | None) -> Translation:
+    function = BUILT_IN[activation or ACTIVATIONS[0]]
+    return program_to_network(program, system or DEFAULT_SYSTEM, function)

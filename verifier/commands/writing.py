@@ -8,12 +8,11 @@ from typing import TypeVar
 from bnlogic.models.base import Model
 from bnlogic.models.operations import Plan
 from bnlogic.numbers.system import System
-from bnlogic.onehot.blocks import estimated_size
+from bnlogic.onehot.blocks import MAX_BLOCK_SYMBOLS, estimated_size
 from verifier.errors import InputError, ToolFault
 from verifier.formats.files import Source, write_atomically
 from verifier.formats.models import parse
 
-MAX_OPERATION_SYMBOLS = 10**7
 MAX_PROGRAM_SYMBOLS = 10**8
 
 R = TypeVar("R")
@@ -29,7 +28,7 @@ class Draft:
 def check_size(plans: Iterable[Plan], system: System) -> None:
     sizes = [estimated_size(step.operation, system) for plan in plans for step in plan.steps]
     for what, size, limit in (
-        ("one operation", max(sizes, default=0), MAX_OPERATION_SYMBOLS),
+        ("one operation", max(sizes, default=0), MAX_BLOCK_SYMBOLS),
         ("the program", sum(sizes), MAX_PROGRAM_SYMBOLS),
     ):
         if size > limit:

@@ -122,7 +122,7 @@ def _firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -
     run = simulator.Run(model, inputs)
     if round == 0:
         start = "initial value" if variable in model.initial else "input"
-        return _cause(
+        return rule_cause(
             model, variable, f"round 0 shows its {start}, {compact_text(run.state[variable])}"
         )
     run.advance_to(round - 1)
@@ -133,7 +133,7 @@ def _firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -
     ]
     listed = ", ".join(operands + ["..."] * (len(sources) > _OPERANDS_SHOWN))
     result = f"gives {compact_text(model.fire(variable, run.state))} in round {round}"
-    return _cause(model, variable, f"{result}, from {listed}" if listed else result)
+    return rule_cause(model, variable, f"{result}, from {listed}" if listed else result)
 
 
 def _rounding_causes(
@@ -148,10 +148,10 @@ def _rounding_causes(
             sentences.append(
                 f"that was in round {step.round}, and reaches {reached} in round {round}"
             )
-        yield _cause(network, step.node, *sentences)
+        yield rule_cause(network, step.node, *sentences)
 
 
-def _cause(model: Model, variable: int, *steps: str) -> Cause:
+def rule_cause(model: Model, variable: int, *steps: str) -> Cause:
     text = rule_text(model, variable)
     text = text if len(text) <= _RULE_LENGTH else f"{text[:_RULE_LENGTH]} ..."
     return Cause(model.source, model.lines[variable] if model.lines else None, text, steps)

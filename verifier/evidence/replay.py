@@ -58,6 +58,14 @@ class Replay:
         return max(run.steps_taken for run in self.runs)
 
     @property
+    def seconds(self) -> float:
+        """About the time taken so far. Like `steps_within`, it does not depend on the machine."""
+        costs = (
+            x.firings * x.model.round_cost / len(x.state) + 50 * x.steps_taken for x in self.runs
+        )
+        return (200 + sum(costs)) / 1e7
+
+    @property
     def awaited(self) -> int | None:
         """The side whose next output is still sought while the other's is there."""
         if self.settled or self._outputs.count(None) != 1:

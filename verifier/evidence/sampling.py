@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from bnlogic.circuits.alignment import RoundPair
+from bnlogic.circuits.alignment import RoundPair, round_ratio
 from bnlogic.models.domains import Input
-from bnlogic.models.pairing import Pairing
+from bnlogic.models.pairing import Pairing, Side
+from bnlogic.models.simulator import Run
 from verifier.evidence.replay import Difference, Replay, steps_within
 
 _SAMPLED_INPUTS = 8
+_MOST_INPUTS = 64
 _SAMPLED_OUTPUTS = 24
+_ROUNDS_ALONE = 16
 _LISTED_INPUTS = 4096
 
 
@@ -32,13 +35,32 @@ class Sample:
 
 
 def sample(pairing: Pairing, first: int | None, seconds: float) -> Sample:
-    result, budget = Sample(), steps_within(pairing, seconds)
-    for given in islice(_random_inputs(pairing), _SAMPLED_INPUTS):
+    return sample_rounds(pairing, first, steps_within(pairing, seconds), _SAMPLED_INPUTS)
+
+
+def sample_rounds(
+    pairing: Pairing, first: int | None, budget: int, inputs: int = _MOST_INPUTS
+) -> Sample:
+    result = Sample()
+    for given in islice(_random_inputs(pairing), inputs):
         if budget < 2 or result.difference:
             break
         replay = Replay(pairing, given, first).advance(budget // 2, _SAMPLED_OUTPUTS)
         budget -= replay.steps_taken + 1
         result.add(replay)
+    return result
+
+
+def sample_network(pairing: Pairing, side: Side, period: int, phase: int) -> Sample:
+    """From one side alone, given a proof that the other prints its round n in n·period + phase."""
+    result, budget = Sample(), max(_ROUNDS_ALONE, 10**6 // (side.model.round_cost + 50))
+    for given in islice(_random_inputs(pairing), _SAMPLED_INPUTS):
+        run = Run(side.model, side.own_inputs(given))
+        for _ in range(2):
+            if output := run.next_output(budget // 2):
+                result.rounds.add((output.round, output.round * period + phase))
+        budget -= run.steps_taken
+    result.delay = max(map(round_ratio, result.rounds), default=1)
     return result
 
 

@@ -4,11 +4,13 @@ from bnlogic.models.domains import Input
 from bnlogic.models.pairing import Pairing
 from verifier.evidence.replay import Difference, Replay, steps_within
 
-_SECONDS = 3
+_SECONDS = 4.0
+_LEAST_ROUNDS = 10
 
 
 def shrink(pairing: Pairing, difference: Difference) -> Difference:
-    budget = steps_within(pairing, _SECONDS)
+    # Most rules of a large program are idle in most rounds, so the work done is counted.
+    budget = _SECONDS if steps_within(pairing, _SECONDS) > _LEAST_ROUNDS else 0.0
     last_round = max(output.round for output in difference.outputs if output)
     horizon = 4 * last_round + 256
 
@@ -16,8 +18,12 @@ def shrink(pairing: Pairing, difference: Difference) -> Difference:
         nonlocal budget, difference
         if given == difference.input or budget <= 0:
             return False
-        replay = Replay(pairing, given, difference.index + 1).advance(min(horizon, budget))
-        budget -= replay.steps_taken + 1
+        replay = Replay(pairing, given, difference.index + 1)
+        steps = 0
+        while not replay.settled and steps < horizon and replay.seconds < budget:
+            steps += 1 + steps // 2
+            replay.advance(steps)
+        budget -= replay.seconds
         difference = replay.difference or difference
         return replay.difference is not None
 

@@ -102,6 +102,7 @@ def _counterexample(counterexample: Counterexample) -> dict[str, Any]:
         "right": counterexample.right and _output(counterexample.right),
         "replayed": counterexample.replayed,
         "causes": [asdict(cause) for cause in counterexample.causes],
+        "divergence": counterexample.divergence and asdict(counterexample.divergence),
         "replay": counterexample.replay,
     }
 

@@ -55,3 +55,15 @@ class Alignment:
 def round_ratio(rounds: RoundPair) -> int:
     """The least whole T ≥ 1 with max ≤ T·min. A pair with a round 0 is left out, so it gives 1."""
     return -(-max(rounds) // min(rounds)) if min(rounds) else 1
+
+
+def scheduled_delay(left: Schedule, right: Schedule) -> int:
+    """The computation delay of two equivalent sides that print in all rounds of their schedules."""
+    if isinstance(left, Every) and isinstance(right, Every):
+        starts, steps = (left.start, right.start), (left.step, right.step)
+        return Alignment(starts, steps, (), ((0, 0),)).delay_bound(left)
+    x, y, delay = left.next_from(0), right.next_from(0), 1
+    while x is not None and y is not None:
+        delay = max(delay, round_ratio((x, y)))
+        x, y = left.next_from(x + 1), right.next_from(y + 1)
+    return delay

@@ -7,17 +7,21 @@ from bnlogic.circuits.inputs import Parameters
 from bnlogic.circuits.lower_network import NetworkCircuit
 from bnlogic.circuits.lower_program import lower_program
 from bnlogic.circuits.machine import LoweredPair, Machine
-from bnlogic.circuits.value_sets import capped_sets, exact_sets
+from bnlogic.circuits.value_sets import ValueSet, capped_sets, exact_sets
+from bnlogic.circuits.values import Value
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing, Side
 from bnlogic.models.program import Program
 
 
 def lower_pair(pairing: Pairing, cap: int | None = None) -> LoweredPair:
-    """With a `cap`, a network with few input values is followed for only so many values a node."""
+    """With a `cap`, a network whose inputs are bits is followed for only so many values a node."""
     aig = Aig()
     parameters = Parameters(aig, pairing.domain, len(pairing.left.inputs))
-    left, right = (_lower_side(aig, side, parameters, cap) for side in pairing.sides)
+    left, right = (
+        _lower_side(aig, side, parameters, cap, pairing.kind is Kind.IN_BINARY)
+        for side in pairing.sides
+    )
     networks = [each for each in (left, right) if isinstance(each, NetworkCircuit)]
     agreements = [
         _agree(aig, pairing.kind, left, ours, right, theirs)
@@ -29,21 +33,28 @@ def lower_pair(pairing: Pairing, cap: int | None = None) -> LoweredPair:
 
 
 def _lower_side(
-    aig: Aig, side: Side, parameters: Parameters, cap: int | None
+    aig: Aig, side: Side, parameters: Parameters, cap: int | None, in_binary: bool
 ) -> Machine | NetworkCircuit:
     model, coding = side.model, parameters.coding
     inputs = list(zip(side.inputs, parameters.groups, strict=True))
-    if isinstance(model, Program):
+    numbers: dict[int, Value]
+    if isinstance(model, Program) or side.form:
         bits = {
             variable: literal
             for variables, group in inputs
             for variable, literal in zip(variables, coding.form(aig, group), strict=True)
         }
-        return lower_program(aig, model, bits)
+        if isinstance(model, Program):
+            return lower_program(aig, model, bits)
+        numbers = {node: {0: bit ^ 1, 1: bit} for node, bit in bits.items()}
+        values: ValueSet | None = frozenset([0, 1])
+    else:
+        assert isinstance(model, Network)
+        numbers = {node: coding.number(aig, group, model.system) for (node,), group in inputs}
+        values, cap = coding.values, cap if in_binary else None
     assert isinstance(model, Network)
-    sets = capped_sets(model, coding.values, cap) if cap and coding.values else None
-    numbers = {node: coding.number(aig, group, model.system) for (node,), group in inputs}
-    return NetworkCircuit(aig, model, sets or exact_sets(model, coding.values), numbers)
+    sets = capped_sets(model, values, cap) if cap and values else None
+    return NetworkCircuit(aig, model, sets or exact_sets(model, values), numbers)
 
 
 def _agree(
@@ -56,6 +67,14 @@ def _agree(
 ) -> int:
     """Whether one output, made of the variables `ours` and `theirs`, is the same on both sides."""
     if isinstance(left, NetworkCircuit) and isinstance(right, NetworkCircuit):
+        if kind is Kind.IN_S:
+            if len(ours) == 1:
+                left, ours, right, theirs = right, theirs, left, ours
+            form = right.values.one_hot_form(right.value(theirs[0]))
+            pairs = zip(ours, form, strict=True)
+            return aig.all(
+                left.values.compare(left.value(x), "==", {0: y ^ 1, 1: y}) for x, y in pairs
+            )
         a, b = left.value(ours[0]), right.value(theirs[0])
         if isinstance(a, Float) and isinstance(b, Float):
             return conversions.same_value(left.values.floats, a, right.values.floats, b)

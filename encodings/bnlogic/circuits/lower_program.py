@@ -1,6 +1,7 @@
 """Programs into machines: one latch a predicate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE, TRUE, Aig
@@ -14,7 +15,13 @@ from bnlogic.models.program import Program
 _Operand = int | tuple[list[int], int]
 
 
-def lower_formula(aig: Aig, code: Formula, atoms: Sequence[int] | Mapping[int, int]) -> int:
+class Conjoiner(Protocol):
+    """All that a formula needs of a graph."""
+
+    def all(self, literals: Iterable[int]) -> int: ...
+
+
+def lower_formula(aig: Conjoiner, code: Formula, atoms: Sequence[int] | Mapping[int, int]) -> int:
     """Constants are folded, then chains are flattened through negations, then they are balanced.
 
     So formulas give the same gates if they differ only by association, order or De Morgan's laws,
@@ -64,7 +71,7 @@ def lower_formula(aig: Aig, code: Formula, atoms: Sequence[int] | Mapping[int, i
     return result if isinstance(result, int) else conjoin(result[0]) ^ result[1]
 
 
-def lower_rules(aig: Aig, block: Block, inputs: Sequence[int]) -> list[int]:
+def lower_rules(aig: Conjoiner, block: Block, inputs: Sequence[int]) -> list[int]:
     """The literal of each of a block's atoms."""
     assert len(inputs) == block.input_count
     atoms = list(inputs)
@@ -73,7 +80,7 @@ def lower_rules(aig: Aig, block: Block, inputs: Sequence[int]) -> list[int]:
     return atoms
 
 
-def lower_block(aig: Aig, block: Block, inputs: Sequence[int]) -> list[int]:
+def lower_block(aig: Conjoiner, block: Block, inputs: Sequence[int]) -> list[int]:
     atoms = lower_rules(aig, block, inputs)
     return [lower_formula(aig, output, atoms) for output in block.outputs]
 

@@ -42,13 +42,10 @@ def stalling_product(pair: LoweredPair, max_wait: int, first: int | None) -> Tra
     return TransitionSystem.of(aig, parameters.leaves, parameters.samples, latches, bad, finished)
 
 
-def printing_system(pair: LoweredPair, machine: Machine) -> TransitionSystem:
-    """Bad when one machine prints."""
-    latches, printing, over = _with_schedule(pair.aig, machine)
-    parameters = pair.parameters
-    return TransitionSystem.of(
-        pair.aig, parameters.leaves, parameters.samples, latches, printing, over
-    )
+def printing_system(aig: Aig, parameters: Parameters, machine: Machine) -> TransitionSystem:
+    """Bad when the machine prints."""
+    latches, printing, over = _with_schedule(aig, machine)
+    return TransitionSystem.of(aig, parameters.leaves, parameters.samples, latches, printing, over)
 
 
 def halting_system(

@@ -1,7 +1,6 @@
 """Operations on any operands, by the reference circuits: what a one-hot block is held against."""
 
 import random
-from collections.abc import Sequence
 from functools import cached_property
 
 from bnlogic.circuits import conversions, words
@@ -9,19 +8,14 @@ from bnlogic.circuits.aig import FALSE, Aig
 from bnlogic.circuits.digits import DigitArithmetic, Digits
 from bnlogic.circuits.floats import Float
 from bnlogic.circuits.inputs import Parameters
-from bnlogic.circuits.values import ValueCircuits
+from bnlogic.circuits.lower_plan import ReferenceLowering
 from bnlogic.models.corner_cases import hard_operands
 from bnlogic.models.domains import Domain, Forms, Input, Members
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import (
-    Add,
     Compare,
-    Constant,
-    Multiply,
     Normalise,
-    Operation,
     Plan,
-    Select,
 )
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
@@ -32,8 +26,8 @@ class Operands:
 
     def __init__(self, arithmetic: Arithmetic, form: Form, count: int) -> None:
         self.aig, self.form = Aig(), form
-        self.values = ValueCircuits(self.aig, arithmetic)
-        self.floats = self.values.floats
+        self._lowering = ReferenceLowering(self.aig, arithmetic)
+        self.floats = self._lowering.floats
         self.floats.digits = self._digits = _NotedDigits(self.aig, form.system.base)
         self.lanes = min(4096, 32 * form.width)
         self.domain: Domain = Forms(form) if form.raw else Members((form.system,))
@@ -49,7 +43,7 @@ class Operands:
     def members(self) -> list[Float]:
         coding, system = self.parameters.coding, self.form.system
         numbers = (coding.number(self.aig, group, system) for group in self.parameters.groups)
-        return list(map(self.values.as_float, numbers))
+        return list(map(self._lowering.values.as_float, numbers))
 
     def bits_of(self, given: Input) -> list[Number]:
         """An input as a program takes it."""
@@ -66,34 +60,10 @@ class Operands:
             assert plan == Plan.single(Normalise(self.form.raw))
             exact = conversions.raw_value(floats, self.form, self.forms[0])
             return conversions.one_hot_form(floats, floats.round(exact))
-        results = list(self.members)
-
-        def value(operand: Constant | int) -> Float:
-            return results[operand] if isinstance(operand, int) else floats.constant(operand.member)
-
-        for operation, operands in plan.steps:
-            result = self._apply(operation, list(map(value, operands)))
-            if isinstance(result, int):
-                return [result]
-            results.append(result)
-        return conversions.one_hot_form(floats, value(plan.result))
-
-    def _apply(self, operation: Operation, operands: Sequence[Float]) -> Float | int:
-        match operation:
-            case Add():
-                return self.floats.add(*operands)
-            case Multiply():
-                return self.floats.multiply(*operands)
-            case Compare(relation, None):
-                return self.values.compare(operands[0], relation, operands[1])
-            case Compare(relation, bound) if bound is not None:
-                return self.values.against(operands[0], relation, bound)
-            case Select(conditions):
-                x, *pieces, result = operands
-                for condition, piece in reversed(list(zip(conditions, pieces, strict=True))):
-                    result = self.floats.mux(self.values.against(x, *condition), piece, result)
-                return result
-        raise AssertionError(f"{operation} takes no member")
+        bits = self._lowering.result(plan, [member.bits for member in self.members])
+        if plan.steps and isinstance(plan.steps[-1].operation, Compare):
+            return bits
+        return conversions.one_hot_form(floats, floats.from_bits(bits))
 
     def bridges(self) -> list[int]:
         """The one-hot wires of the digits computed so far, which a block's rules may well equal."""

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from bnlogic.circuits.aig import Aig
-from bnlogic.circuits.lower_program import lower_formula
+from bnlogic.circuits.lower_program import Conjoiner, lower_formula
 from bnlogic.models.program import Program
 
 
@@ -43,7 +42,7 @@ class Wires:
             rounds[variable] = count
         return cls(order, rounds)
 
-    def lower(self, aig: Aig, program: Program, held: Mapping[int, int]) -> dict[int, int]:
+    def lower(self, aig: Conjoiner, program: Program, held: Mapping[int, int]) -> dict[int, int]:
         """The literal at which each comes to rest, given the literals of the held ones."""
         literals, rules = dict(held), program.rules
         for variable in self.order:

@@ -104,3 +104,7 @@ class Attention:
     condition: Formula | None = None
     comparisons: tuple[Comparison, ...] = ()
     fixpoint: bool = False
+
+    @property
+    def is_unconditional(self) -> bool:
+        return self.condition is None and not self.fixpoint

@@ -48,8 +48,16 @@ class Model(ABC):
     @cached_property
     def attention_cone(self) -> frozenset[int]:
         """The variables on which it ever depends whether a scheduled round is an output round."""
+        return self._cone(range(len(self.names)) if self.attention.fixpoint else self.watched)
+
+    @cached_property
+    def output_cone(self) -> frozenset[int]:
+        """The variables on which the output sequence depends."""
+        return self.attention_cone | self._cone(self.printed)
+
+    def _cone(self, roots: Collection[int]) -> frozenset[int]:
         cone: set[int] = set()
-        pending = list(range(len(self.names)) if self.attention.fixpoint else self.watched)
+        pending = list(roots)
         while pending:
             variable = pending.pop()
             if variable not in cone:

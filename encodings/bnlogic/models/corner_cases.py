@@ -16,7 +16,7 @@ def hard_operands(form: Form, count: int, rng: random.Random) -> Input:
         fraction = _digits_in_runs(form.system.base, form.fraction_digits - zeros, rng)
         digits = exponent + [0] * zeros + fraction
         return (tuple(form.assemble(rng.random() < 0.5, rng.random() < 0.5, digits)),)
-    if rng.random() < 0.2:
+    if count == 0 or rng.random() < 0.2:
         return tuple(Members((form.system,)).sample(rng) for _ in range(count))
     first = _member(form.system, rng, rng.randint(-1, 1) * rng.randint(0, form.system.max_exponent))
     return ((first,), *((_partner(form.system, first, rng),) for _ in range(count - 1)))

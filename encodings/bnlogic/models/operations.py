@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from bnlogic.models.activation import Activation
@@ -114,11 +115,12 @@ class Plan:
         count = operation.arity
         return cls(count, (Step(operation, tuple(range(count))),), count)
 
-    @classmethod
-    def of_neuron(cls, neuron: Neuron, arithmetic: Arithmetic) -> "Plan":
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def of_neuron(neuron: Neuron, arithmetic: Arithmetic) -> "Plan":
         planner = _Planner(arithmetic, len(neuron.weights))
         result = planner.neuron(neuron, range(len(neuron.weights)))
-        return cls(len(neuron.weights), tuple(planner.steps), result)
+        return Plan(len(neuron.weights), tuple(planner.steps), result)
 
     def evaluate(self, arithmetic: Arithmetic, inputs: Sequence[Number]) -> list[Number]:
         """The inputs and the result of each step, by the reference rounding model."""

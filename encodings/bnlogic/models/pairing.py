@@ -35,7 +35,7 @@ class Side:
     outputs: tuple[tuple[int, ...], ...]
     input_names: tuple[str, ...]
     output_names: tuple[str, ...]
-    # Set where this side is a program that reads and prints a network's numbers.
+    # Set where this side reads and prints the other side's numbers as one-hot forms.
     form: Form | None = None
 
     def own_inputs(self, given: Sequence[Sequence[Number]]) -> list[Number]:
@@ -69,14 +69,15 @@ class Pairing:
     @property
     def naming_side(self) -> Side:
         """The side under whose names an input is reported."""
-        wanted = {Kind.IN_S: Network, Kind.IN_BINARY: Program}.get(self.kind, Model)
-        return self.left if isinstance(self.left.model, wanted) else self.right
+        if self.kind is Kind.IN_BINARY:
+            return self.left if isinstance(self.left.model, Program) else self.right
+        return self.right if self.left.form else self.left
 
 
 def pair(left: Model, right: Model, by_name: bool = False) -> Pairing:
     """Decide the kind of a pair from its widths. Raises PairingError if none fits."""
     kind, domain, notes = _classify(left, right)
-    first, second = _side(left, kind, domain), _side(right, kind, domain)
+    first, second = _side(left, right, kind, domain), _side(right, left, kind, domain)
     if len(first.inputs) != len(second.inputs) or len(first.outputs) != len(second.outputs):
         raise PairingError(_misfit(left, right))
     names = (
@@ -100,6 +101,11 @@ def _classify(left: Model, right: Model) -> tuple[Kind, Domain, list[str]]:
     programs = [model for model in (left, right) if isinstance(model, Program)]
     networks = [model for model in (left, right) if isinstance(model, Network)]
     if not programs:
+        for numbers, bits in (networks, networks[::-1]):
+            width = Form(numbers.system).width
+            if _counts(bits) == tuple(width * count for count in _counts(numbers)):
+                note = f"{bits.source} takes and prints the one-hot forms of {numbers.system}"
+                return Kind.IN_S, Members((numbers.system,)), [note]
         systems = tuple(dict.fromkeys(network.system for network in networks))
         notes = [f"inputs range over the values that both {systems[0]} and {systems[-1]} have"]
         return Kind.NETWORKS, Members(systems), notes if len(systems) > 1 else []
@@ -112,16 +118,21 @@ def _classify(left: Model, right: Model) -> tuple[Kind, Domain, list[str]]:
         note = f"a `system` line narrows the inputs to the one-hot forms of {forms[0]}"
         return Kind.PROGRAMS, Forms(forms[0]), [note]
     program, network = programs[0], networks[0]
-    if (len(program.inputs), len(program.printed)) == (len(network.inputs), len(network.printed)):
+    if _counts(program) == _counts(network):
         return Kind.IN_BINARY, Bits(), []
     if program.input_form not in (None, Form(network.system)):
         raise PairingError(_conflict(program, program.input_form, network, network.system))
     return Kind.IN_S, Members((network.system,)), []
 
 
-def _side(model: Model, kind: Kind, domain: Domain) -> Side:
+def _counts(model: Model) -> tuple[int, int]:
+    return len(model.inputs), len(model.printed)
+
+
+def _side(model: Model, other: Model, kind: Kind, domain: Domain) -> Side:
     form = None
-    if kind is Kind.IN_S and isinstance(model, Program) and isinstance(domain, Members):
+    wider = isinstance(other, Network) and len(model.printed) > len(other.printed)
+    if kind is Kind.IN_S and (isinstance(model, Program) or wider) and isinstance(domain, Members):
         form = Form(domain.systems[0])
     input_form = domain.form if isinstance(domain, Forms) else form
     inputs, input_names = _grouped(model, model.inputs, input_form, "input")

@@ -1,7 +1,7 @@
 """The plain simulator: one run of one model, by the definitions. It uses no circuit."""
 
 import math
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
 from bnlogic.models.attention import Every
@@ -49,9 +49,10 @@ class Run:
         self.state = model.start_state(inputs)
         self.round = 0
         self.steps_taken = 0
+        self.firings = 0
         # True once it is certain that no further output comes.
         self.silent = False
-        self._stale: Iterable[int] = range(len(self.state))
+        self._stale: Collection[int] = range(len(self.state))
         self._changes: Changes | None = None
         self._state_cycle = _CycleFinder(range(len(self.state)))
         # The attention may repeat long before the state does, and silence depends on it alone.
@@ -68,6 +69,7 @@ class Run:
         """The variables that differ in the next round, with their values there."""
         if self._changes is None:
             state, fire = self.state, self.model.fire
+            self.firings += len(self._stale)
             self._changes = [
                 (variable, value)
                 for variable in self._stale

@@ -57,7 +57,7 @@ class Form:
         """The value with this form, or None if the bits are not a form."""
         base = self.system.base
         groups = [list(bits[start : start + base]) for start in range(2, self.width, base)]
-        if any(group.count(1) != 1 for group in groups):
+        if any(group.count(1) != 1 for group in groups) or not set(bits) <= {0, 1}:
             return None
         digits = [group.index(1) for group in groups]
         exponent = self.system.from_digits(digits[: self.exponent_digits]) * (1 if bits[0] else -1)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from bnlogic.models.block import Block
 from bnlogic.models.formula import Formula
+from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import (
     Add,
@@ -25,6 +26,8 @@ from bnlogic.onehot.builder import Builder
 from bnlogic.onehot.floats import FloatRules
 from bnlogic.onehot.numerals import Numeral, constant_bits
 from bnlogic.onehot.order import OrderRules
+
+MAX_BLOCK_SYMBOLS = 10**7
 
 
 @lru_cache(maxsize=64)
@@ -63,6 +66,13 @@ def estimated_size(operation: Operation, system: System) -> int:
     if isinstance(operation, Select | Compare):
         return operation.arity * digits * (12 * wires + 4 * base * base)
     return 8 * p * p * (wires + 1) + 8 * digits * base * base
+
+
+def largest_block(network: Network) -> int:
+    """The estimated size of the largest block that the network's rules need."""
+    plans = (Plan.of_neuron(node.neuron, network.arithmetic) for node in network.nodes)
+    operations = {step.operation for plan in plans for step in plan.steps}
+    return max((estimated_size(each, network.system) for each in operations), default=0)
 
 
 def include_plan(

@@ -1,0 +1,231 @@
+"""A clocked program and a network in one-hot form, lowered onto the same leaves.
+
+The program's registers and the bits of the network's nodes are put into classes, each with one
+leaf. Where the program is made of the network's operations, both then hash to the same gates.
+"""
+
+import random
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+
+from bnlogic.circuits import words
+from bnlogic.circuits.aig import FALSE, Aig, Circuit
+from bnlogic.circuits.clocked import Clocked
+from bnlogic.circuits.colouring import Shapes, numbered, split_pairwise
+from bnlogic.circuits.inputs import SAMPLE_LANES, Parameters
+from bnlogic.circuits.lower_plan import Bits, Blocks, OneHotLowering
+from bnlogic.circuits.lower_program import lower_formula
+from bnlogic.circuits.machine import Latches, LoweredPair, Machine
+from bnlogic.models.network import Network
+from bnlogic.models.operations import Plan
+from bnlogic.models.pairing import Pairing, Side
+from bnlogic.models.unfolding import unfold
+from bnlogic.numbers.forms import Form
+
+
+class Overlay:
+    """A position is that of a register, or, after those, of a bit of a node.
+
+    Within one side, the members of a class start out equal and have the same next literal, so they
+    are always equal. That the two sides agree is left to be proved: see `disagreements`.
+    """
+
+    def __init__(self, pairing: Pairing, clocked: Clocked, blocks: Blocks) -> None:
+        self.pairing, self.clocked, self.blocks = pairing, clocked, blocks
+        self.program_side, self.network_side = sorted(pairing.sides, key=lambda x: x.form is None)
+        assert isinstance(self.network_side.model, Network)
+        self.network: Network = self.network_side.model
+        self.form = Form(self.network.system)
+        self._split = len(clocked.registers)
+        self._position = {register: at for at, register in enumerate(clocked.registers)}
+
+    def lower(self, hints: Sequence[Sequence[str]], progress: Callable[[str], None]) -> None:
+        """`hints` are the likely names of each node's registers."""
+        self._start()
+        progress("pairing registers with nodes")
+        classes = self._by_name(hints) or self._by_shape()
+        while True:
+            progress("lowering the program")
+            self.classes = numbered(zip(classes, self._initial, strict=True))
+            self._lower(progress)
+            exact = numbered(zip(self.classes, self._sides, self._following, strict=True))
+            if max(exact) == max(numbered(zip(self.classes, self._sides, strict=True))):
+                return
+            classes = split_pairwise(self.classes, self._behaviour(), self._split)
+            if max(classes) == max(self.classes):
+                classes = self._apart()
+            self._start()
+
+    def _start(self) -> None:
+        self.aig = aig = Aig()
+        self.parameters = Parameters(aig, self.pairing.domain, len(self.network_side.inputs))
+        forms = [self.parameters.coding.form(aig, group) for group in self.parameters.groups]
+        ours = {
+            x: int(value)
+            for x, value in self.clocked.program.initial.items()
+            if x in self._position
+        }
+        theirs = {node: self.form.encode(value) for node, value in self.network.initial.items()}
+        for variables, (node,), bits in zip(
+            self.program_side.inputs, self.network_side.inputs, forms, strict=True
+        ):
+            ours.update(zip(variables, bits, strict=True))
+            theirs[node] = bits
+        self._initial = [ours[register] for register in self.clocked.registers]
+        self._initial += [bit for node in range(len(theirs)) for bit in theirs[node]]
+
+    @cached_property
+    def _sides(self) -> list[bool]:
+        return [position < self._split for position in range(len(self._initial))]
+
+    def positions(self, node: int) -> range:
+        start = self._split + node * self.form.width
+        return range(start, start + self.form.width)
+
+    def _by_node(self, items: Sequence[int]) -> list[Bits]:
+        return [[items[at] for at in self.positions(x)] for x in range(len(self.network.nodes))]
+
+    def _by_name(self, hints: Sequence[Sequence[str]]) -> list[int] | None:
+        names = [self.clocked.program.names[register] for register in self.clocked.registers]
+        wanted = [name for node in hints for name in node]
+        return numbered(names + wanted) if set(wanted) <= set(names) else None
+
+    def _by_shape(self) -> list[int]:
+        shapes = Shapes(len(self._initial))
+        lowering = OneHotLowering(shapes, self.form, self.blocks)
+        registers = dict(zip(self.clocked.registers, shapes.leaves, strict=False))
+        following = list(self.clocked.lower(shapes, registers).following.values())
+        theirs = unfold(
+            self.network, self._by_node(shapes.leaves), lambda _, plan, x: lowering.result(plan, x)
+        )
+        following += [bit for bits in theirs.following for bit in bits]
+        seeds: list[Hashable] = list(self._initial)
+        for ours, (node,) in zip(self.program_side.outputs, self.network_side.outputs, strict=True):
+            for variable, position in zip(ours, self.positions(node), strict=True):
+                if variable in self._position:
+                    seeds[position] = seeds[self._position[variable]] = ("printed", position)
+        return shapes.refine(seeds, following, self._split)
+
+    def _lower(self, progress: Callable[[str], None]) -> None:
+        aig = self.aig
+        self.leaves = aig.leaves(max(self.classes) + 1)
+        self._current = [self.leaves[number] for number in self.classes]
+        registers = dict(zip(self.clocked.registers, self._current, strict=False))
+        self.period = self.clocked.lower(aig, registers)
+        # Only the network has the gates from this variable on.
+        self.boundary = len(aig)
+        self.state = self._by_node(self._current)
+        # For each plan: its node, or None for a comparison, and its inputs and results.
+        self.plans: list[tuple[int | None, Plan, list[Bits]]] = []
+        lowering = OneHotLowering(aig, self.form, self.blocks)
+
+        def apply(node: int | None, plan: Plan, inputs: list[Bits]) -> Bits:
+            if node is not None:
+                progress(f"matching node {node + 1:,} of {len(self.state):,}")
+            self.plans.append((node, plan, lowering.steps(plan, inputs)))
+            return lowering.operand(plan.result, self.plans[-1][2])
+
+        following, condition, tests = unfold(self.network, self.state, apply)
+        self._condition = lower_formula(aig, condition, [bit for (bit,) in tests])
+        self._following = [
+            *self.period.following.values(),
+            *(x for bits in following for x in bits),
+        ]
+
+    def _behaviour(self) -> list[int]:
+        """Each position's next value, in many states in which the nodes have random members."""
+        scratch, rng = Aig(), random.Random(0)
+        members = Parameters(scratch, self.pairing.domain, len(self.state))
+        forms = [bit for group in members.groups for bit in members.coding.form(scratch, group)]
+        mask = (1 << SAMPLE_LANES) - 1
+        values = Circuit(scratch, members.leaves, forms).evaluate(members.samples, mask)
+        known = dict(zip(self._current[self._split :], values, strict=True))
+        inputs = [known.get(leaf, rng.getrandbits(SAMPLE_LANES)) for leaf in self.leaves]
+        return Circuit(self.aig, self.leaves, self._following).evaluate(inputs, mask)
+
+    def _apart(self) -> list[int]:
+        """Each class that does not hold together within a side, split by its next literals."""
+        first: dict[tuple[int, bool], int] = {}
+        rows = list(zip(self.classes, self._sides, self._following, strict=True))
+        torn = {number for number, side, x in rows if first.setdefault((number, side), x) != x}
+        return numbered((number, x) if number in torn else number for number, _, x in rows)
+
+    @cached_property
+    def _program_following(self) -> dict[int, int]:
+        return dict(zip(self.classes[: self._split], self._following, strict=False))
+
+    def is_tied(self, node: int) -> bool:
+        """Whether each of the node's bits has a register."""
+        return all(self.classes[at] in self._program_following for at in self.positions(node))
+
+    def registers_of(self, node: int) -> list[int]:
+        classes = {self.classes[at] for at in self.positions(node)}
+        return [x for x, at in self._position.items() if self.classes[at] in classes]
+
+    @cached_property
+    def _program_variables(self) -> set[int]:
+        return {0} | {x >> 1 for x in (*self.leaves, *self.period.literals.values())}
+
+    def has(self, bits: Bits) -> bool:
+        """Whether the program has a predicate for each of these."""
+        return all(bit >> 1 in self._program_variables for bit in bits)
+
+    def shared_results(self) -> list[Bits]:
+        """The results that the program has too, of steps of the nodes that matter."""
+        cone = self.network.output_cone
+        results = (values[plan.input_count :] for node, plan, values in self.plans if node in cone)
+        return [bits for values in results for bits in values if self.has(bits)]
+
+    def _printed(self, side: Side) -> list[int]:
+        if side is self.network_side:
+            return [bit for (node,) in side.outputs for bit in self.state[node]]
+        return [self.period.literals[variable] for group in side.outputs for variable in group]
+
+    def disagreements(self) -> dict[int | None, int]:
+        """Literals that must be false in all reachable states for the two sides to run in step: one
+        for the next value of each node that matters, and under None one for what is printed.
+
+        Only classes of those nodes are assumed equal, and on any other leaf nothing may depend.
+        """
+        aig, ours = self.aig, self._program_following
+        found: dict[int | None, int] = {}
+        for node in sorted(self.network.output_cone):
+            tied = [at for at in self.positions(node) if self.classes[at] in ours]
+            found[node] = aig.any(
+                aig.xor(ours[self.classes[at]], self._following[at]) for at in tied
+            )
+        same = words.equal(aig, self._printed(self.program_side), self._printed(self.network_side))
+        both = self.period.condition, self._condition
+        found[None] = aig.or_(aig.xor(*both), aig.and_(both[0], same ^ 1))
+        return {key: literal for key, literal in found.items() if literal != FALSE}
+
+    def separated(self) -> LoweredPair:
+        """Each side with latches of its own. A round of either machine is a period."""
+        aig, machines, printed = self.aig, [], []
+        for side, positions, condition in (
+            (self.program_side, range(self._split), self.period.condition),
+            (self.network_side, range(self._split, len(self.classes)), self._condition),
+        ):
+            chosen = list({self.classes[at]: at for at in positions}.values())
+            # The network keeps the leaves, so that only the program's gates are copied.
+            leaves = [self._current[at] for at in chosen]
+            roots = [condition, *(self._following[at] for at in chosen), *self._printed(side)]
+            if side is self.program_side:
+                copies = {leaf >> 1: aig.leaf() for leaf in leaves}
+                leaves = list(copies.values())
+                roots = aig.copy(aig, roots, copies)
+            latches = Latches(
+                leaves, roots[1 : 1 + len(chosen)], [self._initial[at] for at in chosen]
+            )
+            machines.append(Machine(latches, roots[0], self.clocked.schedule))
+            printed.append(roots[1 + len(chosen) :])
+        differ = words.equal(aig, *printed) ^ 1
+        return LoweredPair(aig, self.parameters, machines[0], machines[1], differ, exact=True)
+
+    def printing_machine(self) -> Machine:
+        """The network alone."""
+        chosen = {self.classes[at]: at for at in range(self._split, len(self.classes))}.values()
+        rows = [
+            [each[at] for at in chosen] for each in (self._current, self._following, self._initial)
+        ]
+        return Machine(Latches(*rows), self._condition, self.clocked.schedule)

@@ -1,0 +1,100 @@
+"""Chooses how a pair is decided: by its structure where that helps, and else by the engines."""
+
+from dataclasses import replace
+from functools import partial
+
+from bnlogic.circuits.alignment import scheduled_delay
+from bnlogic.circuits.lower_pair import lower_pair
+from bnlogic.circuits.product import printing_system
+from bnlogic.circuits.transition import TransitionSystem
+from bnlogic.models.network import Network
+from bnlogic.models.pairing import Kind, Pairing, Side, pair
+from bnlogic.translate.recovery import recover_program
+from verifier.checks.outcomes import Outcome, Proof, Refutation, Settings
+from verifier.checks.search import search
+from verifier.evidence.replay import Replay
+from verifier.evidence.sampling import Sample, sample, sample_network, sample_rounds
+from verifier.results import Delay
+
+# Lowering a pair round by round costs about as much as simulating so many of its rounds.
+_ROUNDS_BEFORE_LOWERING = {Kind.IN_S: 4000, Kind.NETWORKS: 200}
+_WORTH_SAMPLING_FIRST = 5000
+
+
+def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
+    outcome: Outcome | None = None
+    if pairing.kind is Kind.NETWORKS:
+        outcome = _twins(pairing, settings)
+    elif pairing.kind is Kind.IN_S:
+        networks = all(isinstance(side.model, Network) for side in pairing.sides)
+        outcome = (_rebuilt if networks else _matched)(pairing, settings)
+    cost = sum(side.model.round_cost for side in pairing.sides)
+    if outcome is None and pairing.kind in _ROUNDS_BEFORE_LOWERING and cost > _WORTH_SAMPLING_FIRST:
+        settings.progress("simulating")
+        seen = sample_rounds(pairing, settings.first, _ROUNDS_BEFORE_LOWERING[pairing.kind])
+        if seen.difference is not None:
+            return Refutation("simulation", seen.difference)
+    return outcome or search(pairing, settings)
+
+
+def _matched(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
+    from verifier.checks.matching import match
+
+    return match(pairing, settings)
+
+
+def _twins(pairing: Pairing, settings: Settings) -> Outcome | None:
+    from verifier.checks.twins import run_in_step
+
+    if difference := sample(pairing, settings.first, 0.05).difference:
+        return Refutation("simulation", difference)
+    method = run_in_step(pairing, settings)
+    if method is None:
+        return None
+    always = pairing.left.model.attention.is_unconditional
+    printing = None if always else partial(_printing, pairing)
+    return Proof(method, Delay(1, True), sample_network(pairing, pairing.left, 1, 0), printing)
+
+
+def _printing(pairing: Pairing) -> TransitionSystem:
+    lowered = lower_pair(pairing)
+    return printing_system(lowered.aig, lowered.parameters, lowered.left)
+
+
+def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
+    """A network against one that computes on its bits, by way of a program that is equivalent to
+    the first in S and to the second in binary.
+    """
+    bits, numbers = sorted(pairing.sides, key=lambda side: side.form is None)
+    assert isinstance(bits.model, Network)
+    recovered = recover_program(bits.model)
+    if recovered is None:
+        return None
+    program, place = recovered
+    inputs, outputs = (
+        tuple(tuple(place[node] for node in group) for group in groups)
+        for groups in (bits.inputs, bits.outputs)
+    )
+    middle = Side(program, inputs, outputs, bits.input_names, bits.output_names, bits.form)
+    quiet = Settings(settings.first, settings.choice, progress=settings.progress)
+    first = _matched(replace(pairing, left=middle, right=numbers), quiet)
+    if isinstance(first, Refutation):
+        latest = max(output.round for output in first.difference.outputs if output)
+        replay = Replay(pairing, first.difference.input, settings.first)
+        difference = replay.advance(
+            (latest + 2) * len(bits.model.nodes), first.difference.index + 1
+        ).difference
+        return None if difference is None else Refutation(first.method, difference)
+    if first is None:
+        return None
+    settings.progress("proving the second link")
+    second = search(pair(program, bits.model), quiet)
+    if not isinstance(second, Proof):
+        return None
+    # The program prints in round 0 only if the network does, so the two ratios multiply.
+    delay = Delay(first.delay.value * second.delay.value, False)
+    attentions = [side.model.attention for side in pairing.sides]
+    if all(attention.is_unconditional for attention in attentions):
+        delay = Delay(scheduled_delay(attentions[0].schedule, attentions[1].schedule), True)
+    method = f"{first.method}, then {second.method}"
+    return Proof(method, delay, Sample(), None if first.sample.rounds else first.printing)
