@@ -4,6 +4,9 @@ import shutil
 import subprocess
 import time
 
+from bnlogic.circuits import words
+from bnlogic.circuits.aig import TRUE, Aig, Circuit
+
 ABC = shutil.which("berkeley-abc") or shutil.which("abc")
 
 
@@ -22,6 +25,17 @@ def aiger_bytes(circuit, latch_count=0):
                 delta >>= 7
             data.append(delta)
     return bytes(data)
+
+
+def sequential_aiger(system):
+    """A transition system. Its first cycle loads the start state, and its output is `bad`."""
+    aig = Aig()
+    parameters, state = aig.leaves(system.parameter_count), aig.leaves(system.latch_count)
+    started = aig.leaf()
+    *following, bad, _ = system.step.build(aig, state)
+    loaded = words.mux(aig, started, following, system.start.build(aig, parameters))
+    circuit = Circuit(aig, [*parameters, *state, started], [*loaded, TRUE, aig.and_(started, bad)])
+    return aiger_bytes(circuit, len(state) + 1)
 
 
 def abc(script, folder, seconds):

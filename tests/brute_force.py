@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from itertools import count, product
+from itertools import count, islice, product
 
 from bnlogic.models.attention import Every
 from bnlogic.models.network import Network
+from bnlogic.models.simulator import Run
 from bnlogic.numbers.forms import Form
 
 
@@ -46,6 +47,12 @@ def outputs(model, inputs):
             found.append((round, tuple(state[variable] for variable in model.printed)))
         state = following
     raise AssertionError
+
+
+def quick_outputs(model, inputs, count):
+    """The first outputs by the plain simulator, for models too large to fire every rule."""
+    run = Run(model, inputs)
+    return list(islice(iter(run.next_output, None), count))
 
 
 @dataclass

@@ -93,6 +93,7 @@ def test_verdicts(kind, seed, write, monkeypatch):
     if seed % 2:
         # Leave the finding of differences to the engines.
         monkeypatch.setattr("verifier.checks.search._FIRST_SAMPLE_SECONDS", 0)
+        monkeypatch.setattr("verifier.checks.routes._TWINS_SAMPLE_SECONDS", 0)
         monkeypatch.setattr("verifier.checks.search._SECOND_SAMPLE_SECONDS", 0)
     paths = [
         write(name + (".nn" if text.startswith("system") else ".bnl"), text)

@@ -79,7 +79,8 @@ class Divergence:
     node: str
     # Such as "mul2", the node's second product. None if the fault is in no operation.
     operation: str | None
-    round: int
+    # None if the node is known from the program's structure alone.
+    round: int | None
 
 
 @dataclass(frozen=True, kw_only=True)

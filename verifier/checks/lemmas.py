@@ -20,6 +20,7 @@ from verifier.errors import ToolFault
 
 # Up to so many significands, one miter is quicker than a proof by parts.
 _MAX_WHOLE_PRODUCT = 32
+_MAX_WHOLE_PRODUCT_BY_BDD = 1024
 
 
 class Lemmas:
@@ -55,7 +56,8 @@ class Lemmas:
         if not isinstance(operation, Add | Multiply | Normalise):
             return find_quickly(aig, differ, self._choice) is None
         question = Question(aig, differ, operands.patterns, atoms, bridges)
-        if block.multiplication and system.significands.stop > _MAX_WHOLE_PRODUCT:
+        most = _MAX_WHOLE_PRODUCT_BY_BDD if self._choice is EngineChoice.BDD else _MAX_WHOLE_PRODUCT
+        if block.multiplication and system.significands.stop > most:
             claim = block.multiplication.mapped(lambda wire: lower_formula(aig, wire, atoms))
             if self._holds_by_parts(operands, claim, question):
                 self.by_parts = True

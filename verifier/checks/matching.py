@@ -78,7 +78,7 @@ def _proof(overlay: Overlay, method: str) -> Proof:
     alignment = Alignment((0, 0), (1, clocked.period), (), ((0, clocked.phase),))
     always = network.attention.is_unconditional
     seen = sample_network(overlay.pairing, overlay.network_side, clocked.period, clocked.phase)
-    machine = overlay.printing_machine()
+    machine = overlay.network_machine()
     printing = (
         None if always else partial(printing_system, overlay.aig, overlay.parameters, machine)
     )

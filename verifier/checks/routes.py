@@ -19,6 +19,7 @@ from verifier.results import Delay
 # Lowering a pair round by round costs about as much as simulating so many of its rounds.
 _ROUNDS_BEFORE_LOWERING = {Kind.IN_S: 4000, Kind.NETWORKS: 200}
 _WORTH_SAMPLING_FIRST = 5000
+_TWINS_SAMPLE_SECONDS = 0.05
 
 
 def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
@@ -46,7 +47,7 @@ def _matched(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
 def _twins(pairing: Pairing, settings: Settings) -> Outcome | None:
     from verifier.checks.twins import run_in_step
 
-    if difference := sample(pairing, settings.first, 0.05).difference:
+    if difference := sample(pairing, settings.first, _TWINS_SAMPLE_SECONDS).difference:
         return Refutation("simulation", difference)
     method = run_in_step(pairing, settings)
     if method is None:

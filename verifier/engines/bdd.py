@@ -91,6 +91,11 @@ class BddProver:
     def __init__(self, aig: Aig, patterns: Mapping[int, int]) -> None:
         self._aig, self._manager = aig, Manager()
 
+    def declare(self, leaves: Iterable[int]) -> None:
+        """Start with these in this order."""
+        for leaf in leaves:
+            self._manager.variable(f"x{leaf}")
+
     @memory_errors()
     def find(self, literal: int) -> set[int] | None:
         leaves = self._aig.leaves_below([literal])

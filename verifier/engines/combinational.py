@@ -21,7 +21,7 @@ _SECONDS_ALONE = 2.0
 class Question:
     aig: Aig
     literal: int
-    # For some leaves, a word of values that are worth trying.
+    # For some leaves, a word of values that are worth trying. BDDs start with their order.
     patterns: Mapping[int, int] = field(default_factory=dict)
     # Literals that are likely to equal an earlier gate, and further gates that they may equal.
     landmarks: Collection[int] | None = None
@@ -29,10 +29,16 @@ class Question:
 
 
 def find_quickly(aig: Aig, literal: int, choice: EngineChoice) -> Witness | None:
-    """For small questions. It stays in this process, and has one engine."""
+    """For small questions. It is one plain call, in this process."""
     if literal <= TRUE:
         return set() if literal else None
-    return prover_for(choice)(aig, {}).find(literal)
+    if choice is EngineChoice.BDD:
+        return prover_for(choice)(aig, {}).find(literal)
+    from verifier.engines.sat import Solver
+
+    solver = Solver(aig)
+    solver.add_clause([solver.encode(literal)])
+    return solver.true_leaves() if solver.solve([]) else None
 
 
 def find(questions: Sequence[Question], choice: EngineChoice) -> Witness | None:
@@ -75,7 +81,11 @@ def _sweep(question: Question) -> Witness | None:
 
 
 def _build(question: Question) -> Witness | None:
-    return prover_for(EngineChoice.BDD)(question.aig, {}).find(question.literal)
+    from verifier.engines.bdd import BddProver
+
+    prover = BddProver(question.aig, {})
+    prover.declare(question.patterns)
+    return prover.find(question.literal)
 
 
 def _enumerate(question: Question) -> Witness | GaveUp | None:

@@ -6,9 +6,9 @@ excludes the bad states, or it gives a smaller system with the same runs.
 """
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, starmap
 
-from bnlogic.circuits.aig import FALSE, Aig, Circuit
+from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
 from bnlogic.circuits.machine import Latches
 from bnlogic.circuits.transition import TransitionSystem
 from verifier.engines import simulation
@@ -46,7 +46,30 @@ class _Classes:
         return literal ^ self._phase[leader] ^ self._phase[latch + 1]
 
 
+def _holds_by_name(system: TransitionSystem, prover: type[Prover]) -> bool:
+    """Whether "latches of one name are equal" is an invariant that excludes the bad states.
+
+    Simulation would take long to suggest as much where values need many steps to arrive.
+    """
+    first: dict[str | int, int] = {}
+    leaders = [first.setdefault(system.names.get(x, x), x) for x in range(system.latch_count)]
+    if 3 * len(first) > 2 * system.latch_count:
+        return False
+    aig = Aig()
+    parameters, own = aig.leaves(system.parameter_count), aig.leaves(system.latch_count)
+    initial = system.start.build(aig, parameters)
+    for latch, start in enumerate(initial):
+        if start <= TRUE and system.step.outputs[latch] == start:
+            own[latch] = start
+    *following, bad, _ = system.step.build(aig, [own[leader] for leader in leaders])
+    pairs = [(state[x], state[y]) for state in (initial, following) for x, y in enumerate(leaders)]
+    decide = prover(aig, {})
+    return all(decide.find(each) is None for each in [bad, *starmap(aig.xor, pairs)])
+
+
 def reduce(system: TransitionSystem, prover: type[Prover]) -> Safe | Unsafe | TransitionSystem:
+    if system.names and _holds_by_name(system, prover):
+        return Safe(METHOD)
     batch = simulation.sampled_batch(system)
     steps = max(3, min(_MAX_SIMULATED_STEPS, _SIMULATED_GATES // (system.size + 1)))
     reached = system.start.evaluate(batch.parameters, batch.mask)

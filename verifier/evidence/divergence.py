@@ -1,12 +1,14 @@
 """Where a program and a network part: the node, the operation, and the program's own rule."""
 
 from collections.abc import Mapping
+from itertools import chain, filterfalse
 
 from bnlogic.circuits.aig import Circuit
-from bnlogic.circuits.lower_plan import Bits, OneHotLowering
+from bnlogic.circuits.clocked import Clocked
+from bnlogic.circuits.lower_plan import OneHotLowering
 from bnlogic.circuits.lower_program import lower_rules
 from bnlogic.circuits.overlay import Overlay
-from bnlogic.models.operations import Add, Multiply, Plan, Step, value_of
+from bnlogic.models.operations import Add, Multiply, Step, value_of
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
@@ -23,26 +25,30 @@ def locate(
     overlay: Overlay, disagreements: Mapping[int | None, int], difference: Difference
 ) -> tuple[Divergence, tuple[Cause, ...]] | None:
     found = _first_to_part(overlay, disagreements, difference)
-    if found is None:
+    node, run = found or (_suspect(overlay.as_guessed), None)
+    if node is None:
         return None
-    node, run = found
     network, program = overlay.network, overlay.clocked.program
-    _, plan, values = overlay.plans[node]
-    numbers = plan.evaluate(network.arithmetic, [run.state[x] for x in network.nodes[node].sources])
-    results = range(plan.input_count, len(values))
-    broken = next((at for at in results if not overlay.has(values[at])), None)
-    where = f"the two part at node {quoted(network.names[node])} in round {run.round + 1}"
-    if broken is None:
-        operation, sentence = None, "its operations match, but not the way in which it is stored"
-    else:
-        operation = step_names(plan)[broken - plan.input_count]
-        told = _told(plan.steps[broken - plan.input_count], numbers)
-        result = compact_text(numbers[broken])
-        sentence = f"the program has something else for operation {operation}: {told} is {result}"
+    _, plan, _ = overlay.plans[node]
+    step, rule = _fault(overlay.as_guessed, node)
+    round = None if run is None else run.round + 1
+    where = f"the two part at node {quoted(network.names[node])}" + f" in round {round}" * bool(
+        round
+    )
+    operation, sentence = None, "its operations match, but not the way in which it is stored"
+    if step is not None:
+        operation = step_names(plan)[step]
+        sentence = f"the program has something else for operation {operation}"
+    if step is not None and run is not None:
+        numbers = plan.evaluate(
+            network.arithmetic, [run.state[x] for x in network.nodes[node].sources]
+        )
+        result = compact_text(numbers[plan.input_count + step])
+        sentence += f": {_told(plan.steps[step], numbers)} is {result}"
     causes = [rule_cause(network, node, where, sentence)]
-    if (rule := _first_foreign_rule(overlay, node, plan, values)) is not None:
+    if rule is not None:
         causes.append(rule_cause(program, rule, "this is the first rule that the network lacks"))
-    return Divergence(network.names[node], operation, run.round + 1), tuple(causes)
+    return Divergence(network.names[node], operation, round), tuple(causes)
 
 
 def _first_to_part(
@@ -50,14 +56,13 @@ def _first_to_part(
 ) -> tuple[int, Run] | None:
     """A node whose next value differs while all still agree, and the network's run up to then."""
     network, leaves = overlay.network, overlay.leaves
-    inputs = overlay.network_side.own_inputs(difference.input)
-    suspects = {node: x for node, x in disagreements.items() if node is not None}
-    # Where registers could not be told apart, the first node that has such is at fault.
-    loose = [node for node in sorted(network.output_cone) if not overlay.is_tied(node)]
-    suspects = {x: y for x, y in suspects.items() if set(network.sources(x)).isdisjoint(loose)}
-    circuit, run = Circuit(overlay.aig, leaves, list(suspects.values())), Run(network, inputs)
+    suspects = {node: literal for node, literal in disagreements.items() if node is not None}
+    if not suspects or overlay.as_guessed is not overlay:
+        return None
+    circuit = Circuit(overlay.aig, leaves, list(suspects.values()))
+    run = Run(network, overlay.network_side.own_inputs(difference.input))
     last = max(output.round for output in difference.outputs if output)
-    while suspects and run.round < min(last, _ROUNDS_FOLLOWED) and run.period is None:
+    while run.round < min(last, _ROUNDS_FOLLOWED) and run.period is None:
         bits = {
             leaf: bit
             for state, value in zip(overlay.state, run.state, strict=True)
@@ -67,16 +72,14 @@ def _first_to_part(
         if any(differs):
             return list(suspects)[differs.index(1)], run
         run.step()
-    for node in loose:
-        if set(network.sources(node)).isdisjoint(set(loose) - {node}):
-            return _first_change(node, Run(network, inputs))
     return None
 
 
-def _first_change(node: int, run: Run) -> tuple[int, Run]:
-    while node not in dict(run.changes()) and run.period is None and run.round < _ROUNDS_FOLLOWED:
-        run.step()
-    return node, run
+def _suspect(overlay: Overlay) -> int | None:
+    """The first node that has a restless register, or whose next value does not match."""
+    doubtful, nodes = overlay.clocked.doubtful, sorted(overlay.network.output_cone)
+    restless = (x for x in nodes if doubtful and doubtful.keys() & overlay.registers_of(x))
+    return next(chain(restless, filterfalse(overlay.is_matched, nodes)), None)
 
 
 def _told(step: Step, numbers: list[Number]) -> str:
@@ -86,19 +89,35 @@ def _told(step: Step, numbers: list[Number]) -> str:
     return f"the activation of {a}"
 
 
-def _first_foreign_rule(overlay: Overlay, node: int, plan: Plan, values: list[Bits]) -> int | None:
-    """Among the rules behind the node's registers, the earliest that has no like in its plan."""
-    program, period = overlay.clocked.program, overlay.period
+def _fault(overlay: Overlay, node: int) -> tuple[int | None, int | None]:
+    """The first step of the node's plan that the program lacks, and the earliest rule behind the
+    node's registers that the plan lacks.
+    """
+    _, plan, values = overlay.plans[node]
     lowering = OneHotLowering(overlay.aig, overlay.form, overlay.blocks)
-    expected = {0}
-    for operation, operands in plan.steps:
+    step_of: dict[int, int] = {}
+    for step, (operation, operands) in enumerate(plan.steps):
         inputs = [bit for operand in operands for bit in lowering.operand(operand, values)]
-        expected |= {x >> 1 for x in lower_rules(overlay.aig, overlay.blocks(operation), inputs)}
-    rounds, pending = overlay.clocked.wires.rounds, overlay.registers_of(node)
+        for literal in lower_rules(overlay.aig, overlay.blocks(operation), inputs)[len(inputs) :]:
+            step_of.setdefault(literal, step)
+    literals, clocked = overlay.period.literals, overlay.clocked
+    registers = overlay.registers_of(node)
+    foreign = [wire for wire in _wires_behind(clocked, registers) if literals[wire] not in step_of]
+    rule = min(foreign, key=lambda wire: clocked.wires.rounds[wire] or 0, default=None)
+    if rule is not None and literals[rule] ^ 1 in step_of:
+        return step_of[literals[rule] ^ 1], rule
+    results = enumerate(values[plan.input_count :])
+    missing = next((step for step, bits in results if not overlay.has(bits)), None)
+    return missing, min(clocked.doubtful.keys() & registers, default=rule)
+
+
+def _wires_behind(clocked: Clocked, registers: list[int]) -> list[int]:
     behind: set[int] = set()
+    pending = list(registers)
     while pending:
-        fresh = [x for x in program.sources(pending.pop()) if rounds[x] and x not in behind]
-        behind.update(fresh)
+        fresh = {
+            x for x in clocked.program.sources(pending.pop()) if clocked.wires.rounds[x]
+        } - behind
+        behind |= fresh
         pending += fresh
-    foreign = [wire for wire in sorted(behind) if period.literals[wire] >> 1 not in expected]
-    return min(foreign, key=lambda wire: rounds[wire] or 0, default=None)
+    return sorted(behind)

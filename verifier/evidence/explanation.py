@@ -23,6 +23,8 @@ _SECONDS = 2
 _BLAME_COST = 5
 _OPERANDS_SHOWN = 12
 _RULE_LENGTH = 300
+_TRACED_ROUNDS = 1000
+_TRACED_NAMES = 500
 
 
 def counterexample(pairing: Pairing, difference: Difference) -> Counterexample:
@@ -167,6 +169,7 @@ def _replay_arguments(
             if difference.replayed
             else (*arguments,)
         )
-    if output.round <= DEFAULT_ROUNDS:
-        return (*arguments, "--trace")
-    return (*arguments, "--rounds", str(output.round), *["--trace"] * (output.round <= 1000))
+    if output.round > DEFAULT_ROUNDS:
+        arguments += ["--rounds", str(output.round)]
+    readable = output.round <= _TRACED_ROUNDS and len(side.model.names) <= _TRACED_NAMES
+    return (*arguments, *["--trace"] * readable)

@@ -6,6 +6,7 @@ Each rule is then lowered once, where unrolling would lower it in every round.
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from bnlogic.circuits.aig import TRUE, Aig
@@ -18,6 +19,8 @@ from bnlogic.models.simulator import Run
 
 MAX_PERIOD = 200_000
 
+_MAX_DOUBTFUL_SOURCES = 8
+
 
 class Period(NamedTuple):
     # For each register, its value at the start of the next period.
@@ -25,6 +28,8 @@ class Period(NamedTuple):
     # The registers and the wires, and the clock as it is in the round that may print.
     literals: dict[int, int]
     condition: int
+    # For each doubtful register, whether it might change before the period is over.
+    drift: dict[int, int]
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,8 @@ class Clocked:
     """These facts are checked by `of`, and are all that `lower` relies on:
 
     - the clock depends on itself alone, and is back at its start after `period` rounds;
-    - in every round of a period but the last, each register's rule is that register;
+    - in every round of a period but the last, each register's rule is that register, unless it
+      is `doubtful`, and then all of this holds only until it first drifts;
     - every other predicate is a wire, and is at rest by the time that it is loaded or printed;
     - the program can print only in round `phase` of the periods that `schedule` lists.
     """
@@ -46,6 +52,10 @@ class Clocked:
     # The clock's values, as far as they are read, in the last round and in round `phase`.
     at_tick: Mapping[int, int]
     at_phase: Mapping[int, int]
+    # For some registers, the values of the clock in the rounds in which they should wait.
+    doubtful: Mapping[int, list[dict[int, int]]]
+    # The predicates that are printed, or are read by the attention or by a rule not their own.
+    read: Collection[int]
 
     @classmethod
     def of(cls, program: Program) -> "Clocked | None":
@@ -64,11 +74,17 @@ class Clocked:
         for needed, round in ((loaded, len(ticks) - 1), (shown, phase)):
             if any((wires.rounds[variable] or 0) > round for variable in needed):
                 return None
-        waiting = {tuple(values.items()) for values in ticks[:-1]}
-        if not all(_hold_still(program, registers, dict(values)) for values in waiting):
+        read = shown.union(
+            *(formula.atoms(rules[x]) - {x} for x in registers),
+            *map(rules.__getitem__, wires.order),
+        )
+        waiting = [dict(each) for each in {tuple(values.items()) for values in ticks[:-1]}]
+        doubtful = {x: waiting for x in _restless(program, registers, waiting) if x in read}
+        if any(len(program.sources(x)) > _MAX_DOUBTFUL_SOURCES for x in doubtful):
             return None
         schedule = attention.schedule.sampled(phase, len(ticks))
-        return cls(program, registers, wires, len(ticks), phase, schedule, ticks[-1], ticks[phase])
+        timing = len(ticks), phase, schedule, ticks[-1], ticks[phase]
+        return cls(program, registers, wires, *timing, doubtful, read)
 
     def lower(self, graph: Conjoiner, registers: Mapping[int, int]) -> Period:
         program = self.program
@@ -78,7 +94,20 @@ class Clocked:
         literals.update(self.at_phase)
         condition = program.attention.condition
         holds = TRUE if condition is None else lower_formula(graph, condition, literals)
-        return Period(following, literals, holds)
+        drift = {x: self._drift(graph, x, registers) for x in self.doubtful}
+        return Period(following, literals, holds, drift)
+
+    def _drift(self, graph: Conjoiner, register: int, registers: Mapping[int, int]) -> int:
+        """Wires that are not at rest may have any values."""
+        rule, now = self.program.rules[register], registers[register]
+        unsettled = [x for x in formula.atoms(rule) if self.wires.rounds[x]]
+        held, stays = {x: registers[x] for x in formula.atoms(rule) if x in registers}, []
+        for clock, bits in product(self.doubtful[register], product((0, 1), repeat=len(unsettled))):
+            then = lower_formula(
+                graph, rule, held | clock | dict(zip(unsettled, bits, strict=True))
+            )
+            stays += [graph.all([now, then ^ 1]) ^ 1, graph.all([now ^ 1, then]) ^ 1]
+        return graph.all(stays) ^ 1
 
 
 def _clock_values(
@@ -112,7 +141,12 @@ def _phase(schedule: Schedule, period: int) -> int | None:
     return phases.pop() if len(phases) == 1 else None
 
 
-def _hold_still(program: Program, registers: list[int], clock: Mapping[int, int]) -> bool:
-    aig = Aig()
-    anything = defaultdict(aig.leaf, clock)
-    return all(lower_formula(aig, program.rules[x], anything) == anything[x] for x in registers)
+def _restless(program: Program, registers: list[int], clocks: list[dict[int, int]]) -> set[int]:
+    """The registers whose rule is not plainly themselves under each of these clock values."""
+    aig, found = Aig(), set()
+    for clock in clocks:
+        anything = defaultdict(aig.leaf, clock)
+        found |= {
+            x for x in registers if lower_formula(aig, program.rules[x], anything) != anything[x]
+        }
+    return found

@@ -50,6 +50,8 @@ class NetworkCircuit:
             else:
                 initial = stored_constant(values, network.initial[node])
             latches.add(bits, self._next_bits(node) if bits else [], initial)
+            if bits:
+                latches.names[bits[0]] = network.names[node]
         condition, undecided = self._condition(latches)
         self.machine = Machine(latches, aig.or_(condition, undecided), network.attention.schedule)
         # Whether the machine prints, or what, depends on a value that is not followed.

@@ -98,4 +98,8 @@ def lower_program(aig: Aig, program: Program, inputs: Mapping[int, int]) -> Mach
         condition = words.equal(aig, state, following)
     elif attention.condition is not None:
         condition = lower_formula(aig, attention.condition, state)
-    return Machine(Latches(state, following, initial), condition, attention.schedule)
+    return Machine(
+        Latches(state, following, initial, dict(zip(state, program.names, strict=True))),
+        condition,
+        attention.schedule,
+    )

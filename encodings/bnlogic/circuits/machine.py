@@ -16,6 +16,8 @@ class Latches:
     current: list[int] = field(default_factory=list)
     next: list[int] = field(default_factory=list)
     initial: list[int] = field(default_factory=list)
+    # For some leaves, the name in the user's file. Latches of one name are likely to be equal.
+    names: dict[int, str] = field(default_factory=dict)
 
     def add(self, current: list[int], next: list[int], initial: list[int]) -> None:
         assert len(current) == len(next) == len(initial)

@@ -75,6 +75,8 @@ class _Side:
             variable, leaf = self.unlinked.pop()
             following = self.window.at(2 * variable, self.step)
             latches.add([leaf], [following], [self.opening.at(2 * variable, self.start)])
+            if name := self.machine.latches.names.get(2 * variable):
+                latches.names[leaf] = name
 
     def early_rounds(self, round: int) -> Schedule | bool:
         return self.machine.schedule.next_from(round) == round

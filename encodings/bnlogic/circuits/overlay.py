@@ -6,6 +6,7 @@ leaf. Where the program is made of the network's operations, both then hash to t
 
 import random
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from functools import cached_property
 
 from bnlogic.circuits import words
@@ -44,6 +45,8 @@ class Overlay:
         self._start()
         progress("pairing registers with nodes")
         classes = self._by_name(hints) or self._by_shape()
+        # As first lowered. An edited node matches best there, though its classes may be too coarse.
+        self.as_guessed = self
         while True:
             progress("lowering the program")
             self.classes = numbered(zip(classes, self._initial, strict=True))
@@ -51,6 +54,8 @@ class Overlay:
             exact = numbered(zip(self.classes, self._sides, self._following, strict=True))
             if max(exact) == max(numbered(zip(self.classes, self._sides, strict=True))):
                 return
+            if self.as_guessed is self:
+                self.as_guessed = copy(self)
             classes = split_pairwise(self.classes, self._behaviour(), self._split)
             if max(classes) == max(self.classes):
                 classes = self._apart()
@@ -150,13 +155,15 @@ class Overlay:
         torn = {number for number, side, x in rows if first.setdefault((number, side), x) != x}
         return numbered((number, x) if number in torn else number for number, _, x in rows)
 
-    @cached_property
-    def _program_following(self) -> dict[int, int]:
-        return dict(zip(self.classes[: self._split], self._following, strict=False))
+    def is_matched(self, node: int) -> bool:
+        """Whether each of the node's bits has a register with its class and next literal."""
+        return all(
+            (self.classes[x], self._following[x]) in self._registers for x in self.positions(node)
+        )
 
-    def is_tied(self, node: int) -> bool:
-        """Whether each of the node's bits has a register."""
-        return all(self.classes[at] in self._program_following for at in self.positions(node))
+    @cached_property
+    def _registers(self) -> set[tuple[int, int]]:
+        return set(zip(self.classes[: self._split], self._following, strict=False))
 
     def registers_of(self, node: int) -> list[int]:
         classes = {self.classes[at] for at in self.positions(node)}
@@ -183,11 +190,13 @@ class Overlay:
 
     def disagreements(self) -> dict[int | None, int]:
         """Literals that must be false in all reachable states for the two sides to run in step: one
-        for the next value of each node that matters, and under None one for what is printed.
+        for the next value of each node that matters, and under None one for the rest.
 
         Only classes of those nodes are assumed equal, and on any other leaf nothing may depend.
         """
-        aig, ours = self.aig, self._program_following
+        aig, following, drift = self.aig, self.period.following, self.period.drift
+        read = [(x, self.classes[at]) for x, at in self._position.items() if x in self.clocked.read]
+        ours = {number: following[register] for register, number in read}
         found: dict[int | None, int] = {}
         for node in sorted(self.network.output_cone):
             tied = [at for at in self.positions(node) if self.classes[at] in ours]
@@ -196,36 +205,38 @@ class Overlay:
             )
         same = words.equal(aig, self._printed(self.program_side), self._printed(self.network_side))
         both = self.period.condition, self._condition
-        found[None] = aig.or_(aig.xor(*both), aig.and_(both[0], same ^ 1))
+        found[None] = aig.any([aig.xor(*both), aig.and_(both[0], same ^ 1), *drift.values()])
         return {key: literal for key, literal in found.items() if literal != FALSE}
 
     def separated(self) -> LoweredPair:
-        """Each side with latches of its own. A round of either machine is a period."""
-        aig, machines, printed = self.aig, [], []
-        for side, positions, condition in (
-            (self.program_side, range(self._split), self.period.condition),
-            (self.network_side, range(self._split, len(self.classes)), self._condition),
-        ):
-            chosen = list({self.classes[at]: at for at in positions}.values())
-            # The network keeps the leaves, so that only the program's gates are copied.
-            leaves = [self._current[at] for at in chosen]
-            roots = [condition, *(self._following[at] for at in chosen), *self._printed(side)]
-            if side is self.program_side:
-                copies = {leaf >> 1: aig.leaf() for leaf in leaves}
-                leaves = list(copies.values())
-                roots = aig.copy(aig, roots, copies)
-            latches = Latches(
-                leaves, roots[1 : 1 + len(chosen)], [self._initial[at] for at in chosen]
-            )
-            machines.append(Machine(latches, roots[0], self.clocked.schedule))
-            printed.append(roots[1 + len(chosen) :])
-        differ = words.equal(aig, *printed) ^ 1
-        return LoweredPair(aig, self.parameters, machines[0], machines[1], differ, exact=True)
+        """Each side with latches of its own. A round of either machine is a period.
 
-    def printing_machine(self) -> Machine:
-        """The network alone."""
-        chosen = {self.classes[at]: at for at in range(self._split, len(self.classes))}.values()
-        rows = [
-            [each[at] for at in chosen] for each in (self._current, self._following, self._initial)
-        ]
-        return Machine(Latches(*rows), self._condition, self.clocked.schedule)
+        From the first drift on, the program is not followed, and prints what differs from all.
+        """
+        aig, ours = self.aig, self._latches(range(self._split))
+        copies = {leaf >> 1: aig.leaf() for leaf in ours.current}
+        ours = Latches(list(copies.values()), aig.copy(aig, ours.next, copies), ours.initial)
+        roots = [self.period.condition, aig.any(self.period.drift.values())]
+        condition, drifts, *printed = aig.copy(
+            aig, roots + self._printed(self.program_side), copies
+        )
+        if drifts != FALSE:
+            drifted = aig.leaf()
+            drifts = aig.or_(drifts, drifted)
+            ours.add([drifted], [drifts], [FALSE])
+        differ = aig.or_(drifts, words.equal(aig, printed, self._printed(self.network_side)) ^ 1)
+        program = Machine(ours, aig.or_(condition, drifts), self.clocked.schedule)
+        return LoweredPair(
+            aig, self.parameters, program, self.network_machine(), differ, exact=drifts == FALSE
+        )
+
+    def network_machine(self) -> Machine:
+        latches = self._latches(range(self._split, len(self.classes)))
+        return Machine(latches, self._condition, self.clocked.schedule)
+
+    def _latches(self, positions: range) -> Latches:
+        """One for each class."""
+        chosen = {self.classes[at]: at for at in positions}.values()
+        columns = self._current, self._following, self._initial
+        current, following, initial = ([column[at] for at in chosen] for column in columns)
+        return Latches(current, following, initial)

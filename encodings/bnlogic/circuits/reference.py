@@ -75,7 +75,10 @@ class Operands:
         """For each leaf, its values in `lanes` inputs that reach the operations' rare paths."""
         rng = random.Random(0)
         inputs = [hard_operands(self.form, len(self.forms), rng) for _ in range(self.lanes)]
-        return dict(zip(self.parameters.leaves, self.parameters.patterns(inputs), strict=True))
+        values = dict(zip(self.parameters.leaves, self.parameters.patterns(inputs), strict=True))
+        # Exponents before fractions and the operands interleaved, which is a good order for a BDD.
+        columns = list(zip(*self.parameters.groups, strict=True))
+        return {x: values[x] for column in columns[:: 1 if self.form.raw else -1] for x in column}
 
 
 class _NotedDigits(DigitArithmetic):

@@ -1,7 +1,7 @@
 """The transition system: all that an engine sees."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from bnlogic.circuits.aig import FALSE, Aig, Circuit
 from bnlogic.circuits.machine import Latches
@@ -21,6 +21,8 @@ class TransitionSystem:
     step: Circuit
     # For each parameter a word of SAMPLE_LANES bits: settings worth simulating.
     samples: Sequence[int]
+    # By position, the names of some latches.
+    names: Mapping[int, str] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -40,6 +42,11 @@ class TransitionSystem:
             Circuit(aig, parameters, [latches.initial[index] for index in kept]),
             Circuit(aig, [latches.current[index] for index in kept], outputs),
             samples,
+            {
+                at: name
+                for at, x in enumerate(kept)
+                if (name := latches.names.get(latches.current[x]))
+            },
         )
 
     @property
