@@ -57,7 +57,7 @@ def main():
     right = sum(x.index(max(x)) == iris.target[row] for x, row in zip(scores, test, strict=True))
     comment = [
         "# Tells Fisher's iris flowers apart from four lengths in cm: the greatest output wins.",
-        f"# Made by train_iris.py. In this system it gets {right} of {HELD_OUT} held-out flowers right.",
+        f"# Made by train_iris.py. It gets {right} of {HELD_OUT} held-out flowers right.",
     ]
     PATH.write_text("\n".join(comment + lines) + "\n")
 
