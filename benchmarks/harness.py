@@ -4,6 +4,7 @@ exit.
 
 import contextlib
 import json
+import math
 import os
 import platform
 import subprocess
@@ -40,7 +41,8 @@ def verify(*arguments):
     return measure([sys.executable, "-m", "verifier", *map(str, arguments), "--json"])
 
 
-def measure(command):
+def measure(command, most_seconds=math.inf, most_gigabytes=math.inf):
+    """The command is killed if it passes a limit."""
     with tempfile.TemporaryFile("w+") as output:
         started, peak = time.perf_counter(), 0
         process = subprocess.Popen(command, stdout=output)
@@ -50,6 +52,8 @@ def measure(command):
             nonlocal peak
             while not done.wait(0.2):
                 peak = max(peak, _memory(process.pid))
+                if time.perf_counter() - started > most_seconds or peak / 1e9 > most_gigabytes:
+                    process.kill()
 
         threading.Thread(target=watch, daemon=True).start()
         process.wait()

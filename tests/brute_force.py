@@ -1,10 +1,10 @@
 """Equivalence by the definition: every input, every rule in every round, until the run repeats."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice, product
 
-from bnlogic.models.attention import Every
+from bnlogic.models.attention import Attention, Every
 from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.forms import Form
@@ -110,3 +110,41 @@ def _inputs(left, right):
     for chosen in product(groups, repeat=len(left.inputs) // size):
         values = [value for group in chosen for value in group]
         yield (values, values), (tuple, tuple)
+
+
+@dataclass
+class LongRun:
+    # Each attractor, as its states from the least on, with its basin.
+    basins: dict
+    # By start, its transient time.
+    times: dict
+
+
+def start_inputs(model):
+    groups = [(0,), (1,)]
+    if isinstance(model, Network):
+        groups = [(x,) for x in model.system.members()]
+    elif form := model.input_form:
+        groups = [form.encode(x) for x in form.system.members()]
+    chosen = product(groups, repeat=len(model.inputs) // len(groups[0]))
+    return [tuple(x for group in each for x in group) for each in chosen]
+
+
+def long_run(model):
+    basins, times = {}, {}
+    for inputs in start_inputs(model):
+        state, path = tuple(model.start_state(inputs)), {}
+        while state not in path:
+            path[state] = len(path)
+            state = tuple(model.fire(variable, state) for variable in range(len(state)))
+        cycle = list(path)[path[state] :]
+        least = cycle.index(min(cycle))
+        key = tuple(cycle[least:] + cycle[:least])
+        basins[key], times[inputs] = basins.get(key, 0) + 1, path[state]
+    return LongRun(basins, times)
+
+
+def halts_on(model, inputs):
+    at_rest = replace(model, attention=Attention(fixpoint=True))
+    ours, wanted = outputs(model, inputs), outputs(at_rest, inputs)
+    return wanted[0] is not None and all(ours[at] == wanted[at] for at in range(12))

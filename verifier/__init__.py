@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from verifier.commands.arith import arith
+    from verifier.commands.dynamics import attractors, fixed_points, halting, transient
     from verifier.commands.equiv import equiv
     from verifier.commands.info import info
     from verifier.commands.run import run
@@ -16,13 +17,19 @@ if TYPE_CHECKING:
     from verifier.results import (
         ArithCounterexample,
         ArithResult,
+        Attractor,
+        AttractorsResult,
         Counterexample,
         Delay,
         Divergence,
         EquivResult,
+        FixedPointsResult,
+        HaltingCounterexample,
+        HaltingResult,
         InfoResult,
         Output,
         RunResult,
+        TransientResult,
         TranslateResult,
         Verdict,
     )
@@ -30,21 +37,31 @@ if TYPE_CHECKING:
 __all__ = [
     "ArithCounterexample",
     "ArithResult",
+    "Attractor",
+    "AttractorsResult",
     "Counterexample",
     "Delay",
     "Divergence",
     "EquivResult",
+    "FixedPointsResult",
+    "HaltingCounterexample",
+    "HaltingResult",
     "InfoResult",
     "InputError",
     "Output",
     "RunResult",
     "ToolFault",
+    "TransientResult",
     "TranslateResult",
     "Verdict",
     "arith",
+    "attractors",
     "equiv",
+    "fixed_points",
+    "halting",
     "info",
     "run",
+    "transient",
     "translate",
 ]
 
@@ -53,7 +70,9 @@ def _load(name: str) -> object:
     """Names are imported on first use, so that a command pays only for what it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'verifier' has no attribute {name!r}")
-    if name.islower():
+    if name in ("attractors", "fixed_points", "halting", "transient"):
+        module = "commands.dynamics"
+    elif name.islower():
         module = f"commands.{name}"
     else:
         module = "errors" if name in ("InputError", "ToolFault") else "results"

@@ -168,3 +168,68 @@ class ArithResult(CheckResult):
     time: int | None = None
     time_exact: bool = True
     counterexample: ArithCounterexample | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DynamicsResult(CheckResult):
+    """With `unknown`, the answer's own fields are None or empty."""
+
+    file: str
+    update: str = "synchronous"
+    # Whether the start states are the whole state space, and not those of the inputs.
+    all_states: bool = False
+    # None if time ran out while reading.
+    start_count: int | None = None
+    variables: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class HaltingCounterexample:
+    input: dict[str, Fraction | int]
+    # That of the output or of the silence, or the first in the cycle.
+    round: int
+    # "cycle", "early-output" or "silent-fixed-point".
+    reason: str
+    # False if the run is too long to simulate, and a second engine confirmed it instead.
+    replayed: bool
+    replay: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HaltingResult(DynamicsResult):
+    time: int | None = None
+    counterexample: HaltingCounterexample | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransientResult(DynamicsResult):
+    time: int | None = None
+    # The inputs of a run that takes that long.
+    witness: dict[str, Fraction | int] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixedPointsResult(DynamicsResult):
+    count: int | None = None
+    states: tuple[dict[str, Fraction | int], ...] = ()
+    truncated: bool = False
+
+
+@dataclass(frozen=True)
+class Attractor:
+    period: int
+    states: tuple[dict[str, Fraction | int], ...]
+    basin: int | None
+
+    @property
+    def truncated(self) -> bool:
+        return len(self.states) < self.period
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttractorsResult(DynamicsResult):
+    count: int | None = None
+    by_period: dict[int, int] | None = None
+    attractors: tuple[Attractor, ...] = ()
+    # Whether the list, or the states of an attractor in it, are cut short.
+    truncated: bool = False

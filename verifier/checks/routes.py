@@ -45,13 +45,15 @@ def _matched(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
 
 
 def _twins(pairing: Pairing, settings: Settings) -> Outcome | None:
-    from verifier.checks.twins import run_in_step
+    from verifier.checks.twins import run_in_step, sampled_difference
 
     if difference := sample(pairing, settings.first, _TWINS_SAMPLE_SECONDS).difference:
         return Refutation("simulation", difference)
     method = run_in_step(pairing, settings)
     if method is None:
-        return None
+        large = pairing.left.model.round_cost > _WORTH_SAMPLING_FIRST
+        difference = sampled_difference(pairing, settings.first) if large else None
+        return None if difference is None else Refutation("simulation", difference)
     always = pairing.left.model.attention.is_unconditional
     printing = None if always else partial(_printing, pairing)
     return Proof(method, Delay(1, True), sample_network(pairing, pairing.left, 1, 0), printing)

@@ -4,9 +4,11 @@ Nodes are paired, and each pair is shown to stay equal if all pairs are: at once
 are the same, and else in a window.
 """
 
+import random
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import or_, xor
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import Aig
@@ -19,11 +21,16 @@ from bnlogic.numbers.system import Number
 from verifier.checks.local import Windows
 from verifier.checks.outcomes import Settings
 from verifier.checks.supervision import supervise
+from verifier.engines.numeric import Batch
 from verifier.engines.portfolio import EngineChoice
+from verifier.evidence.replay import Difference, Replay
 
 # Before the general engines take over, a window gets about the time that they need to start.
 _SECONDS = 5.0
 _SECONDS_PER_WEIGHT = 0.1
+_LANES = 16384
+_DISTINCT_SAMPLES = 2048
+_ROUNDS_SAMPLED = 12
 
 
 def run_in_step(pairing: Pairing, settings: Settings) -> str | None:
@@ -54,6 +61,35 @@ def run_in_step(pairing: Pairing, settings: Settings) -> str | None:
         partial(_all_stay_equal, left, right, twin, differing, settings.choice), False, seconds
     ).result
     return "induction on equal rules and local proofs" if proved else None
+
+
+def sampled_difference(pairing: Pairing, first: int | None) -> Difference | None:
+    """From thousands of runs, for two networks that compute alike and may print in step."""
+    left, right = pairing.left.model, pairing.right.model
+    assert isinstance(left, Network)
+    assert isinstance(right, Network)
+    if (left.system, left.arithmetic.rounding) != (right.system, right.arithmetic.rounding):
+        return None
+    rng, batch = random.Random(0), Batch(left.arithmetic, _LANES)
+    pool = [pairing.domain.sample(rng)[0] for _ in range(_DISTINCT_SAMPLES)]
+    columns = [rng.choices(pool, k=_LANES) for _ in pairing.left.inputs]
+    lanes = list(map(batch.lanes, columns))
+    runs = [
+        batch.states(network, {node: x for (node,), x in zip(side.inputs, lanes, strict=True)})
+        for network, side in ((left, pairing.left), (right, pairing.right))
+    ]
+    schedule = left.attention.schedule
+    for round, ours, theirs in zip(range(_ROUNDS_SAMPLED), *runs, strict=False):
+        differing = 0
+        for (x,), (y,) in zip(pairing.left.outputs, pairing.right.outputs, strict=True):
+            differing = reduce(or_, map(xor, ours[x], theirs[y]), differing)
+        if differing and schedule.next_from(round) == round:
+            given = tuple((column[differing.bit_length() - 1],) for column in columns)
+            if difference := Replay(pairing, given, first).advance(round + 1).difference:
+                return difference
+        if schedule.next_from(round + 1) is None:
+            break
+    return None
 
 
 def _pairs(pairing: Pairing, left: Network, right: Network) -> dict[int, int]:

@@ -14,6 +14,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option(
     "--json", is_flag=True, expose_value=False, help="Print one JSON object."
 )
+fix_option = click.option(
+    "--fix",
+    multiple=True,
+    callback=lambda _, __, values: ",".join(values),
+    metavar="X=0,...",
+    help="Give variables a constant rule and initial value.",
+)
+all_states_option = click.option(
+    "--all-states", is_flag=True, help="Start from every state, ignoring initial values."
+)
+limit_option = click.option(
+    "--limit", default=20, show_default=True, metavar="N", help="List N at most. Counts are whole."
+)
+csv_option = click.option("--csv", metavar="OUT", help="Write the listed states as a table.")
 
 
 def check_options(command: F) -> F:
@@ -34,7 +48,7 @@ def check_options(command: F) -> F:
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="bnl-verify")
 def verify() -> None:
-    """Proofs about Boolean network logic (.bnl, .bnet) and floating-point neural networks (.nn).
+    """Proofs about Boolean network logic (.bnl, .bnet, .sbml) and neural networks (.nn).
 
     Exit status: 0 proved, 1 refuted, 2 bad input, 3 unknown, 4 a fault of the tool.
     """
@@ -46,6 +60,7 @@ def verify() -> None:
 @click.option("--rounds", type=int, metavar="N", help="Run rounds 0 to N.  [default: 20]")
 @click.option("--outputs", type=int, metavar="N", help="Run until N outputs, or a silent cycle.")
 @click.option("--trace", is_flag=True, help="Show every round's state, and what was rounded.")
+@fix_option
 @json_option
 def run(**arguments: Any) -> object:
     """Run a program or a network on one input."""
@@ -56,6 +71,7 @@ def run(**arguments: Any) -> object:
 @verify.command()
 @click.argument("file")
 @click.option("--graph", metavar="OUT", help="Write the dependency graph, as .dot or .svg.")
+@fix_option
 @json_option
 def info(**arguments: Any) -> object:
     """Show a file's inputs, outputs and measures."""
@@ -65,7 +81,7 @@ def info(**arguments: Any) -> object:
 
 @verify.command()
 @click.argument("source")
-@click.option("-o", "--output", required=True, metavar="OUT", help="The .nn or .bnl file to write.")
+@click.option("-o", "--output", required=True, metavar="OUT", help="A .nn, .bnl or .bnet file.")
 @click.option("--system", metavar="P,Q,B", help="The network's numbers.  [default: 4,2,2]")
 @click.option(
     "--activation",
@@ -73,11 +89,11 @@ def info(**arguments: Any) -> object:
     help="The network's one activation.  [default: relu]",
 )
 @click.option("--prove/--no-prove", default=True, help="Prove the result before it is written.")
+@fix_option
 @check_options
 def translate(**arguments: Any) -> object:
     """Translate a file, and prove the translation."""
-    with progress_display() as progress:
-        return verifier.translate(**arguments, progress=progress)
+    return _checked(verifier.translate, arguments)
 
 
 @verify.command()
@@ -85,11 +101,11 @@ def translate(**arguments: Any) -> object:
 @click.argument("right")
 @click.option("--first", type=int, metavar="N", help="Claim the first N outputs only.")
 @click.option("--by-name", is_flag=True, help="Pair inputs and outputs by name, not by position.")
+@fix_option
 @check_options
 def equiv(**arguments: Any) -> object:
     """Prove that two files print the same outputs on every input."""
-    with progress_display() as progress:
-        return verifier.equiv(**arguments, progress=progress)
+    return _checked(verifier.equiv, arguments)
 
 
 @verify.command()
@@ -110,8 +126,56 @@ def equiv(**arguments: Any) -> object:
 @check_options
 def arith(**arguments: Any) -> object:
     """Prove one-hot arithmetic against the rounding model."""
+    return _checked(verifier.arith, arguments)
+
+
+@verify.command()
+@click.argument("file")
+@fix_option
+@check_options
+def halting(**arguments: Any) -> object:
+    """Decide whether every input halts, and in how many rounds."""
+    return _checked(verifier.halting, arguments)
+
+
+@verify.command()
+@click.argument("file")
+@all_states_option
+@limit_option
+@csv_option
+@fix_option
+@check_options
+def fixed_points(**arguments: Any) -> object:
+    """Count and list the fixed points."""
+    return _checked(verifier.fixed_points, arguments)
+
+
+@verify.command()
+@click.argument("file")
+@click.option("--basins", is_flag=True, help="Count the start states that end in each.")
+@all_states_option
+@limit_option
+@csv_option
+@fix_option
+@check_options
+def attractors(**arguments: Any) -> object:
+    """Count and list the fixed points and cycles."""
+    return _checked(verifier.attractors, arguments)
+
+
+@verify.command()
+@click.argument("file")
+@all_states_option
+@fix_option
+@check_options
+def transient(**arguments: Any) -> object:
+    """Find the most rounds that a run takes to reach its attractor."""
+    return _checked(verifier.transient, arguments)
+
+
+def _checked(command: Callable[..., object], arguments: dict[str, Any]) -> object:
     with progress_display() as progress:
-        return verifier.arith(**arguments, progress=progress)
+        return command(**arguments, progress=progress)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from verifier.checks.supervision import Channel, Progress
 from verifier.commands.options import engine_choice, run_check
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
-from verifier.formats.models import load
+from verifier.formats.fixing import FixSpec, load_fixed
 from verifier.results import EquivResult, Verdict
 
 
@@ -19,6 +19,7 @@ def equiv(
     *,
     first: int | None = None,
     by_name: bool = False,
+    fix: FixSpec | None = None,
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -34,27 +35,27 @@ def equiv(
         verdict=Verdict.UNKNOWN, left=os.fspath(left), right=os.fspath(right), first=first
     )
     return run_check(
-        partial(_check, blank, by_name, engine_choice(engine)), blank, timeout, progress
+        partial(_check, blank, by_name, fix, engine_choice(engine)), blank, timeout, progress
     )
 
 
 def _check(
-    blank: EquivResult, by_name: bool, choice: EngineChoice, channel: Channel[EquivResult]
+    blank: EquivResult,
+    by_name: bool,
+    fix: FixSpec | None,
+    choice: EngineChoice,
+    channel: Channel[EquivResult],
 ) -> EquivResult:
     notes: list[str] = []
-    models = []
-    for path in (blank.left, blank.right):
-        channel.progress(f"reading {path}")
-        models.append(load(path, notes))
+    channel.progress(f"reading {blank.left} and {blank.right}")
+    left, right = load_fixed([blank.left, blank.right], fix, notes)
 
     def publish(result: EquivResult) -> None:
         channel.publish(result)
         channel.progress(stage_of(result))
 
-    left, right = models
-    return check_equivalence(
-        left, right, replace(blank, notes=tuple(notes)), choice, publish, channel.progress, by_name
-    )
+    started = replace(blank, notes=tuple(notes))
+    return check_equivalence(left, right, started, choice, publish, channel.progress, by_name)
 
 
 def stage_of(result: EquivResult) -> str:

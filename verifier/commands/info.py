@@ -9,16 +9,20 @@ from bnlogic.models.program import Program
 from bnlogic.numbers.system import System
 from verifier.errors import InputError
 from verifier.formats.files import check_writable, write_atomically
-from verifier.formats.models import attention_line, extension, load
+from verifier.formats.fixing import FixSpec, load_fixed
+from verifier.formats.models import attention_line, extension
 from verifier.results import InfoResult
 
 
 def info(
-    file: str | os.PathLike[str], *, graph: str | os.PathLike[str] | None = None
+    file: str | os.PathLike[str],
+    *,
+    graph: str | os.PathLike[str] | None = None,
+    fix: FixSpec | None = None,
 ) -> InfoResult:
     """Measure a file, and write its dependency graph to `graph`, a .dot or .svg file."""
     notes: list[str] = []
-    model = load(os.fspath(file), notes)
+    (model,) = load_fixed([os.fspath(file)], fix, notes)
     if graph is not None:
         _write_graph(model, os.fspath(graph), notes)
     result = InfoResult(

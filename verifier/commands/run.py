@@ -12,8 +12,8 @@ from verifier.errors import InputError
 from verifier.evidence.display import output_names, output_values
 from verifier.evidence.explanation import DEFAULT_ROUNDS
 from verifier.evidence.rounding import rounded_operations
+from verifier.formats.fixing import FixSpec, load_fixed
 from verifier.formats.inputs import InputSpec, read_input
-from verifier.formats.models import load
 from verifier.formats.names import quoted
 from verifier.results import Output, RunResult
 
@@ -27,6 +27,7 @@ def run(
     rounds: int | None = None,
     outputs: int | None = None,
     trace: bool = False,
+    fix: FixSpec | None = None,
 ) -> RunResult:
     """Run one input for rounds 0 to `rounds` (by default 20), or until there are `outputs` outputs
     or it is certain that no more come.
@@ -38,7 +39,7 @@ def run(
     if (rounds or 0) < 0 or (outputs or 0) < 0:
         raise InputError("--rounds and --outputs cannot be negative")
     notes: list[str] = []
-    model = load(os.fspath(file), notes)
+    (model,) = load_fixed([os.fspath(file)], fix, notes)
     inputs = read_input(model, input, notes)
     last = DEFAULT_ROUNDS if rounds is None and outputs is None else rounds
     most = outputs if last is None else model.attention.schedule.count_before(last + 1)

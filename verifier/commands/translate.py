@@ -21,8 +21,10 @@ from verifier.commands.options import engine_choice, run_check, system_of
 from verifier.commands.writing import Draft, check_size, read_back, write_draft
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError, ToolFault
+from verifier.formats.bnet import write_bnet
 from verifier.formats.files import check_writable
-from verifier.formats.models import extension, load, model_text
+from verifier.formats.fixing import FixSpec, load_fixed
+from verifier.formats.models import extension, model_text
 from verifier.formats.scanner import MAX_ROUND
 from verifier.results import EquivResult, TranslateResult, Verdict
 
@@ -42,6 +44,7 @@ def translate(
     system: str | tuple[int, int, int] | None = None,
     activation: str | None = None,
     prove: bool = True,
+    fix: FixSpec | None = None,
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -53,19 +56,22 @@ def translate(
     an `activation`, a network is rebuilt in the same way, on the one-hot bits of its numbers.
     """
     source, output = os.fspath(source), os.fspath(output)
-    if extension(output) not in (".bnl", ".nn"):
-        raise InputError("the output's kind is told by its extension: .bnl or .nn", output)
+    if extension(output) not in (".bnl", ".nn", ".bnet"):
+        raise InputError("the output's kind is told by its extension: .bnl, .nn or .bnet", output)
     if activation is not None and activation not in ACTIVATIONS:
         raise InputError(f"--activation is one of {', '.join(ACTIVATIONS)}")
     target = None if system is None else system_of(system)
     check_writable(output, source)
     blank = _Draft(verdict=Verdict.UNKNOWN, left=source, right=output)
-    check = partial(_check, blank, target, activation, engine_choice(engine) if prove else None)
+    check = partial(
+        _check, blank, fix, target, activation, engine_choice(engine) if prove else None
+    )
     return write_draft(run_check(check, blank, timeout, progress), output, TranslateResult)
 
 
 def _check(
     blank: _Draft,
+    fix: FixSpec | None,
     system: System | None,
     activation: str | None,
     choice: EngineChoice | None,
@@ -73,14 +79,17 @@ def _check(
 ) -> _Draft:
     notes: list[str] = []
     channel.progress(f"reading {blank.left}")
-    original = load(blank.left, notes)
+    (original,) = load_fixed([blank.left], fix, notes)
     channel.progress("translating")
     translated, comment = _translated(original, blank.right, system, activation)
     schedule = translated.attention.schedule
     if max(astuple(schedule) if isinstance(schedule, Every) else schedule.rounds) > MAX_ROUND:
         raise InputError("the translation's attention would pass the limit of 10^100", blank.left)
     channel.progress("writing out the translation")
-    text = model_text(translated, comment)
+    if isinstance(translated, Program) and extension(blank.right) == ".bnet":
+        text = write_bnet(translated, notes)
+    else:
+        text = model_text(translated, comment)
     draft = replace(
         blank,
         notes=tuple(notes),
@@ -121,6 +130,7 @@ def _translated(
             raise InputError("--activation applies when the output is a network (.nn)")
         check_size((plan_of(model, node) for node in range(len(model.nodes))), model.system)
         translated, period = network_to_program(model)
+        translated = replace(translated, source=model.source)
         if not to_network:
             return translated, f"Translated from a network; one of its rounds takes {period} here."
         result = _as_network(translated, system, activation)

@@ -73,6 +73,34 @@ class Manager:
         """Rename variables, or fix them."""
         return self._bdd.let(dict(values), node) if values else node
 
+    def compose(self, node: Node, functions: Mapping[str, Node]) -> Node:
+        """Put functions in the place of variables, all at once."""
+        needed = {name: functions[name] for name in self.support(node) & functions.keys()}
+        return self._bdd.let(needed, node) if needed else node
+
+    def restrict(self, node: Node, care: Node) -> Node:
+        """A function that is the same within `care`, and likely smaller."""
+        return backend.restrict(node, care) if HAS_CUDD else node & care
+
+    def count(self, node: Node, variables: int) -> int:
+        """Its satisfying values of so many variables, among which is its support. dd's own count
+        is a float.
+        """
+        everything = 1 << variables
+        counts = {self.true: everything, self.false: 0}
+        pending = [node]
+        while pending:
+            top = pending[-1]
+            if top in counts:
+                pending.pop()
+            elif missing := [child for child in (top.low, top.high) if child not in counts]:
+                pending += missing
+            else:
+                # The children are those of the node without its negation.
+                half = (counts[top.low] + counts[top.high]) // 2
+                counts[top] = everything - half if top.negated else half
+        return counts[node]
+
     def support(self, node: Node) -> set[str]:
         return set(self._bdd.support(node))
 

@@ -33,6 +33,11 @@ def number_or_bits(form: Form, bits: Sequence[Number]) -> Value:
 def run_arguments(model: Model, inputs: Sequence[Number]) -> list[str]:
     """Those of a `verify` command that runs the model's file on these inputs."""
     arguments = ["run", f"./{model.source}" if model.source.startswith("-") else model.source]
+    if model.fixed:
+        arguments += [
+            "--fix",
+            ",".join(f"{quoted(x)}={compact_text(y)}" for x, y in model.fixed.items()),
+        ]
     return [*arguments, "--input", _input_argument(model, inputs)] if model.inputs else arguments
 
 

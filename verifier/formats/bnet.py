@@ -1,16 +1,26 @@
-"""BoolNet's .bnet format, read as a program in which every variable is an input and is printed."""
+"""BoolNet's .bnet format: a program in which every variable is an input and is printed."""
 
+import re
 import unicodedata
+from collections.abc import Iterator
 
+from bnlogic.models import formula
+from bnlogic.models.attention import Attention
 from bnlogic.models.formula import Formula
 from bnlogic.models.program import Program
+from bnlogic.models.terms import substitute
+from verifier.errors import InputError
+from verifier.formats import bnet_functions
 from verifier.formats.bnl import read_predicates, renumbered
 from verifier.formats.files import Source
-from verifier.formats.formulas import CONSTANTS
+from verifier.formats.formulas import CONSTANTS, format_formula
+from verifier.formats.grammar import document
 from verifier.formats.names import Names
-from verifier.formats.scanner import BNET_TOKEN, Statement, is_name, statements
+from verifier.formats.scanner import BNET_TOKEN, Statement, is_name, shown, statements
 
 _HEADERS = (["targets", ",", "factors"], ["targets", ",", "functions"])
+_PROBABILITY = re.compile(r"[0-9.]+(?:[eE]-?[0-9]+)?")
+_RESERVED = {*CONSTANTS, *bnet_functions.NAMES, "targets"}
 
 
 class _BnetNames(Names):
@@ -26,15 +36,20 @@ def read_bnet(source: Source) -> Program:
     names = _BnetNames()
     rules: list[Formula] = []
     for statement in statements(source, BNET_TOKEN):
-        if not rules and [token.lower() for token in statement.tokens[:3]] in _HEADERS:
-            if len(statement.tokens) > 3:
+        tokens = statement.tokens
+        if not rules and [token.lower() for token in tokens[:3]] in _HEADERS:
+            if len(tokens) > 3:
                 raise statement.error("probabilistic networks are not supported", 4)
             continue
+        comma = len(tokens) - 1 - tokens[::-1].index(",") if "," in tokens else 0
+        if comma > 1 and _PROBABILITY.fullmatch("".join(tokens[comma + 1 :])):
+            raise statement.error("probabilistic networks are not supported", comma + 1)
         names.define(statement)
         statement.expect(",", "a line of a .bnet file is `NAME, FORMULA`")
-        if "[" in statement.tokens:
-            raise statement.error("time delays are not supported", statement.tokens.index("["))
-        rules.append(read_predicates(statement, names))
+        if "[" in tokens:
+            raise statement.error("time delays are not supported", tokens.index("["))
+        calls = bnet_functions.has_call(statement)
+        rules.append((bnet_functions.read_formula if calls else read_predicates)(statement, names))
     if not rules:
         raise source.error("the file has no rule; a rule is `NAME, FORMULA`", 1, 1)
     for number, line in names.without_rule().items():
@@ -48,3 +63,38 @@ def read_bnet(source: Source) -> Program:
         source=source.name,
         lines=list(names.rule_lines.values()),
     )
+
+
+def write_bnet(program: Program, notes: list[str]) -> str:
+    """In the plain spelling that BoolNet, PyBoolNet and AEON all read."""
+    for present, what in (
+        (program.initial, "initial values"),
+        (program.printed != tuple(range(len(program.names))), "a print list"),
+        (program.attention != Attention(), "an attention"),
+        (program.input_form, "a `system` line"),
+    ):
+        if present:
+            raise InputError(f"a .bnet file cannot hold {what}; write a .bnl file", program.source)
+    names = list(_plain_names(program.names))
+    if changed := [(old, new) for old, new in zip(program.names, names, strict=True) if old != new]:
+        example = " became ".join(map(shown, changed[0]))
+        notes.append(f"{len(changed)} of the names are not plain enough for .bnet: {example}")
+    bodies = (format_formula(_plain(rule), names.__getitem__, "01") for rule in program.rules)
+    return document("", ["targets, factors", *map("{}, {}".format, names, bodies)])
+
+
+def _plain(rule: Formula) -> Formula:
+    """Without implications."""
+    return substitute(rule, lambda atom: (atom,)) if formula.IMPLIES in rule else rule
+
+
+def _plain_names(names: tuple[str, ...]) -> Iterator[str]:
+    taken = set(names)
+    for name in names:
+        plain = re.sub(r"[^A-Za-z0-9_]", "_", name)
+        if not plain[0].isalpha() or plain.lower() in _RESERVED:
+            plain = f"v_{plain}"
+        while plain != name and plain in taken:
+            plain += "_"
+        taken.add(plain)
+        yield plain

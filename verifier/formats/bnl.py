@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from bnlogic.models.attention import Attention
 from bnlogic.models.formula import TRUE, Formula
@@ -19,19 +20,20 @@ def read_program(source: Source) -> Program:
     return _ProgramReader(source).read()
 
 
+def read_predicate(statement: Statement, names: Names) -> int:
+    """A name's provisional number, or a constant."""
+    token = statement.peek()
+    if token.lower() in CONSTANTS:
+        statement.at += 1
+        return CONSTANTS[token.lower()]
+    if token in ("", "&", "|", "->", ")") or is_number(token):
+        statement.expected("a name, `true`, `false`, `!` or `(`")
+    return names.use(statement)
+
+
 def read_predicates(statement: Statement, names: Names) -> Formula:
     """The rest of the statement, as a formula over provisional numbers."""
-
-    def atom(statement: Statement) -> int:
-        token = statement.peek()
-        if token.lower() in CONSTANTS:
-            statement.at += 1
-            return CONSTANTS[token.lower()]
-        if token in ("", "&", "|", "->", ")") or is_number(token):
-            statement.expected("a name, `true`, `false`, `!` or `(`")
-        return names.use(statement)
-
-    return tuple(parse_formula(statement, names.by_token, atom))
+    return tuple(parse_formula(statement, names.by_token, partial(read_predicate, names=names)))
 
 
 def renumbered(formulas: Iterable[Formula], position: Mapping[int, int]) -> tuple[Formula, ...]:

@@ -1,7 +1,7 @@
 """Formulas as text, in both directions, without recursion."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
 from bnlogic.models import formula
@@ -14,14 +14,17 @@ _WORDS = {"and": "&", "or": "|", "not": "!", "*": "&", "+": "|", "=>": "->"}
 
 
 def parse_formula(
-    statement: Statement, known: Mapping[str, int], atom: Callable[[Statement], int]
+    statement: Statement,
+    known: Mapping[str, int],
+    atom: Callable[[Statement], int],
+    end: int | None = None,
 ) -> list[int]:
-    """Read from the cursor to the end of the statement, into postfix.
+    """Read from the cursor to `end`, by default that of the statement, into postfix.
 
     A token in `known` is that atom. For any other operand, `atom` is called with the cursor on
     it, and leaves the cursor after it.
     """
-    tokens, at, end = statement.tokens, statement.at, len(statement.tokens)
+    tokens, at, end = statement.tokens, statement.at, end or len(statement.tokens)
     code: list[int] = []
     # Operators that wait for their last operand, in this bracket and in those around it.
     negations = ands = ors = implications = 0
@@ -93,13 +96,15 @@ def _refuse_operator(statement: Statement) -> NoReturn:
 _IMPLIES, _OR, _AND, _TIGHT = range(4)
 
 
-def format_formula(code: Formula, atom: Callable[[int], str]) -> str:
+def format_formula(
+    code: Formula, atom: Callable[[int], str], constants: Sequence[str] = ("false", "true")
+) -> str:
     """Text that reads back as the same formula, with no bracket that it can do without."""
     # Deques of words, merged small into large, keep a deep formula from costing quadratic time.
     Text = tuple[int, deque[str]]
 
     def leaf(symbol: int) -> Text:
-        return _TIGHT, deque([atom(symbol) if symbol >= 0 else str(symbol == TRUE).lower()])
+        return _TIGHT, deque([atom(symbol) if symbol >= 0 else constants[symbol == TRUE]])
 
     def bracketed(operand: Text, needed: int) -> deque[str]:
         binding, words = operand

@@ -24,6 +24,13 @@ _ITEM = re.compile(r'\s*(?:(?:"([^"]*)"|([^,="]*?))\s*=)?([^,]*)(?:,|$)')
 
 def read_input(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
     """The model's inputs in order. A number that the system lacks is rounded, with a note."""
+    try:
+        return _read(model, spec, notes)
+    except InputError as error:
+        raise InputError(f"--input: {error.message}") from None
+
+
+def _read(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
     given = _items(spec, len(model.inputs)) if isinstance(spec, str) else spec
     names = model.input_names
     form = model.input_form if isinstance(model, Program) else None
@@ -32,27 +39,23 @@ def read_input(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
     else:
         form = None
     values = [
-        _number(name, value)
+        number_of(name, value)
         for name, value in zip(names, _in_order(model, given, names), strict=True)
     ]
     if form is not None:
         return [
             bit
             for name, x in zip(names, values, strict=True)
-            for bit in _form_of(form, name, x, notes)
+            for bit in form_of(form, name, x, notes)
         ]
     if isinstance(model, Network):
         return [
-            _member(model.system, name, x, notes) for name, x in zip(names, values, strict=True)
+            member_of(model.system, name, x, notes) for name, x in zip(names, values, strict=True)
         ]
     for name, value in zip(names, values, strict=True):
         if value not in (0, 1):
-            raise _error(f"{shown(name)} is a bit, so it is 0 or 1")
+            raise InputError(f"{shown(name)} is a bit, so it is 0 or 1")
     return [int(value) for value in values]
-
-
-def _error(message: str) -> InputError:
-    return InputError(f"--input: {message}")
 
 
 def _items(text: str, count: int) -> Sequence[str] | Mapping[str, str]:
@@ -60,17 +63,24 @@ def _items(text: str, count: int) -> Sequence[str] | Mapping[str, str]:
     bits = "".join(text.split()).removeprefix("0b")
     if not text or (len(bits) == count and set(bits) <= {"0", "1"}):
         return list(bits)
-    matches = [match for match in _ITEM.finditer(text) if match[0]]
-    names = [match[1] if match[2] is None else match[2] for match in matches]
-    if all(name is None for name in names):
-        return [match[3] for match in matches]
+    items = _split(text)
+    return (
+        named_items(text) if any(name is not None for name, _ in items) else [x for _, x in items]
+    )
+
+
+def _split(text: str) -> list[tuple[str | None, str]]:
+    return [(x[1] if x[2] is None else x[2], x[3]) for x in _ITEM.finditer(text.strip()) if x[0]]
+
+
+def named_items(text: str) -> dict[str, str]:
     named: dict[str, str] = {}
-    for name, match in zip(names, matches, strict=True):
+    for name, value in _split(text):
         if name is None:
-            raise _error(f"{shown(match[3].strip())} has no name; name every value or none")
+            raise InputError(f"{shown(value.strip())} has no name; write NAME=VALUE for each")
         if name in named:
-            raise _error(f"{shown(name)} is given twice")
-        named[unicodedata.normalize("NFC", name)] = match[3]
+            raise InputError(f"{shown(name)} is given twice")
+        named[unicodedata.normalize("NFC", name)] = value
     return named
 
 
@@ -82,42 +92,44 @@ def _in_order(
             listed = ", ".join(names[:8] + ["..."] * (len(names) > 8))
             wanted = f"takes {len(names)} ({listed})" if names else "takes none"
             count = f"{len(given)} value{'' if len(given) == 1 else 's'}"
-            raise _error(f"{count} given, but {model.source} {wanted}")
+            raise InputError(f"{count} given, but {model.source} {wanted}")
         return given
     for name in given.keys() - set(names):
-        raise _error(f"{shown(name)} is not an input of {model.source}{suggestion(name, names)}")
+        raise InputError(
+            f"{shown(name)} is not an input of {model.source}{suggestion(name, names)}"
+        )
     for name in names:
         if name not in given:
-            raise _error(f"{shown(name)} has no value")
+            raise InputError(f"{shown(name)} has no value")
     return [given[name] for name in names]
 
 
-def _number(name: str, value: Given) -> Number:
+def number_of(name: str, value: Given) -> Number:
     if isinstance(value, Fraction | int):
         return value
     if not isinstance(value, str):
-        raise _error(f"{shown(name)} must be an int, a Fraction or a string, which are exact")
+        raise InputError(f"{shown(name)} must be an int, a Fraction or a string, which are exact")
     text = value.strip().replace("−", "-")
     try:
         return (
             int(text.lower() == "true") if text.lower() in ("true", "false") else parse_number(text)
         )
     except ValueError as error:
-        raise _error(f"{shown(name)}: {error}") from None
+        raise InputError(f"{shown(name)}: {error}") from None
 
 
-def _member(system: System, name: str, value: Number, notes: list[str]) -> Number:
+def member_of(system: System, name: str, value: Number, notes: list[str]) -> Number:
     member = round_into(system, value)
     if member != value:
         given, taken = compact_text(value), compact_text(member)
-        notes.append(f"input {name} = {given} was rounded to {taken} in {system}")
+        notes.append(f"{name} = {given} was rounded to {taken} in {system}")
     return member
 
 
-def _form_of(form: Form, name: str, value: Number, notes: list[str]) -> list[int]:
+def form_of(form: Form, name: str, value: Number, notes: list[str]) -> list[int]:
     try:
         return form.encode(value)
     except ValueError:
         # Every member of this system is a raw number as well.
         system = System(*form.raw, form.system.base) if form.raw else form.system
-        return form.encode(_member(system, name, value, notes))
+        return form.encode(member_of(system, name, value, notes))

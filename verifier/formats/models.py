@@ -11,10 +11,20 @@ from verifier.formats import bnet, bnl, nn, nn_writer
 from verifier.formats.files import Source, read_source
 from verifier.formats.grammar import attention_text
 
+
+def _read_sbml(source: Source) -> Model:
+    # libsbml takes a noticeable time to load.
+    from verifier.formats.sbml import read_sbml
+
+    return read_sbml(source)
+
+
 _READERS: dict[str, Callable[[Source], Model]] = {
     ".bnl": bnl.read_program,
     ".nn": nn.read_network,
     ".bnet": bnet.read_bnet,
+    ".sbml": _read_sbml,
+    ".xml": _read_sbml,
 }
 
 

@@ -1,6 +1,7 @@
 """Results as JSON. Bits and numbers are exact strings, and counts are exact integers."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import singledispatch
 from typing import Any
@@ -9,12 +10,17 @@ from bnlogic.numbers.text import exact_text
 from verifier.errors import InputError, ToolFault
 from verifier.results import (
     ArithResult,
+    AttractorsResult,
     CheckResult,
     Counterexample,
+    DynamicsResult,
     EquivResult,
+    FixedPointsResult,
+    HaltingResult,
     InfoResult,
     Output,
     RunResult,
+    TransientResult,
     TranslateResult,
     Value,
 )
@@ -48,7 +54,7 @@ def _(result: RunResult) -> dict[str, Any]:
         "notes": result.notes,
     }
     if result.trace is not None:
-        report["trace"] = [{name: _text(x) for name, x in state.items()} for state in result.trace]
+        report["trace"] = [_state(state) for state in result.trace]
     return report
 
 
@@ -68,11 +74,28 @@ def _check(result: CheckResult) -> dict[str, Any]:
 
 
 @fields.register
+def _(result: DynamicsResult) -> dict[str, Any]:
+    report = vars(result) | _check(result)
+    if isinstance(result, HaltingResult) and (example := result.counterexample):
+        report["counterexample"] = asdict(example) | {"input": _state(example.input)}
+    if isinstance(result, TransientResult) and result.witness is not None:
+        report["witness"] = _state(result.witness)
+    if isinstance(result, FixedPointsResult):
+        report["states"] = list(map(_state, result.states))
+    if isinstance(result, AttractorsResult):
+        report["attractors"] = [
+            vars(each) | {"states": list(map(_state, each.states)), "truncated": each.truncated}
+            for each in result.attractors
+        ]
+    return report
+
+
+@fields.register
 def _(result: ArithResult) -> dict[str, Any]:
     report = asdict(result) | _check(result)
     if example := result.counterexample:
         report["counterexample"] |= {
-            "input": {name: _text(value) for name, value in example.input.items()},
+            "input": _state(example.input),
             "expected": _text(example.expected),
             "got": None if example.got is None else _text(example.got),
             "exact": _text(example.exact),
@@ -96,7 +119,7 @@ def _(result: EquivResult) -> dict[str, Any]:
 
 def _counterexample(counterexample: Counterexample) -> dict[str, Any]:
     return {
-        "input": {name: _text(value) for name, value in counterexample.input.items()},
+        "input": _state(counterexample.input),
         "index": counterexample.index,
         "left": counterexample.left and _output(counterexample.left),
         "right": counterexample.right and _output(counterexample.right),
@@ -109,6 +132,10 @@ def _counterexample(counterexample: Counterexample) -> dict[str, Any]:
 
 def _output(output: Output) -> dict[str, Any]:
     return {"round": output.round, "value": [_text(value) for value in output.value]}
+
+
+def _state(values: Mapping[str, Value]) -> dict[str, str]:
+    return {name: _text(value) for name, value in values.items()}
 
 
 def _text(value: Value) -> str:

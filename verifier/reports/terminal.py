@@ -1,50 +1,52 @@
 """Results as plain text for a terminal or a log."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import singledispatch
 
-from bnlogic.numbers.text import compact_text
 from verifier.errors import InputError, ToolFault
 from verifier.formats.names import quoted
+from verifier.reports.dynamics import dynamics_lines
+from verifier.reports.layout import (
+    LISTED,
+    NOT_HALTING,
+    assignments,
+    columns,
+    listed,
+    method_lines,
+    note_lines,
+    printable,
+    table,
+    text,
+)
 from verifier.results import (
     ArithCounterexample,
     ArithResult,
-    CheckResult,
     Counterexample,
+    DynamicsResult,
     EquivResult,
     InfoResult,
     RunResult,
     TranslateResult,
-    Value,
     Verdict,
 )
 
 _SENSE = {"in-S": " in S", "in-binary": " in binary"}
 _VERBS = {"add": "adds", "mul": "multiplies", "normalize": "normalises", "activation": "activates"}
-_NOT_HALTING = {
-    "cycle": "no: by round {} the run is in a cycle",
-    "early-output": "no: round {} is an output round, but its state is no fixed point",
-    "silent-fixed-point": "no: the state of round {} is a fixed point, but it is no output round",
-}
-_LISTED = 24
 _LINE_EXCERPT = 100
 
 
 def render(result: object) -> str:
     """A control character in a user's name must not reach the terminal as a command."""
-    return "\n".join(_printable(line).rstrip() for line in lines(result))
-
-
-def _printable(line: str) -> str:
-    if line.isprintable():
-        return line
-    return "".join(x if x.isprintable() else " " if x.isspace() else "\ufffd" for x in line)
+    return "\n".join(printable(line).rstrip() for line in lines(result))
 
 
 @singledispatch
 def lines(result: object) -> Iterator[str]:
     raise TypeError(f"no text form for {type(result).__name__}")
+
+
+lines.register(DynamicsResult, dynamics_lines)
 
 
 @lines.register
@@ -55,15 +57,7 @@ def _(error: InputError) -> Iterator[str]:
         before = "..." * (start > 0) + error.text[start : error.column - 1]
         after = error.text[error.column - 1 : start + _LINE_EXCERPT]
         yield f"  {before}{after}{'...' * (start + _LINE_EXCERPT < len(error.text))}"
-        yield f"  {' ' * _columns(before)}^"
-
-
-def _columns(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(_printable(text))
+        yield f"  {' ' * columns(before)}^"
 
 
 @lines.register
@@ -75,40 +69,32 @@ def _(fault: ToolFault) -> Iterator[str]:
 @lines.register
 def _(result: RunResult) -> Iterator[str]:
     if result.trace is None:
-        rows = [[str(output.round), *map(_text, output.value)] for output in result.outputs]
+        rows = [[str(output.round), *map(text, output.value)] for output in result.outputs]
         yield from (
-            _table([["round", *map(quoted, result.printed)], *rows]) if rows else ["no output"]
+            table([["round", *map(quoted, result.printed)], *rows]) if rows else ["no output"]
         )
     else:
-        printed = {output.round: ", ".join(map(_text, output.value)) for output in result.outputs}
+        printed = {output.round: ", ".join(map(text, output.value)) for output in result.outputs}
         rows = [
-            [str(round), *map(_text, state.values()), printed.get(round, "")]
+            [str(round), *map(text, state.values()), printed.get(round, "")]
             for round, state in enumerate(result.trace)
         ]
-        header, *body = _table([["round", *map(quoted, result.trace[0]), "output"], *rows])
+        header, *body = table([["round", *map(quoted, result.trace[0]), "output"], *rows])
         yield header
         for round, row in enumerate(body):
             yield row
             yield from (f"       {sentence}" for sentence in result._rounding.get(round, ()))
     if result.silent:
         yield "(no further output ever comes)"
-    yield from _notes(result.notes)
-
-
-def _table(rows: list[list[str]]) -> Iterator[str]:
-    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(
-            x + " " * (width - _columns(x)) for x, width in zip(row, widths, strict=True)
-        )
+    yield from note_lines(result.notes)
 
 
 @lines.register
 def _(result: InfoResult) -> Iterator[str]:
     rows: dict[str, object] = {
         "system": result.system and "({},{},{})".format(*result.system),
-        "inputs": f"{len(result.inputs)}  {_listed(list(map(quoted, result.inputs)))}",
-        "printed": f"{len(result.printed)}  {_listed(list(map(quoted, result.printed)))}",
+        "inputs": f"{len(result.inputs)}  {listed(list(map(quoted, result.inputs)))}",
+        "printed": f"{len(result.printed)}  {listed(list(map(quoted, result.printed)))}",
         "attention": result.attention[:_LINE_EXCERPT]
         + "..." * (len(result.attention) > _LINE_EXCERPT),
         "size": result.size,
@@ -119,7 +105,7 @@ def _(result: InfoResult) -> Iterator[str]:
         "order": result.order,
     }
     yield from (f"{label:11}{value}" for label, value in rows.items() if value is not None)
-    yield from _notes(result.notes)
+    yield from note_lines(result.notes)
 
 
 @lines.register
@@ -137,21 +123,13 @@ def _(result: EquivResult) -> Iterator[str]:
     yield ""
     if result.counterexample is not None:
         yield from _refutation(result, result.counterexample)
-    yield from _method(result)
+    yield from method_lines(result)
     if result.delay is not None:
         yield f"  delay    {'' if result.delay.exact else 'at most '}{result.delay.value}"
     if isinstance(result, TranslateResult):
         measure = f"size {result.size}" if result.nodes is None else f"{result.nodes} nodes"
         yield f"  wrote    {f'{result.right}, {measure}' if result.written else 'nothing'}"
-    yield from _notes(result.notes)
-
-
-def _method(result: CheckResult) -> Iterator[str]:
-    if result.verdict is Verdict.PROVED:
-        yield f"  method   {result.method}, {result.seconds:.2f} s"
-    if result.verdict is Verdict.UNKNOWN:
-        yield f"  stopped  {result.method}, {result.seconds:.2f} s"
-        yield f"  known    {result.established or 'nothing yet'}"
+    yield from note_lines(result.notes)
 
 
 @lines.register
@@ -168,48 +146,48 @@ def _(result: ArithResult) -> Iterator[str]:
     yield ""
     if result.counterexample is not None:
         yield from _wrong_operands(result.counterexample)
-    yield from _method(result)
+    yield from method_lines(result)
     if result.time is not None:
         yield f"  size     {result.size}"
         yield f"  time     {'' if result.time_exact else 'at most '}{result.time} rounds"
     if result.written:
         yield f"  wrote    {result.file}"
-    yield from _notes(result.notes)
+    yield from note_lines(result.notes)
 
 
 def _wrong_operands(example: ArithCounterexample) -> Iterator[str]:
-    below, above = (None if x is None else _text(x) for x in example.neighbours)
+    below, above = (None if x is None else text(x) for x in example.neighbours)
     place = f"between {below} and {above}" if below and above else f"beyond {below or above}"
     raw = "".join(f"  ({example.digits[name]})" for name in example.input if name in example.digits)
-    yield f"  input    {_assignments(example.input.items())}{raw}"
-    yield f"  exact    {_text(example.exact)}, {'a member' if below == above else place}"
-    rows = [["expected", example.digits["expected"], _text(example.expected)]]
+    yield f"  input    {assignments(example.input.items())}{raw}"
+    yield f"  exact    {text(example.exact)}, {'a member' if below == above else place}"
+    rows = [["expected", example.digits["expected"], text(example.expected)]]
     if example.got is not None:
-        value = "no number" if isinstance(example.got, str) else _text(example.got)
+        value = "no number" if isinstance(example.got, str) else text(example.got)
         rows.append(["got     ", example.digits["got"], value])
     yield from (
         f"  {label} {row}"
-        for (label, *_), row in zip(rows, _table([x[1:] for x in rows]), strict=True)
+        for (label, *_), row in zip(rows, table([x[1:] for x in rows]), strict=True)
     )
-    if example.reason in _NOT_HALTING:
-        yield f"  halting  {_NOT_HALTING[example.reason].format(example.round)}"
+    if example.reason in NOT_HALTING:
+        yield f"  halting  no: {NOT_HALTING[example.reason].format(example.round)}"
     yield ""
     yield f"  replay   {shlex.join(['verify', *example.replay])}"
 
 
 def _refutation(result: EquivResult, counterexample: Counterexample) -> Iterator[str]:
     given = list(counterexample.input.items())
-    if len(given) > _LISTED:
-        nonzero = _assignments((name, value) for name, value in given if value != 0)
+    if len(given) > LISTED:
+        nonzero = assignments((name, value) for name, value in given if value != 0)
         yield f"  input    {f'{nonzero}; every other input is 0' if nonzero else 'all 0'}"
     else:
-        yield f"  input    {_assignments(given) or 'none'}"
+        yield f"  input    {assignments(given) or 'none'}"
     width = max(len(result.left), len(result.right)) + 2
     outputs = (counterexample.left, counterexample.right)
     rows = [
         [
             f"{file + ',':{width}}{f'round {output.round}' if output else 'never comes'}",
-            _assignments(values),
+            assignments(values),
         ]
         for file, output, values in zip(
             (result.left, result.right), outputs, counterexample._differing, strict=True
@@ -217,7 +195,7 @@ def _refutation(result: EquivResult, counterexample: Counterexample) -> Iterator
     ]
     label = f"output {counterexample.index}"
     for heading, row in zip(
-        (label, " " * len(label)), _table([[a + " ", b] for a, b in rows]), strict=True
+        (label, " " * len(label)), table([[a + " ", b] for a, b in rows]), strict=True
     ):
         yield f"  {heading} {row}"
     if not counterexample.replayed:
@@ -230,22 +208,3 @@ def _refutation(result: EquivResult, counterexample: Counterexample) -> Iterator
     yield ""
     for heading, arguments in zip(("replay", ""), counterexample.replay, strict=True):
         yield f"  {heading:9}{shlex.join(['verify', *arguments])}"
-
-
-def _assignments(values: Iterable[tuple[str, Value]]) -> str:
-    return _listed([f"{quoted(name)} = {_text(value)}" for name, value in values])
-
-
-def _listed(items: Sequence[str]) -> str:
-    more = f", and {len(items) - _LISTED} more" if len(items) > _LISTED else ""
-    return ", ".join(items[:_LISTED]) + more
-
-
-def _notes(notes: Sequence[str]) -> Iterator[str]:
-    if notes:
-        yield ""
-    yield from (f"note: {note}" for note in notes)
-
-
-def _text(value: Value) -> str:
-    return value if isinstance(value, str) else compact_text(value)

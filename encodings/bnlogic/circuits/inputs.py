@@ -37,6 +37,10 @@ class Coding(ABC):
     @abstractmethod
     def decode(self, bits: Sequence[int]) -> Group: ...
 
+    @abstractmethod
+    def is_canonical(self, aig: Aig, bits: Sequence[int]) -> int:
+        """Whether the bits are what `encode` gives for their value."""
+
     def number(self, aig: Aig, bits: Sequence[int], system: System) -> Value:
         """The input as a network in `system` takes it."""
         raise NotImplementedError
@@ -59,6 +63,9 @@ class _Listed(Coding):
 
     def decode(self, bits: Sequence[int]) -> Group:
         return self._listed[words.one_hot(Aig(), bits, len(self._listed)).index(1)]
+
+    def is_canonical(self, aig: Aig, bits: Sequence[int]) -> int:
+        return words.less(aig, bits, words.constant(len(self._listed)))
 
     def number(self, aig: Aig, bits: Sequence[int], system: System) -> Value:
         numbers = [value for (value,) in self._listed]
@@ -87,6 +94,11 @@ class _Floats(Coding):
     def decode(self, bits: Sequence[int]) -> Group:
         floats = self._plain[0]
         return (floats.value(self.number(floats.aig, bits, floats.system)),)
+
+    def is_canonical(self, aig: Aig, bits: Sequence[int]) -> int:
+        return words.equal(
+            aig, bits, [x for each in self._coded for x in self.number(aig, bits, each).bits]
+        )
 
     def number(self, aig: Aig, bits: Sequence[int], system: System) -> Float:
         first, last = FloatCircuits(aig, self._systems[0]), FloatCircuits(aig, self._systems[-1])
@@ -123,6 +135,13 @@ class _FormDigits(Coding):
 
     def decode(self, bits: Sequence[int]) -> Group:
         return tuple(self.form(Aig(), bits))
+
+    def is_canonical(self, aig: Aig, bits: Sequence[int]) -> int:
+        form, base = self.form(aig, bits), self._form.system.base
+        digits = (
+            conversions.binary_digit(aig, form[at : at + base]) for at in range(2, len(form), base)
+        )
+        return words.equal(aig, bits, [*form[:2], *(bit for digit in digits for bit in digit)])
 
     def form(self, aig: Aig, bits: Sequence[int]) -> list[int]:
         form, step = self._form, self._digit_width

@@ -4,9 +4,9 @@ A node with few values is stored as a position in their list, and any other as a
 every pattern of its latches stands for a value, so induction meets no meaningless state.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import product
+from itertools import islice, product
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
@@ -56,6 +56,17 @@ class NetworkCircuit:
         self.machine = Machine(latches, aig.or_(condition, undecided), network.attention.schedule)
         # Whether the machine prints, or what, depends on a value that is not followed.
         self.lost = aig.any([undecided, *map(self._unlisted, network.printed)])
+
+    def decode(self, state: Sequence[int]) -> list[Number]:
+        """Each node's value, given those of the latches."""
+        floats, remaining, numbers = self.values.floats, iter(state), []
+        for values, leaves in zip(self._sets, self._bits, strict=True):
+            bits = list(islice(remaining, len(leaves)))
+            if values is None:
+                numbers.append(floats.value(floats.from_bits(bits)))
+            else:
+                numbers.append(self._listed(values)[sum(x << at for at, x in enumerate(bits))] or 0)
+        return numbers
 
     def _read(self, node: int) -> Value:
         values, bits = self._sets[node], self._bits[node]

@@ -23,6 +23,8 @@ class Model(ABC):
     # Where the model and each of its rules were read, for messages.
     source: str = field(default="", compare=False)
     lines: Sequence[int] = field(default=(), compare=False)
+    # The names that were given constant values after that.
+    fixed: Mapping[str, Number] = field(default_factory=dict, compare=False)
 
     @cached_property
     def inputs(self) -> tuple[int, ...]:

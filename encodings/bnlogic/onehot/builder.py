@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from bnlogic.models import terms
 from bnlogic.models.block import Block
 from bnlogic.models.formula import Formula
-from bnlogic.onehot import terms
 
 
 class Builder:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from bnlogic.models.formula import Formula
-from bnlogic.onehot.builder import Builder
-from bnlogic.onehot.terms import (
+from bnlogic.models.terms import (
     ALWAYS,
     NEVER,
     all_of,
@@ -17,6 +16,7 @@ from bnlogic.onehot.terms import (
     if_else,
     negate,
 )
+from bnlogic.onehot.builder import Builder
 
 # β terms, of which the one at the digit's value is true and no other.
 Digit = list[Formula]

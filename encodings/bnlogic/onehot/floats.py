@@ -5,13 +5,7 @@ Between the two, an exponent is a whole number modulo β^width, whose top digit 
 
 from bnlogic.models.block import Multiplication
 from bnlogic.models.formula import Formula
-from bnlogic.numbers.rounding import Rounding
-from bnlogic.numbers.system import System
-from bnlogic.onehot import product
-from bnlogic.onehot.builder import Builder
-from bnlogic.onehot.digits import DigitRules, Digits, complement, equal_constant, exceeds, nonzero
-from bnlogic.onehot.numerals import Numeral
-from bnlogic.onehot.terms import (
+from bnlogic.models.terms import (
     ALWAYS,
     NEVER,
     all_of,
@@ -22,6 +16,12 @@ from bnlogic.onehot.terms import (
     if_else,
     negate,
 )
+from bnlogic.numbers.rounding import Rounding
+from bnlogic.numbers.system import System
+from bnlogic.onehot import product
+from bnlogic.onehot.builder import Builder
+from bnlogic.onehot.digits import DigitRules, Digits, complement, equal_constant, exceeds, nonzero
+from bnlogic.onehot.numerals import Numeral
 
 
 class FloatRules(DigitRules):

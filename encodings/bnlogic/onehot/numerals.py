@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bnlogic.models.formula import Formula
+from bnlogic.models.terms import constant, negate
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.digits import Digits
-from bnlogic.onehot.terms import constant, negate
 
 
 class Numeral(NamedTuple):

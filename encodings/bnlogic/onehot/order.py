@@ -7,13 +7,13 @@ from itertools import groupby
 from bnlogic.models.attention import RELATIONS
 from bnlogic.models.formula import Formula
 from bnlogic.models.operations import Compare, Select
+from bnlogic.models.terms import ALWAYS, NEVER, any_of, both, either, if_else, negate
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.rounding import neighbours
 from bnlogic.numbers.system import Number, System
 from bnlogic.onehot.builder import Builder
 from bnlogic.onehot.digits import DigitRules, Digits, complement, exceeds
 from bnlogic.onehot.numerals import Numeral, constant_bits
-from bnlogic.onehot.terms import ALWAYS, NEVER, any_of, both, either, if_else, negate
 
 
 class OrderRules(DigitRules):

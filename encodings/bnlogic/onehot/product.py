@@ -5,8 +5,8 @@ from itertools import count, product
 
 from bnlogic.models.block import Cell, Multiplication
 from bnlogic.models.formula import Formula
+from bnlogic.models.terms import NEVER, both, differ, either, negate
 from bnlogic.onehot.digits import Digit, DigitRules, Digits, table, values
-from bnlogic.onehot.terms import NEVER, both, differ, either, negate
 
 
 def multiply(rules: DigitRules, a: Digits, b: Digits) -> tuple[Digits, Multiplication[Formula]]:

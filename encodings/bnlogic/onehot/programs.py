@@ -4,11 +4,11 @@ from bnlogic.models.attention import Attention
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Plan
 from bnlogic.models.program import Program
+from bnlogic.models.terms import ALWAYS
 from bnlogic.numbers.forms import Form
 from bnlogic.onehot.blocks import include_plan
 from bnlogic.onehot.builder import Builder
 from bnlogic.onehot.numerals import bit_names
-from bnlogic.onehot.terms import ALWAYS
 
 OPERAND_NAMES = "ab"
 

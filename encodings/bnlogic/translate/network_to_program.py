@@ -13,13 +13,13 @@ from bnlogic.models.formula import Formula
 from bnlogic.models.network import Network
 from bnlogic.models.operations import Plan
 from bnlogic.models.program import Program
+from bnlogic.models.terms import ALWAYS, if_else, substitute
 from bnlogic.models.unfolding import unfold
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.blocks import include_plan
 from bnlogic.onehot.builder import Builder
 from bnlogic.onehot.numerals import bit_names
-from bnlogic.onehot.terms import ALWAYS, if_else, substitute
 
 
 def network_to_program(network: Network) -> tuple[Program, int]:

@@ -1,0 +1,113 @@
+"""A map on states and a set of start states: all that an engine for attractors sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bnlogic.circuits.aig import TRUE, Aig, Circuit
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    # From the parameters to a start state. Each has exactly one setting that is `canonical`.
+    start: Circuit
+    canonical: Circuit
+    step: Circuit
+    # For each parameter a word of SAMPLE_LANES bits: settings worth simulating.
+    samples: Sequence[int]
+    # Whether every state on a cycle is a start state, so that all attractors are reached.
+    closed: bool
+
+    @property
+    def parameter_count(self) -> int:
+        return self.start.input_count
+
+    @property
+    def latch_count(self) -> int:
+        return self.step.input_count
+
+    @cached_property
+    def sources(self) -> list[set[int]]:
+        """For each latch, those that its next value depends on."""
+        masks = [0, *(1 << latch for latch in range(self.latch_count))]
+        for a, b in self.step.gates:
+            masks.append(masks[a >> 1] | masks[b >> 1])
+        return [_positions(masks[output >> 1]) for output in self.step.outputs]
+
+    def held(self) -> list[int]:
+        """The latches that keep a value which is a parameter of theirs alone."""
+        if self.canonical.outputs != [TRUE] or self.start.gates:
+            return []
+        pairs = enumerate(zip(self.start.outputs, self.step.outputs, strict=True))
+        return [
+            x
+            for x, (first, then) in pairs
+            if then == 2 * x + 2 and first > TRUE and self.start.outputs.count(first) == 1
+        ]
+
+    def given(self, latch: int, value: int) -> "Dynamics":
+        """The runs in which a held latch has this value."""
+        aig = Aig()
+        parameters, state = aig.leaves(self.parameter_count), aig.leaves(self.latch_count)
+        start = self.start.build(aig, parameters)
+        start[latch] = value
+        following = self.step.build(aig, [*state[:latch], value, *state[latch + 1 :]])
+        return replace(
+            self, start=Circuit(aig, parameters, start), step=Circuit(aig, state, following)
+        )
+
+
+def _positions(mask: int) -> set[int]:
+    found = set()
+    while mask:
+        found.add(mask.bit_length() - 1)
+        mask ^= 1 << mask.bit_length() - 1
+    return found
+
+
+class Core:
+    """A system without the latches that feed nothing back, nor those that become constant.
+
+    Those are functions of the core's last few states. So the attractors of the two systems
+    correspond one to one, with the same periods and basins.
+    """
+
+    def __init__(self, whole: Dynamics) -> None:
+        self._whole = whole
+        aig = Aig()
+        parameters, leaves = aig.leaves(whole.parameter_count), aig.leaves(whole.latch_count)
+        start, state = whole.start.build(aig, parameters), list(leaves)
+        following = whole.step.build(aig, state)
+        # A constant that differs from the start would change the first rounds, and so the basins.
+        while settled := [
+            x for x, then in enumerate(following) if state[x] != then == start[x] <= TRUE
+        ]:
+            for latch in settled:
+                state[latch] = following[latch]
+            following = whole.step.build(aig, state)
+        self._constants = [literal if literal <= TRUE else 0 for literal in state]
+        sources = replace(whole, step=Circuit(aig, leaves, following)).sources
+        readers = [0] * len(sources)
+        for latch in (source for each in sources for source in each):
+            readers[latch] += 1
+        peeled, self._depth = [x for x, count in enumerate(readers) if not count], 0
+        while peeled:
+            layer, peeled, self._depth = peeled, [], self._depth + 1
+            for source in (source for latch in layer for source in sources[latch]):
+                readers[source] -= 1
+                peeled += [source] * (readers[source] == 0)
+        self._kept = [latch for latch, count in enumerate(readers) if count]
+        self.system = replace(
+            whole,
+            start=Circuit(aig, parameters, [start[latch] for latch in self._kept]),
+            step=Circuit(aig, [leaves[x] for x in self._kept], [following[x] for x in self._kept]),
+        )
+
+    def lifted(self, periodic: Sequence[int]) -> list[int]:
+        """A state of the whole system on the cycle that goes with this state of the core."""
+        state = list(self._constants)
+        for latch, value in zip(self._kept, periodic, strict=True):
+            state[latch] = value
+        for _ in range(self._depth):
+            state = self._whole.step.evaluate(state)
+        return state

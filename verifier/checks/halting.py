@@ -1,0 +1,93 @@
+"""Whether every run ends in a fixed point, and prints exactly while it is there."""
+
+import math
+import random
+from dataclasses import dataclass
+
+from bnlogic.circuits.lower_dynamics import LoweredModel, start_domain
+from bnlogic.circuits.product import continued
+from bnlogic.circuits.transition import TransitionSystem
+from bnlogic.models.attention import Every
+from bnlogic.models.base import Model
+from bnlogic.models.domains import Input
+from bnlogic.models.halting import NotHalting, Reason, run_to_halt
+from bnlogic.numbers.system import Number
+from verifier.checks.dynamics import Established, affordable_rounds, answer, replayed_start
+from verifier.checks.silence import MAX_REPLAYED_ROUNDS
+from verifier.engines.answers import GaveUp, Safe
+from verifier.engines.orbits import Ask, Cyclic, Longest, Query
+from verifier.engines.portfolio import EngineChoice, decide
+from verifier.errors import ToolFault
+
+_SAMPLED_INPUTS = 4
+
+
+@dataclass(frozen=True)
+class Halts:
+    method: str
+    time: int
+
+
+@dataclass(frozen=True)
+class Fails:
+    method: str
+    inputs: list[Number]
+    failure: NotHalting
+    replayed: bool = True
+
+
+def check_halting(
+    model: Model, choice: EngineChoice, established: Established
+) -> Halts | Fails | GaveUp:
+    (domain, count), rng, schedule = start_domain(model), random.Random(0), model.attention.schedule
+    # A schedule with a gap is silent at some fixed point, so any one run refutes.
+    has_gaps = not isinstance(schedule, Every) or schedule.step > 1
+    rounds = math.inf if has_gaps else affordable_rounds(model) // (4 * _SAMPLED_INPUTS)
+    samples = [tuple(domain.sample(rng) for _ in range(count)) for _ in range(_SAMPLED_INPUTS)]
+    for given in [(domain.zero,) * count, *samples]:
+        if isinstance(failure := run_to_halt(model, _flat(given), rounds), NotHalting):
+            return Fails("simulation", _flat(given), failure)
+    lowered = LoweredModel(model)
+    finding = answer(lowered.halting_dynamics(), Query(Ask.HALTING), choice, established)
+    if isinstance(finding, Longest):
+        replayed_start(lowered, finding)
+        return Halts(finding.method, finding.time)
+    if not isinstance(finding, Cyclic):
+        assert isinstance(finding, GaveUp)
+        return finding
+    if finding.entry + finding.period > MAX_REPLAYED_ROUNDS:
+        return _confirmed_cycle(lowered, choice)
+    return _replayed(lowered, finding)
+
+
+def _flat(given: Input) -> list[Number]:
+    return [value for group in given for value in group]
+
+
+def _replayed(lowered: LoweredModel, finding: Cyclic) -> Fails:
+    inputs = lowered.inputs(finding.parameters)
+    failure = run_to_halt(lowered.model, inputs)
+    if not isinstance(failure, NotHalting):
+        raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+    return Fails(finding.method, inputs, failure)
+
+
+def _confirmed_cycle(lowered: LoweredModel, choice: EngineChoice) -> Fails | GaveUp:
+    """For a run too long to replay, a SAT engine must prove that it meets no fixed point."""
+    unconfirmed = GaveUp("one engine found a run that does not halt, too long to replay or confirm")
+    finding = answer(lowered.dynamics(), Query(Ask.HALTING), choice, lambda *_: None)
+    if not isinstance(finding, Cyclic):
+        return unconfirmed
+    if finding.entry + finding.period <= MAX_REPLAYED_ROUNDS:
+        return _replayed(lowered, finding)
+    parameters, latches = lowered.parameters, lowered.machine.latches
+    resting = TransitionSystem.of(lowered.aig, parameters.leaves, [], latches, lowered.fixed)
+    second = decide(continued(resting, finding.parameters, 0), EngineChoice.SAT)
+    if isinstance(second, GaveUp):
+        return unconfirmed
+    if not isinstance(second, Safe):
+        raise ToolFault("the engines disagree about whether a run ends in a fixed point")
+    method = f"{finding.method}, confirmed by {second.method}"
+    return Fails(
+        method, lowered.inputs(finding.parameters), NotHalting(Reason.CYCLE, finding.entry), False
+    )

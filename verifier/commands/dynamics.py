@@ -1,0 +1,286 @@
+"""`verify halting`, `fixed-points`, `attractors` and `transient`."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+from bnlogic.circuits.lower_dynamics import LoweredModel
+from bnlogic.models.base import Model
+from bnlogic.models.fixing import from_any_state
+from bnlogic.models.network import Network
+from bnlogic.models.program import Program
+from bnlogic.numbers.system import Number
+from bnlogic.numbers.text import exact_text
+from verifier.checks.dynamics import Established, Orbit, answer, replayed_orbit, replayed_start
+from verifier.checks.halting import Fails, Halts, check_halting
+from verifier.checks.supervision import Channel, Progress
+from verifier.commands.options import engine_choice, run_check
+from verifier.engines.answers import GaveUp
+from verifier.engines.orbits import Ask, Census, Longest, Query
+from verifier.engines.portfolio import EngineChoice
+from verifier.errors import InputError
+from verifier.evidence.display import run_arguments
+from verifier.formats.files import check_writable, write_atomically
+from verifier.formats.fixing import FixSpec, load_fixed
+from verifier.formats.table import csv_text
+from verifier.results import (
+    Attractor,
+    AttractorsResult,
+    DynamicsResult,
+    FixedPointsResult,
+    HaltingCounterexample,
+    HaltingResult,
+    TransientResult,
+    Verdict,
+)
+
+MAX_LIMIT = 10**6
+
+R = TypeVar("R", bound=DynamicsResult)
+
+
+@dataclass(frozen=True)
+class _Job:
+    model: Model
+    choice: EngineChoice
+    established: Established
+
+
+def halting(
+    file: str | os.PathLike[str],
+    *,
+    fix: FixSpec | None = None,
+    engine: str = "auto",
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> HaltingResult:
+    """Decide whether every input ends in a fixed point, with outputs exactly from there on.
+
+    `fix` gives variables a constant rule and initial value, as in "GATA3=0,IL4=1" or a mapping.
+    """
+    blank = HaltingResult(verdict=Verdict.UNKNOWN, file=os.fspath(file))
+    return _run(_halting, blank, fix, engine, timeout, progress)
+
+
+def transient(
+    file: str | os.PathLike[str],
+    *,
+    all_states: bool = False,
+    fix: FixSpec | None = None,
+    engine: str = "auto",
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> TransientResult:
+    """The most rounds that a start state needs to reach its attractor.
+
+    The start states are those of the inputs, or with `all_states` the whole state space.
+    """
+    blank = TransientResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
+    return _run(_transient, blank, fix, engine, timeout, progress)
+
+
+def fixed_points(
+    file: str | os.PathLike[str],
+    *,
+    all_states: bool = False,
+    limit: int = 20,
+    csv: str | os.PathLike[str] | None = None,
+    fix: FixSpec | None = None,
+    engine: str = "auto",
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> FixedPointsResult:
+    """Count the fixed points that start states reach, and list `limit` of them, also in `csv`."""
+    _check_listing(file, limit, csv)
+    blank = FixedPointsResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
+    result = _run(partial(_fixed_points, limit), blank, fix, engine, timeout, progress)
+    return _with_csv(result, csv, [], (([], state) for state in result.states), result.truncated)
+
+
+def attractors(
+    file: str | os.PathLike[str],
+    *,
+    basins: bool = False,
+    all_states: bool = False,
+    limit: int = 20,
+    csv: str | os.PathLike[str] | None = None,
+    fix: FixSpec | None = None,
+    engine: str = "auto",
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> AttractorsResult:
+    """Count the attractors that start states reach, by period, and list `limit` of them with
+    `limit` states each, also in `csv`. With `basins`, count the start states that end in each.
+    """
+    _check_listing(file, limit, csv)
+    blank = AttractorsResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
+    query = Query(Ask.ATTRACTORS, limit, basins)
+    result = _run(partial(_attractors, query), blank, fix, engine, timeout, progress)
+    rows = (
+        ([number, each.period, *[each.basin] * basins, round], state)
+        for number, each in enumerate(result.attractors, 1)
+        for round, state in enumerate(each.states)
+    )
+    return _with_csv(
+        result, csv, ["attractor", "period", *["basin"] * basins, "round"], rows, result.truncated
+    )
+
+
+def _check_listing(
+    file: str | os.PathLike[str], limit: int, csv: str | os.PathLike[str] | None
+) -> None:
+    if not 0 <= limit <= MAX_LIMIT:
+        raise InputError(f"--limit is from 0 to {MAX_LIMIT:,}")
+    if csv is not None:
+        check_writable(os.fspath(csv), os.fspath(file))
+
+
+def _with_csv(
+    result: R,
+    path: str | os.PathLike[str] | None,
+    titles: list[str],
+    rows: Iterable[tuple[Sequence[object], dict[str, Number]]],
+    truncated: bool,
+) -> R:
+    if path is None or result.verdict is not Verdict.PROVED:
+        return result
+    cells = ([*labels, *map(exact_text, state.values())] for labels, state in rows)
+    write_atomically(os.fspath(path), csv_text([*titles, *result.variables], cells))
+    note = f"{os.fspath(path)} has only the states that --limit allows"
+    return replace(result, notes=result.notes + (note,) * truncated)
+
+
+def _run(
+    question: Callable[[R, _Job], R | GaveUp],
+    blank: R,
+    fix: FixSpec | None,
+    engine: str,
+    timeout: float | None,
+    progress: Progress | None,
+) -> R:
+    return run_check(
+        partial(_check, question, blank, fix, engine_choice(engine)), blank, timeout, progress
+    )
+
+
+def _check(
+    question: Callable[[R, _Job], R | GaveUp],
+    result: R,
+    fix: FixSpec | None,
+    choice: EngineChoice,
+    channel: Channel[R],
+) -> R:
+    notes: list[str] = []
+    channel.progress(f"reading {result.file}")
+    (model,) = load_fixed([result.file], fix, notes)
+    model = from_any_state(model) if result.all_states else model
+    result = blank = replace(
+        result, notes=tuple(notes), variables=model.names, start_count=_start_count(model)
+    )
+    channel.publish(result)
+
+    def established(periods: list[int], time: int) -> None:
+        nonlocal result
+        known = {
+            TransientResult: f"the transient time is at least {time:,}",
+            HaltingResult: f"if it halts, its time is at least {time:,}",
+        }.get(type(result), f"there are attractors of period {', '.join(map(str, periods))}")
+        if periods:
+            result = replace(result, established=known)
+            channel.publish(result)
+            channel.progress(known)
+
+    outcome = question(blank, _Job(model, choice, established))
+    if isinstance(outcome, GaveUp):
+        return replace(result, method="every engine gave up", notes=(*result.notes, outcome.reason))
+    return outcome
+
+
+def _start_count(model: Model) -> int:
+    count = len(model.inputs)
+    if isinstance(model, Network):
+        return int(model.system.member_count**count)
+    assert isinstance(model, Program)
+    if (form := model.input_form) is None:
+        return 1 << count
+    raw_count = 4 * form.system.base ** (form.exponent_digits + form.fraction_digits)
+    return int((raw_count if form.raw else form.system.member_count) ** (count // form.width))
+
+
+def _halting(blank: HaltingResult, job: _Job) -> HaltingResult | GaveUp:
+    outcome = check_halting(job.model, job.choice, job.established)
+    if isinstance(outcome, Halts):
+        return replace(blank, verdict=Verdict.PROVED, method=outcome.method, time=outcome.time)
+    if not isinstance(outcome, Fails):
+        return outcome
+    arguments = run_arguments(job.model, outcome.inputs)
+    example = HaltingCounterexample(
+        input=dict(zip(job.model.input_names, outcome.inputs, strict=True)),
+        round=outcome.failure.round,
+        reason=outcome.failure.reason.value,
+        replayed=outcome.replayed,
+        replay=(*arguments, "--rounds", str(min(outcome.failure.round + 20, 1000)), "--trace"),
+    )
+    return replace(blank, verdict=Verdict.REFUTED, method=outcome.method, counterexample=example)
+
+
+def _transient(blank: TransientResult, job: _Job) -> TransientResult | GaveUp:
+    lowered = LoweredModel(job.model)
+    finding = answer(lowered.dynamics(), Query(Ask.TRANSIENT), job.choice, job.established)
+    if isinstance(finding, GaveUp):
+        return finding
+    assert isinstance(finding, Longest)
+    witness = dict(zip(job.model.input_names, replayed_start(lowered, finding), strict=True))
+    return replace(
+        blank, verdict=Verdict.PROVED, method=finding.method, time=finding.time, witness=witness
+    )
+
+
+def _census(query: Query, job: _Job) -> tuple[Census, list[Orbit]] | GaveUp:
+    lowered, anywhere = LoweredModel(job.model), from_any_state(job.model)
+    finding = answer(lowered.dynamics(), query, job.choice, job.established)
+    if isinstance(finding, GaveUp):
+        return finding
+    assert isinstance(finding, Census)
+    orbits = [replayed_orbit(lowered, anywhere, each, query.limit) for each in finding.cycles]
+    return finding, sorted(orbits, key=lambda orbit: (orbit.period, orbit.states))
+
+
+def _fixed_points(limit: int, blank: FixedPointsResult, job: _Job) -> FixedPointsResult | GaveUp:
+    if isinstance(outcome := _census(Query(Ask.FIXED_POINTS, limit), job), GaveUp):
+        return outcome
+    census, orbits = outcome
+    count = census.by_period.get(1, 0)
+    states = tuple(dict(zip(job.model.names, each.states[0], strict=True)) for each in orbits)
+    return replace(
+        blank,
+        verdict=Verdict.PROVED,
+        method=census.method,
+        count=count,
+        states=states,
+        truncated=count > len(states),
+    )
+
+
+def _attractors(query: Query, blank: AttractorsResult, job: _Job) -> AttractorsResult | GaveUp:
+    if isinstance(outcome := _census(query, job), GaveUp):
+        return outcome
+    census, orbits = outcome
+    count, names = sum(census.by_period.values()), job.model.names
+    listed = tuple(
+        Attractor(
+            x.period, tuple(dict(zip(names, state, strict=True)) for state in x.states), x.basin
+        )
+        for x in orbits
+    )
+    return replace(
+        blank,
+        verdict=Verdict.PROVED,
+        method=census.method,
+        count=count,
+        by_period=dict(sorted(census.by_period.items())),
+        attractors=listed,
+        truncated=count > len(listed) or any(each.truncated for each in listed),
+    )

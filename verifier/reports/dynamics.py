@@ -1,0 +1,120 @@
+"""Halting, fixed points, attractors and transient time as terminal text."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+
+from verifier.formats.names import quoted
+from verifier.reports.layout import NOT_HALTING, assignments, method_lines, note_lines, table, text
+from verifier.results import (
+    AttractorsResult,
+    DynamicsResult,
+    FixedPointsResult,
+    HaltingResult,
+    TransientResult,
+    Value,
+    Verdict,
+)
+
+_WIDTH = 100
+
+
+def dynamics_lines(result: DynamicsResult) -> Iterator[str]:
+    yield f"{str(result.verdict).upper()}  {_claim(result)}"
+    yield ""
+    if result.start_count is not None:
+        which = "the whole state space" if result.all_states else "those of the inputs"
+        yield f"  update   synchronous, from {_counted(result.start_count, 'start state')}: {which}"
+    yield from method_lines(result)
+    if isinstance(result, HaltingResult) and (example := result.counterexample):
+        yield f"  input    {_start(example.input)}"
+        yield f"  reason   {NOT_HALTING[example.reason].format(example.round)}"
+        if not example.replayed:
+            yield f"           (too long to replay; {result.method})"
+        yield f"  replay   {shlex.join(['verify', *example.replay])}"
+    if isinstance(result, TransientResult) and result.witness is not None:
+        yield f"  slowest  {_start(result.witness)}"
+    if isinstance(result, FixedPointsResult) and result.states:
+        yield ""
+        yield from _states("fixed point", range(1, len(result.states) + 1), result.states)
+    if isinstance(result, AttractorsResult):
+        yield from _attractors(result)
+    if isinstance(result, FixedPointsResult | AttractorsResult) and result.truncated:
+        yield ""
+        yield "  (not all are shown; --limit N shows more)"
+    yield from note_lines(result.notes)
+
+
+def _claim(result: DynamicsResult) -> str:
+    file, known = result.file, result.verdict is not Verdict.UNKNOWN
+    if isinstance(result, HaltingResult):
+        if result.time is not None:
+            return f"{file} halts, within {_counted(result.time, 'round')}"
+        return f"{file} is not halting" if known else f"whether {file} halts"
+    if isinstance(result, TransientResult):
+        return (
+            f"{file} has transient time {result.time:,}"
+            if known
+            else f"the transient time of {file}"
+        )
+    assert isinstance(result, FixedPointsResult | AttractorsResult)
+    noun = "attractor" if isinstance(result, AttractorsResult) else "fixed point"
+    return (
+        f"the {noun}s of {file}"
+        if result.count is None
+        else f"{file} has {_counted(result.count, noun)}"
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    power = count.bit_length() - 1
+    number = f"2^{power}" if power > 32 and count == 1 << power else f"{Decimal(count):,f}"
+    return f"{number} {noun}{'' if count == 1 else 's'}"
+
+
+def _start(values: Mapping[str, Value]) -> str:
+    if len(values) > 24 and set(values.values()) <= {0, 1}:
+        return "".join(map(text, values.values()))
+    return assignments(values.items()) or "the only start"
+
+
+def _attractors(result: AttractorsResult) -> Iterator[str]:
+    for period, count in (result.by_period or {}).items():
+        kind = (
+            _counted(count, "fixed point")
+            if period == 1
+            else f"{_counted(count, 'cycle')} of period {period:,}"
+        )
+        yield (
+            f"           {kind}" if period != min(result.by_period or ()) else f"  found    {kind}"
+        )
+    for number, each in enumerate(result.attractors, 1):
+        basin = (
+            "" if each.basin is None else f", reached from {_counted(each.basin, 'start state')}"
+        )
+        yield ""
+        yield f"  attractor {number}: period {each.period:,}{basin}"
+        yield from _states("round", range(len(each.states)), each.states)
+
+
+def _states(
+    title: str, labels: Sequence[int], states: Sequence[Mapping[str, Value]]
+) -> Iterator[str]:
+    """Variables against states. Those that are the same in all are gathered by their value."""
+    rows, steady = [[title, *map(str, labels)]], dict[str, list[str]]()
+    for name in states[0]:
+        values = [text(state[name]) for state in states]
+        if len(set(values)) == 1:
+            steady.setdefault(values[0], []).append(quoted(name))
+        else:
+            rows.append([quoted(name), *values])
+    if len(rows) > 1:
+        yield from (f"    {row}" for row in table(rows, " "))
+    for value, names in sorted(steady.items()):
+        line = f"    {'always ' * (len(states) > 1)}{value}:"
+        for name in names:
+            if len(line) + len(name) >= _WIDTH and line.strip():
+                yield line
+                line = " " * 6
+            line += f" {name}"
+        yield line

@@ -1,0 +1,61 @@
+"""The pieces that terminal reports are made of."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from bnlogic.numbers.text import compact_text
+from verifier.formats.names import quoted
+from verifier.results import CheckResult, Value, Verdict
+
+NOT_HALTING = {
+    "cycle": "by round {} the run is in a cycle",
+    "early-output": "round {} is an output round, but its state is no fixed point",
+    "silent-fixed-point": "the state of round {} is a fixed point, but it is no output round",
+}
+LISTED = 24
+
+
+def printable(line: str) -> str:
+    if line.isprintable():
+        return line
+    return "".join(x if x.isprintable() else " " if x.isspace() else "\ufffd" for x in line)
+
+
+def columns(cell: str) -> int:
+    if cell.isascii():
+        return len(cell)
+    from rich.cells import cell_len
+
+    return cell_len(printable(cell))
+
+
+def table(rows: list[list[str]], gap: str = "  ") -> Iterator[str]:
+    widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield gap.join(x + " " * (width - columns(x)) for x, width in zip(row, widths, strict=True))
+
+
+def method_lines(result: CheckResult) -> Iterator[str]:
+    if result.verdict is Verdict.PROVED:
+        yield f"  method   {result.method}, {result.seconds:.2f} s"
+    if result.verdict is Verdict.UNKNOWN:
+        yield f"  stopped  {result.method}, {result.seconds:.2f} s"
+        yield f"  known    {result.established or 'nothing yet'}"
+
+
+def assignments(values: Iterable[tuple[str, Value]]) -> str:
+    return listed([f"{quoted(name)} = {text(value)}" for name, value in values])
+
+
+def listed(items: Sequence[str]) -> str:
+    more = f", and {len(items) - LISTED} more" if len(items) > LISTED else ""
+    return ", ".join(items[:LISTED]) + more
+
+
+def note_lines(notes: Sequence[str]) -> Iterator[str]:
+    if notes:
+        yield ""
+    yield from (f"note: {note}" for note in notes)
+
+
+def text(value: Value) -> str:
+    return value if isinstance(value, str) else compact_text(value)
