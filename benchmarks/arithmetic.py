@@ -26,7 +26,7 @@ SYSTEMS = [
     (3, 1, 2), (4, 2, 2), (2, 1, 3), (8, 3, 2), (2, 1, 10), (4, 3, 3), (11, 4, 2), (3, 1, 10),
     (24, 7, 2), (7, 2, 10), (53, 10, 2), (113, 14, 2),
 ]  # fmt: skip
-ABC_SECONDS = 120
+ABC_SECONDS = 60
 
 
 def slower_rounding(operation, shape, *flags):

@@ -35,7 +35,7 @@ NETWORKS = {
     "8-24-24-10 in (8,3,2)": (dense((8, 24, 24, 10), (8, 3, 2)), 180),
     "4-64-64-2 in (8,3,2)": (dense((4, 64, 64, 2), (8, 3, 2)), 900),
 }
-MUTANTS = 40
+MUTANTS = 24
 
 
 def translated(text, scratch, *flags):

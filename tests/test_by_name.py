@@ -50,3 +50,9 @@ def test_names_that_do_not_match_are_refused(write, left, right, message):
 def test_a_note_points_to_the_flag(write):
     result = verifier.equiv(write("a.bnl", copier(X + Y, X)), write("b.bnl", copier(Y + X, X)))
     assert any("--by-name" in note for note in result.notes)
+
+
+def test_a_number_that_is_printed_twice_keeps_its_name(write, tmp_path):
+    network = write("d.nn", "system 1 1 2\na :- a\nprint a, a")
+    verifier.translate(network, tmp_path / "d.bnl")
+    assert verifier.equiv(network, tmp_path / "d.bnl", by_name=True).verdict == "proved"

@@ -23,7 +23,7 @@ from verifier.checks.lemmas import Lemmas
 from verifier.checks.local import Windows
 from verifier.checks.outcomes import Proof, Refutation, Settings
 from verifier.engines import simulation
-from verifier.engines.answers import Answer, Safe, Unsafe
+from verifier.engines.answers import Answer, GaveUp, Safe, Unsafe
 from verifier.engines.portfolio import Portfolio, head_start
 from verifier.engines.workers import Pool
 from verifier.evidence.divergence import locate
@@ -110,8 +110,8 @@ def _settle(overlay: Overlay, disagreements: list[int], settings: Settings) -> A
             pool.run(lambda: local, head_start(system.size))
             portfolio = Portfolio(pool, system, settings.choice)
             pool.run(lambda: True in local or portfolio.answer)
-            if portfolio.answer is not None:
-                return portfolio.answer
+            if True not in local:
+                return portfolio.answer or GaveUp("no engine has an answer")
     return Safe(f"{METHOD} and local proofs")
 
 

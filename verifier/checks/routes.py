@@ -70,13 +70,15 @@ def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     """
     bits, numbers = sorted(pairing.sides, key=lambda side: side.form is None)
     assert isinstance(bits.model, Network)
-    recovered = recover_program(bits.model)
-    if recovered is None:
+    program = recover_program(bits.model)
+    if program is None:
         return None
-    program, place = recovered
+    # The second link pairs by position, so the first must place the bits in the same way.
+    ends = (bits.model.inputs, program.inputs), (bits.model.printed, program.printed)
     inputs, outputs = (
         tuple(tuple(place[node] for node in group) for group in groups)
-        for groups in (bits.inputs, bits.outputs)
+        for groups, (nodes, predicates) in zip((bits.inputs, bits.outputs), ends, strict=True)
+        for place in [dict(zip(nodes, predicates, strict=True))]
     )
     middle = Side(program, inputs, outputs, bits.input_names, bits.output_names, bits.form)
     quiet = Settings(settings.first, settings.choice, progress=settings.progress)

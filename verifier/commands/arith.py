@@ -181,6 +181,8 @@ def _check(blank: _Draft, task: _Task, channel: Channel[_Draft]) -> _Draft:
         program = read_back(blank.file or "built-in.bnl", text)
     assert isinstance(program, Program)
     assert task.choice is not None
+    if text is not None and program.input_form != task.form:
+        raise ToolFault(f"the built-in program says that it is in {program.input_form}")
     blank = replace(blank, size=program.size)
     channel.publish(blank)
 

@@ -37,8 +37,9 @@ def memory_errors() -> Iterator[None]:
 class Manager:
     """Variables are named by strings, and start in the order in which they are declared."""
 
-    def __init__(self) -> None:
-        self._bdd = backend.BDD()
+    def __init__(self, small: bool = False) -> None:
+        """A `small` one is much quicker to set up."""
+        self._bdd = backend.BDD(2**26, 2**12) if small and HAS_CUDD else backend.BDD()
         if HAS_CUDD:
             self._bdd.configure(max_memory=_MAX_BYTES)
         self.false: Node = self._bdd.false
@@ -100,6 +101,15 @@ class Manager:
                 half = (counts[top.low] + counts[top.high]) // 2
                 counts[top] = everything - half if top.negated else half
         return counts[node]
+
+    def cofactors(self, node: Node) -> tuple[str, Node, Node]:
+        """A node's top variable, and what it is if that is false and if it is true."""
+        return (
+            (node.var, ~node.low, ~node.high) if node.negated else (node.var, node.low, node.high)
+        )
+
+    def reorder(self) -> None:
+        backend.reorder(self._bdd)
 
     def support(self, node: Node) -> set[str]:
         return set(self._bdd.support(node))

@@ -30,6 +30,7 @@ from verifier.engines.orbits import (
     prime_factors,
     survey,
 )
+from verifier.engines.resynthesis import resynthesised
 from verifier.engines.sat import Solver
 
 METHOD = "SAT"
@@ -46,6 +47,7 @@ class _TooLong(Exception):
 
 
 def solve(system: Dynamics, query: Query, report: Report) -> Finding:
+    system = resynthesised(system)
     try:
         if query.ask in (Ask.TRANSIENT, Ask.HALTING):
             return _longest(system, query.ask is Ask.HALTING, report)

@@ -56,10 +56,11 @@ def number_names(bit_names: Sequence[str], form: Form, fallback: str) -> list[st
 
 
 def shared_prefixes(bit_names: Sequence[str], width: int) -> list[str] | None:
-    """`a` for each group of bits that are all named `a_…`; None if that gives no distinct names."""
+    """`a` for each group of bits that are all named `a_…`; None unless that tells groups apart."""
     names = []
     for start in range(0, len(bit_names), width):
         words = zip(*(name.split("_") for name in bit_names[start : start + width]), strict=False)
         shared = takewhile(lambda column: len(set(column)) == 1, words)
         names.append("_".join(column[0] for column in shared))
-    return names if all(names) and len(set(names)) == len(names) else None
+    groups = {tuple(bit_names[at : at + width]) for at in range(0, len(bit_names), width)}
+    return names if all(names) and len(set(names)) == len(groups) else None

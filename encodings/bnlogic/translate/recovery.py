@@ -17,8 +17,8 @@ class _Unrecognised(Exception):
     """The network is of another design."""
 
 
-def recover_program(network: Network) -> tuple[Program, dict[int, int]] | None:
-    """The program, and the predicate of each node that is one."""
+def recover_program(network: Network) -> Program | None:
+    """It has the network's inputs and print list, in the same order."""
     try:
         return _Recovery(network).program()
     except _Unrecognised:
@@ -43,11 +43,11 @@ class _Recovery:
         self._literals = {node: self._aig.leaf() for node in self._loads}
         self._budget = _MAX_GROWTH * len(nodes)
 
-    def program(self) -> tuple[Program, dict[int, int]]:
+    def program(self) -> Program:
         network, place = self._network, self._place
         if not {*network.inputs, *network.printed, *network.watched} <= place.keys():
             raise _Unrecognised
-        program = Program(
+        return Program(
             names=tuple(network.names[node] for node in place),
             rules=tuple(self._formula(self._literal(gate)) for gate in self._loads.values()),
             initial={place[x]: int(network.initial[x] != 0) for x in place if x in network.initial},
@@ -56,7 +56,6 @@ class _Recovery:
             source=network.source,
             lines=[network.lines[node] for node in place] if network.lines else (),
         )
-        return program, place
 
     def _literal(self, root: int) -> int:
         """A gate is the AND of the sources that it adds, and of the negations of the others."""
