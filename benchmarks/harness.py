@@ -5,7 +5,6 @@ exit.
 import contextlib
 import json
 import math
-import os
 import platform
 import subprocess
 import sys
@@ -16,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from verifier.engines.workers import core_count
 
 SPECS = Path(__file__).resolve().parent.parent / "specs"
 
@@ -75,8 +76,7 @@ def _memory(pid):
 
 
 def machine():
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return f"{cores} cores, {platform.machine()}, Python {platform.python_version()}"
+    return f"{core_count()} cores, {platform.machine()}, Python {platform.python_version()}"
 
 
 def print_row(*cells):

@@ -41,8 +41,9 @@ def random_case(kind, seed, write, monkeypatch):
     text = kind(rng)
     if seed % 2:
         # Leave the work to SAT, splitting, the counter and squaring.
-        monkeypatch.setattr("verifier.engines.unrolling.SAMPLE_LANES", 1)
-        monkeypatch.setattr("verifier.engines.unrolling._CONFLICTS_BEFORE_SPLIT", 1)
+        monkeypatch.setattr("verifier.engines.convergence.SAMPLE_LANES", 1)
+        monkeypatch.setattr("verifier.engines.convergence._FUNNEL_ROUND", 1)
+        monkeypatch.setattr("verifier.engines.sat.Solver.solve_within", lambda *_: None)
         monkeypatch.setattr("verifier.engines.unrolling._LISTED", 0)
         if kind is not small_network:
             monkeypatch.setattr("verifier.engines.counting._MAX_ENUMERATED", 0)

@@ -1,5 +1,6 @@
 """The long run of one model: the engines race, and the plain simulator checks what they show."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,7 @@ _MEMBERS = {
     EngineChoice.SAT: {"unrolling": 0.0},
     EngineChoice.BDD: {"squaring": 0.0},
 }
+_BDD_NICENESS = 10
 # What a replay may cost, in the units of `Model.round_cost`.
 _REPLAY_COST = 10**7
 
@@ -68,6 +70,9 @@ def answer(
 
 
 def _solve(name: str, system: Dynamics, query: Query, report: Report) -> Finding:
+    if name == "squaring" and hasattr(os, "nice"):
+        # SAT decides most models and can use every core. Where it cannot, it soon gives up.
+        os.nice(_BDD_NICENESS)
     finding: Finding = import_module(f"verifier.engines.{name}").solve(system, query, report)
     return finding
 

@@ -1,12 +1,11 @@
 """Attractors by following every start state, where those are few."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from bnlogic.circuits.dynamics import Dynamics
 from verifier.engines.answers import GaveUp
 from verifier.engines.orbits import Ask, Census, Cycle, Cyclic, Finding, Longest, Query, Report
-from verifier.engines.simulation import exhaustive_batches
+from verifier.engines.simulation import exhaustive_batches, lanes_of, words_of
 
 METHOD = "enumeration"
 MAX_PARAMETERS = 16
@@ -19,7 +18,7 @@ def solve(system: Dynamics, query: Query, report: Report) -> Finding:
     count = system.parameter_count
     (batch,) = exhaustive_batches(count, count)
     (canonical,) = system.canonical.evaluate(batch.parameters, batch.mask)
-    rows = _rows(system.start.evaluate(batch.parameters, batch.mask), 1 << count)
+    rows = lanes_of(system.start.evaluate(batch.parameters, batch.mask), 1 << count)
     flags = f"{canonical:0{1 << count}b}"[::-1]
     starts = {row: setting for setting, row in enumerate(rows) if flags[setting] == "1"}
     successor = _explore(system, list(starts))
@@ -45,19 +44,13 @@ def solve(system: Dynamics, query: Query, report: Report) -> Finding:
     return Census(METHOD, Counter(period for period, _ in found), cycles)
 
 
-def _rows(words: Sequence[int], lanes: int) -> list[str]:
-    """Each lane's state, as a string of bits."""
-    columns = [f"{word:0{lanes}b}"[::-1] for word in words]
-    return list(map("".join, zip(*columns, strict=True))) if columns else [""] * lanes
-
-
 def _explore(system: Dynamics, frontier: list[str]) -> dict[str, str] | None:
     successor: dict[str, str] = {}
     for _ in range(_MAX_ROUNDS):
         if not frontier or len(successor) > _MAX_STATES:
             break
-        words = [int("".join(column)[::-1], 2) for column in zip(*frontier, strict=True)]
-        following = _rows(system.step.evaluate(words, (1 << len(frontier)) - 1), len(frontier))
+        words = words_of(frontier)
+        following = lanes_of(system.step.evaluate(words, (1 << len(frontier)) - 1), len(frontier))
         successor.update(zip(frontier, following, strict=True))
         frontier = [state for state in dict.fromkeys(following) if state not in successor]
     return None if frontier else successor

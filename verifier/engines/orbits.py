@@ -71,6 +71,15 @@ class Seen:
     time: int = -1
     slowest: list[int] = field(default_factory=list)
 
+    @property
+    def has_cycle(self) -> bool:
+        return max(self.periods, default=1) > 1
+
+    def include(self, other: "Seen") -> None:
+        self.periods = other.periods | self.periods
+        if other.time > self.time:
+            self.time, self.slowest = other.time, other.slowest
+
 
 # Called with periods that occur, and a time that some run needs.
 Report = Callable[[tuple[list[int], int]], None]

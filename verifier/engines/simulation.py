@@ -27,6 +27,16 @@ class Batch(NamedTuple):
         return Unsafe(METHOD, [word >> lane & 1 for word in self.parameters], depth)
 
 
+def lanes_of(words: Sequence[int], lanes: int) -> list[str]:
+    """Each lane's values, as a string of bits."""
+    columns = [f"{word:0{lanes}b}"[::-1] for word in words]
+    return list(map("".join, zip(*columns, strict=True))) if columns else [""] * lanes
+
+
+def words_of(lanes: Sequence[str]) -> list[int]:
+    return [int("".join(column)[::-1], 2) for column in zip(*lanes, strict=True)]
+
+
 def sampled_batch(system: TransitionSystem) -> Batch:
     """SAMPLE_LANES runs, which are all there are if the parameters are few."""
     if 1 << system.parameter_count <= SAMPLE_LANES:

@@ -29,6 +29,10 @@ _PR_SET_PDEATHSIG = 1
 _LONGEST_WAIT = 3600.0
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @dataclass(eq=False)
 class _Worker:
     process: BaseProcess

@@ -1,6 +1,7 @@
 """A map on states and a set of start states: all that an engine for attractors sees."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -38,23 +39,29 @@ class Dynamics:
         """The latches that keep a value which is a parameter of theirs alone."""
         if self.canonical.outputs != [TRUE] or self.start.gates:
             return []
+        uses = Counter(literal >> 1 for literal in self.start.outputs)
         pairs = enumerate(zip(self.start.outputs, self.step.outputs, strict=True))
         return [
             x
             for x, (first, then) in pairs
-            if then == 2 * x + 2 and first > TRUE and self.start.outputs.count(first) == 1
+            if then == 2 * x + 2 and first > TRUE and uses[first >> 1] == 1
         ]
 
-    def given(self, latch: int, value: int) -> "Dynamics":
-        """The runs in which a held latch has this value."""
+    def given(self, values: Mapping[int, int]) -> "Dynamics":
+        """The runs in which some held latches have these values."""
         aig = Aig()
         parameters, state = aig.leaves(self.parameter_count), aig.leaves(self.latch_count)
-        start = self.start.build(aig, parameters)
-        start[latch] = value
-        following = self.step.build(aig, [*state[:latch], value, *state[latch + 1 :]])
-        return replace(
-            self, start=Circuit(aig, parameters, start), step=Circuit(aig, state, following)
+        start, now = (
+            [values.get(latch, literal) for latch, literal in enumerate(literals)]
+            for literals in (self.start.build(aig, parameters), state)
         )
+        step = Circuit(aig, state, self.step.build(aig, now))
+        return replace(self, start=Circuit(aig, parameters, start), step=step)
+
+    def parameters_of(self, values: Mapping[int, int]) -> dict[int, int]:
+        """The values of the parameters that give some held latches these values."""
+        literals = self.start.outputs
+        return {(literals[x] >> 1) - 1: value ^ literals[x] & 1 for x, value in values.items()}
 
 
 def _positions(mask: int) -> set[int]:

@@ -1,0 +1,213 @@
+"""The transient time and the periods of all runs, by SAT.
+
+Simulation suggests a time k and some periods. SAT is asked for a run whose state in round k comes
+back after none of them, until there is none. A hard question is split on a variable that keeps its
+value. Where none is left, the states of an early round are listed, as those are often few.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from bnlogic.circuits import words
+from bnlogic.circuits.aig import Aig
+from bnlogic.circuits.dynamics import Dynamics
+from bnlogic.circuits.inputs import SAMPLE_LANES
+from verifier.engines.answers import GaveUp
+from verifier.engines.orbits import Report, Seen, survey
+from verifier.engines.sat import Solver
+from verifier.engines.simulation import lanes_of, words_of
+from verifier.engines.workers import Pool, core_count
+
+_MAX_GATES = 4_000_000
+_MAX_ROUNDS = 20_000
+# With few variables to split on, all their values can be tried, and it pays to split early.
+_FEW_HELD = 12
+_CONFLICTS_WITH_FEW = 1500
+_CONFLICTS_WITH_MANY = 200_000
+_FUNNEL_ROUND = 20
+_FUNNEL_STATES = 20_000
+_FUNNEL_LANES = 256
+
+# The values of the held latches on which a question has been split.
+_Cube = dict[int, int]
+
+
+class TooLong(Exception):
+    """Some run is too long to unroll."""
+
+
+class Frames:
+    """The states of all runs, round by round, in one graph."""
+
+    def __init__(self, system: Dynamics, aig: Aig, first: list[int]) -> None:
+        self._system, self._aig, self._states = system, aig, [first]
+
+    def __getitem__(self, round: int) -> list[int]:
+        while len(self._states) <= round:
+            if len(self._aig) > _MAX_GATES:
+                raise TooLong
+            self._states.append(self._system.step.build(self._aig, self._states[-1]))
+        return self._states[round]
+
+    def returns(self, round: int, after: int) -> int:
+        return words.equal(self._aig, self[round], self[round + after])
+
+
+def converge(system: Dynamics, report: Report, until_cycle: bool = False) -> Seen:
+    """The exact transient time, and a multiple of each period. With `until_cycle`, the search ends
+    at the first period above 1. Raises TooLong.
+    """
+    total = Seen()
+    pending: list[_Cube] = [{}]
+    running: list[_Cube] = []
+    finished: list[tuple[_Cube, Seen | int | GaveUp]] = []
+
+    def keep(cube: _Cube, result: Seen | int | GaveUp) -> None:
+        finished.append((cube, result))
+
+    with Pool() as pool:
+        while (pending or running) and not (until_cycle and total.has_cycle):
+            while pending and len(running) < core_count():
+                running.append(cube := pending.pop())
+                pool.start(partial(_part, system, cube, until_cycle), partial(keep, cube), report)
+            pool.run(lambda: finished)
+            cube, result = finished.pop()
+            running.remove(cube)
+            if isinstance(result, GaveUp):
+                raise TooLong
+            if isinstance(result, Seen):
+                total.include(result)
+            else:
+                pending += [cube | {result: value} for value in (0, 1)]
+    return total
+
+
+def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> Seen | int | GaveUp:
+    """What the runs in a cube do, or the latch on which to split it."""
+    part = system.given(cube)
+    held = part.held()
+    sources = enumerate(part.sources if held else ())
+    reads = Counter(source for latch, each in sources for source in each if source != latch)
+    splitting = sorted(filter(reads.__getitem__, held), key=reads.__getitem__)
+    search = _Search(part, system.parameters_of(cube), report, until_cycle)
+    try:
+        if search.run(_CONFLICTS_WITH_FEW if len(splitting) <= _FEW_HELD else _CONFLICTS_WITH_MANY):
+            return search.seen
+        if splitting:
+            return splitting[-1]
+        if not search.funnel():
+            search.run(None)
+    except TooLong:
+        return GaveUp("")
+    return search.seen
+
+
+class _Search:
+    def __init__(
+        self, system: Dynamics, given: dict[int, int], report: Report, until_cycle: bool
+    ) -> None:
+        """`given` has the values of parameters that the system no longer reads."""
+        self._system, self._given, self._report = system, given, report
+        self.seen, self._until_cycle, self._rng = Seen(), until_cycle, random.Random(0)
+        self._aig = Aig()
+        self._parameters = self._aig.leaves(system.parameter_count)
+        self._frames = Frames(system, self._aig, system.start.build(self._aig, self._parameters))
+        self._solver = Solver(self._aig)
+
+    @property
+    def _has_enough(self) -> bool:
+        return self._until_cycle and self.seen.has_cycle
+
+    def run(self, conflicts: int | None) -> bool:
+        """False if one question takes more conflicts than that."""
+        seen, solver = self.seen, self._solver
+        self._climb(self._system.samples)
+        while not self._has_enough:
+            longest = [
+                x for x in seen.periods if not any(y > x and y % x == 0 for y in seen.periods)
+            ]
+            strays = [solver.encode(self._frames.returns(seen.time, x) ^ 1) for x in longest]
+            found = (
+                solver.solve(strays)
+                if conflicts is None
+                else solver.solve_within(strays, conflicts)
+            )
+            if not found:
+                return found is not None
+            known = seen.time, len(seen.periods)
+            self._climb(self._around(self._setting(solver), SAMPLE_LANES))
+            if known == (seen.time, len(seen.periods)) and not self._has_enough:
+                raise AssertionError("a run that SAT found does not show in the simulation")
+        return True
+
+    def funnel(self) -> bool:
+        """Follows one run through each state that an early round can have. That settles everything
+        if some run is slower than that round, and the states are few.
+        """
+        round = _FUNNEL_ROUND
+        while round < self.seen.time + max(self.seen.periods) and not self._has_enough:
+            if (settings := self._one_run_a_state(round)) is not None:
+                for at in range(0, len(settings), SAMPLE_LANES):
+                    batch = settings[at : at + SAMPLE_LANES]
+                    self._follow(words_of(batch), len(batch))
+                return self.seen.time > round
+            round *= 2
+        return False
+
+    def _one_run_a_state(self, round: int) -> list[str] | None:
+        system, solver, mask = self._system, Solver(self._aig), (1 << _FUNNEL_LANES) - 1
+        variables = list(map(solver.encode, self._frames[round]))
+        settings: dict[str, str] = {}
+        while solver.solve([]):
+            parameters = self._around(self._setting(solver), _FUNNEL_LANES)
+            state = system.start.evaluate(parameters, mask)
+            for _ in range(round):
+                state = system.step.evaluate(state, mask)
+            rows = zip(
+                lanes_of(state, _FUNNEL_LANES), lanes_of(parameters, _FUNNEL_LANES), strict=True
+            )
+            fresh = {row: setting for row, setting in rows if row not in settings}
+            for row in fresh:
+                solver.add_clause(
+                    [-x if bit == "1" else x for x, bit in zip(variables, row, strict=True)]
+                )
+            settings |= fresh
+            if len(settings) > _FUNNEL_STATES or 2 * len(fresh) > _FUNNEL_LANES:
+                return None
+        return list(settings.values())
+
+    def _setting(self, solver: Solver) -> list[int]:
+        true_leaves = solver.true_leaves()
+        return [int(leaf in true_leaves) for leaf in self._parameters]
+
+    def _follow(self, parameters: Sequence[int], lanes: int) -> None:
+        system, seen, mask = self._system, self.seen, (1 << lanes) - 1
+        size = len(system.step.gates) + system.latch_count + 1
+        most = min(_MAX_ROUNDS, max(256, 4 * _MAX_GATES // size))
+        given = [
+            self._given[at] * mask if at in self._given else x & mask
+            for at, x in enumerate(parameters)
+        ]
+        complete = survey(system, given, lanes, most, seen)
+        self._report((sorted(seen.periods), seen.time))
+        if not complete and not self._has_enough:
+            raise TooLong
+
+    def _climb(self, parameters: Sequence[int]) -> None:
+        """Follows these runs, and then the neighbours of the slowest for as long as that helps."""
+        time = None
+        while time != self.seen.time and not self._has_enough:
+            time = self.seen.time
+            self._follow(parameters, SAMPLE_LANES)
+            parameters = self._around(self.seen.slowest, SAMPLE_LANES)
+
+    def _around(self, setting: Sequence[int], lanes: int) -> list[int]:
+        """The setting in lane 0, and with about one bit in sixteen flipped in the others."""
+
+        def flips() -> int:
+            a, b, c, d = (self._rng.getrandbits(lanes) for _ in range(4))
+            return a & b & c & d & ~1
+
+        return [flips() ^ bit * ((1 << lanes) - 1) for bit in setting]
