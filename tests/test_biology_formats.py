@@ -49,6 +49,8 @@ def test_calls_nest_without_recursion():
     [
         ("targets, factors, probabilities\na, a, 1", "probabilistic"),
         ("a, a, 0.8\na, !a, 0.2", "probabilistic"),
+        ("target, factors\na, a", "is no header"),
+        ('"targets","factors"\n"a","!a"', "no quotes"),
         ("a, a[-2]", "time delays"),
         ("a, all[t=-2..-1](a[t])", "time delays"),
         ("a, timegt(3)", "time delays"),
@@ -61,6 +63,10 @@ def test_what_bnet_refuses(text, message):
     with pytest.raises(verifier.InputError, match=message) as refusal:
         model(text, ".bnet")
     assert refusal.value.line == 1
+
+
+def test_a_first_line_that_may_be_a_header_gets_a_note(write):
+    assert "not as a header" in verifier.info(write("a.bnet", "genes, rules\na, a")).notes[0]
 
 
 def test_writing_bnet(write, tmp_path):
@@ -148,6 +154,11 @@ def test_the_threshold_case():
         (sbml(ABC, [(1, A)])[:-40], "not valid SBML"),
         ("<!DOCTYPE html><html></html>", "web page"),
         ("", "SBML"),
+        (sbml(ABC, [(1, apply("geq", "b", "2"))]), "`b` has levels up to 2"),
+        (sbml([*ABC, 'qual:id="e" qual:maxLevel="2.0"'], [(1, A)]), "not valid SBML"),
+        (sbml(ABC, [(1, A)]).replace("qual:functionTerm", "qual:functionterm"), "not valid SBML"),
+        (sbml(ABC, [(1, A)]).replace('"none"', '"consumption"'), "Petri"),
+        (sbml(ABC, [(1, B)]).replace('constant="false"', 'constant="true"'), "is constant"),
     ],
 )
 def test_what_sbml_refuses(text, message):

@@ -140,6 +140,17 @@ def test_long_runs_are_not_followed_round_by_round(write):
         assert verifier.halting(path, timeout=120).time == 2**40 - 1
 
 
+def test_a_schedule_with_gaps_is_refuted_however_long_the_run(write, monkeypatch):
+    monkeypatch.setattr("verifier.checks.halting.MAX_REPLAYED_ROUNDS", 1000)
+    path = write("a.bnl", f"{sticking(20)}attention every 2 when {conjunction(20, 'c')}")
+    example = verifier.halting(path, timeout=120).counterexample
+    assert (example.reason, example.round, example.replayed) == (
+        "silent-fixed-point",
+        2**20 - 1,
+        False,
+    )
+
+
 def test_counts_come_without_listing(write):
     result = verifier.attractors(write("a.bnl", held(100) + "b :- !b"), basins=True, limit=2)
     assert (result.by_period, result.truncated) == ({2: 2**100}, True)

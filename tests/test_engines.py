@@ -105,7 +105,7 @@ def test_provers_agree_with_truth_tables(prover, blind, monkeypatch):
         leaves = aig.leaves(6)
         patterns = dict.fromkeys(leaves, 0) if blind else {}
         decide = (
-            sweeping._SweptGraph(aig, patterns) if prover is sweeping.Sweeper else prover(aig, {})
+            sweeping.SweptGraph(aig, patterns) if prover is sweeping.Sweeper else prover(aig, {})
         )
         signals = random_gates(rng, aig, leaves, 60)
         for _ in range(10):

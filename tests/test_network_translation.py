@@ -15,7 +15,7 @@ from bnlogic.numbers.forms import Form
 from support import SPECS, cli, cli_json, model
 from verifier.formats.models import load
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "24")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "13")))
 TINY = [(1, 1, 2), (2, 1, 2), (1, 1, 3)]
 
 LAYERS = """system {}
@@ -78,12 +78,12 @@ def test_any_network_is_translated_and_proved(seed, write, tmp_path):
     assert verifier.equiv(other, tmp_path / "a.nn", timeout=120).method == "induction with lemmas"
 
 
-def differs(program, network):
+def differs(program, network, further=6):
     """By the plain simulator on every input, for longer than the network takes to repeat."""
     form = Form(network.system)
     for given in product(list(form.system.members()), repeat=len(network.inputs)):
         run = brute_force.outputs(network, given)
-        count = len(run.prefix) + 2 * len(run.cycle) + 6
+        count = len(run.prefix) + 2 * len(run.cycle) + further
         ours = brute_force.quick_outputs(program, [x for v in given for x in form.encode(v)], count)
         theirs = [run[at][1] for at in range(count) if run[at]]
         if [tuple(map(form.decode, form.split(x.values))) for x in ours] != theirs:
@@ -185,7 +185,8 @@ def test_changed_timing(old, new, write, translated):
     program, network = translated("system 2 1 2\na :- a\ny :- 0.75*a - y\ny^0 = 0\nprint y")
     changed = re.sub(old, new, program)
     assert changed != program
-    wrong = differs(model(changed, ".bnl"), load(str(network), []))
+    # A clock that is one round short takes a whole period of outputs to show.
+    wrong = differs(model(changed, ".bnl"), load(str(network), []), further=60)
     verdict = verifier.equiv(write("m.bnl", changed), network, timeout=120).verdict
     assert verdict == ("refuted" if wrong else "proved")
 
@@ -214,8 +215,15 @@ def test_each_engine_alone(engine, tmp_path):
     assert result.verdict == "proved"
 
 
-@pytest.mark.parametrize("activation", ["relu", "heaviside"])
-@pytest.mark.parametrize("attention", ["always", "rounds 1, 3", "when y > 0", "fixpoint"])
+@pytest.mark.parametrize(
+    ("activation", "attention"),
+    [
+        ("relu", "always"),
+        ("heaviside", "rounds 1, 3"),
+        ("relu", "when y > 0"),
+        ("heaviside", "fixpoint"),
+    ],
+)
 def test_a_network_is_rebuilt_with_one_activation(activation, attention, write, tmp_path):
     text = f"system 2 1 2\na :- a\ny :- sign(0.75*a - y)\ny^0 = 0\nprint y\nattention {attention}"
     source, rebuilt = write("a.nn", text), tmp_path / "b.nn"

@@ -124,7 +124,7 @@ def test_a_program_with_a_system_reads_and_shows_numbers(write):
         ("x=0,Y=0,Z=0", "did you mean `X`"),
         ("X=0,Y=0", "`Z` has no value"),
         ("X=0,X=1,Z=0", "given twice"),
-        ("X=0,1,1", "name every value"),
+        ("X=0,1,1", "has no name"),
         ("0,1,one", "not a number"),
         ([0, 1, 0.5], "exact"),
     ],

@@ -1,6 +1,6 @@
 """Whether every run ends in a fixed point, and prints exactly while it is there."""
 
-import math
+import itertools
 import random
 from dataclasses import dataclass
 
@@ -20,6 +20,7 @@ from verifier.engines.portfolio import EngineChoice, decide
 from verifier.errors import ToolFault
 
 _SAMPLED_INPUTS = 4
+_UNCONFIRMED = GaveUp("some run does not halt, but it is too long to replay or to confirm")
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,18 @@ def check_halting(
     model: Model, choice: EngineChoice, established: Established
 ) -> Halts | Fails | GaveUp:
     (domain, count), rng, schedule = start_domain(model), random.Random(0), model.attention.schedule
-    # A schedule with a gap is silent at some fixed point, so any one run refutes.
-    has_gaps = not isinstance(schedule, Every) or schedule.step > 1
-    rounds = math.inf if has_gaps else affordable_rounds(model) // (4 * _SAMPLED_INPUTS)
+    rounds = affordable_rounds(model) // (4 * _SAMPLED_INPUTS)
     samples = [tuple(domain.sample(rng) for _ in range(count)) for _ in range(_SAMPLED_INPUTS)]
     for given in [(domain.zero,) * count, *samples]:
         if isinstance(failure := run_to_halt(model, _flat(given), rounds), NotHalting):
             return Fails("simulation", _flat(given), failure)
     lowered = LoweredModel(model)
+    if not isinstance(schedule, Every) or schedule.step > 1:
+        # A schedule with a gap is silent at any fixed point, so every run fails in some way.
+        inputs = _flat((domain.zero,) * count)
+        if isinstance(failure := run_to_halt(model, inputs, 8 * rounds), NotHalting):
+            return Fails("simulation", inputs, failure)
+        return _failure_with_gaps(lowered, choice)
     finding = answer(lowered.halting_dynamics(), Query(Ask.HALTING), choice, established)
     if isinstance(finding, Longest):
         replayed_start(lowered, finding)
@@ -56,15 +61,31 @@ def check_halting(
         assert isinstance(finding, GaveUp)
         return finding
     if finding.entry + finding.period > MAX_REPLAYED_ROUNDS:
-        return _confirmed_cycle(lowered, choice)
+        plain = answer(lowered.dynamics(), Query(Ask.HALTING), choice, lambda *_: None)
+        return _confirmed_cycle(lowered, plain) if isinstance(plain, Cyclic) else _UNCONFIRMED
     return _replayed(lowered, finding)
+
+
+def _failure_with_gaps(lowered: LoweredModel, choice: EngineChoice) -> Fails | GaveUp:
+    finding = answer(lowered.dynamics(), Query(Ask.HALTING), choice, lambda *_: None)
+    if isinstance(finding, Cyclic):
+        return _confirmed_cycle(lowered, finding)
+    if not isinstance(finding, Longest):
+        return _UNCONFIRMED
+    if finding.time <= MAX_REPLAYED_ROUNDS:
+        return _replayed(lowered, finding)
+    schedule = lowered.model.attention.schedule
+    silent = next(x for x in itertools.count(finding.time) if schedule.next_from(x) != x)
+    method = f"{finding.method}, confirmed by the gaps in the schedule"
+    failure = NotHalting(Reason.SILENT_FIXED_POINT, silent)
+    return Fails(method, lowered.inputs(finding.parameters), failure, replayed=False)
 
 
 def _flat(given: Input) -> list[Number]:
     return [value for group in given for value in group]
 
 
-def _replayed(lowered: LoweredModel, finding: Cyclic) -> Fails:
+def _replayed(lowered: LoweredModel, finding: Cyclic | Longest) -> Fails:
     inputs = lowered.inputs(finding.parameters)
     failure = run_to_halt(lowered.model, inputs)
     if not isinstance(failure, NotHalting):
@@ -72,19 +93,15 @@ def _replayed(lowered: LoweredModel, finding: Cyclic) -> Fails:
     return Fails(finding.method, inputs, failure)
 
 
-def _confirmed_cycle(lowered: LoweredModel, choice: EngineChoice) -> Fails | GaveUp:
+def _confirmed_cycle(lowered: LoweredModel, finding: Cyclic) -> Fails | GaveUp:
     """For a run too long to replay, a SAT engine must prove that it meets no fixed point."""
-    unconfirmed = GaveUp("one engine found a run that does not halt, too long to replay or confirm")
-    finding = answer(lowered.dynamics(), Query(Ask.HALTING), choice, lambda *_: None)
-    if not isinstance(finding, Cyclic):
-        return unconfirmed
     if finding.entry + finding.period <= MAX_REPLAYED_ROUNDS:
         return _replayed(lowered, finding)
     parameters, latches = lowered.parameters, lowered.machine.latches
     resting = TransitionSystem.of(lowered.aig, parameters.leaves, [], latches, lowered.fixed)
     second = decide(continued(resting, finding.parameters, 0), EngineChoice.SAT)
     if isinstance(second, GaveUp):
-        return unconfirmed
+        return _UNCONFIRMED
     if not isinstance(second, Safe):
         raise ToolFault("the engines disagree about whether a run ends in a fixed point")
     method = f"{finding.method}, confirmed by {second.method}"

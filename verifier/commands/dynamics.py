@@ -119,7 +119,7 @@ def attractors(
     query = Query(Ask.ATTRACTORS, limit, basins)
     result = _run(partial(_attractors, query), blank, fix, engine, timeout, progress)
     rows = (
-        ([number, each.period, *[each.basin] * basins, round], state)
+        ([number, each.period, *[exact_text(each.basin or 0)] * basins, round], state)
         for number, each in enumerate(result.attractors, 1)
         for round, state in enumerate(each.states)
     )

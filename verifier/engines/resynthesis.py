@@ -8,11 +8,16 @@ from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
 from bnlogic.circuits.dynamics import Dynamics
 
 _MAX_SUPPORT = 40
+_MAX_NODES = 2000
+_MAX_LATCHES = 2000
 # A rule is rebuilt if it has more gates than this for each variable.
 _GATES_PER_VARIABLE = 3
 
 
 def resynthesised(system: Dynamics) -> Dynamics:
+    # Arithmetic has large diagrams, and shares its gates among the bits of a number.
+    if not system.has_bit_rules or system.latch_count > _MAX_LATCHES:
+        return system
     old, new = Aig(), Aig()
     leaves = old.leaves(system.latch_count)
     copies = {leaf >> 1: new.leaf() for leaf in leaves}
@@ -38,7 +43,14 @@ def _by_diagram(rule: Circuit) -> Circuit | None:
 
     manager, aig = Manager(small=True), Aig()
     leaves = {f"x{at}": aig.leaf() for at in range(rule.input_count)}
-    (root,) = manager.build(rule, list(map(manager.variable, leaves)))
+    nodes = [manager.false, *map(manager.variable, leaves)]
+    for position, gate in enumerate(rule.gates):
+        first, second = (~nodes[each >> 1] if each & 1 else nodes[each >> 1] for each in gate)
+        nodes.append(first & second)
+        if position % 8 == 0 and manager.size(nodes[-1]) > _MAX_NODES:
+            return None
+    root = ~nodes[-1] if rule.outputs[0] & 1 else nodes[-1]
+    del nodes, first, second
     manager.reorder()
     literals, pending = {manager.true: TRUE, manager.false: FALSE}, [root]
     while pending and len(aig) < 2 * len(rule.gates):

@@ -35,12 +35,20 @@ class _BnetNames(Names):
 def read_bnet(source: Source) -> Program:
     names = _BnetNames()
     rules: list[Formula] = []
+    first: Statement | None = None
+    has_header = False
     for statement in statements(source, BNET_TOKEN):
         tokens = statement.tokens
-        if not rules and [token.lower() for token in tokens[:3]] in _HEADERS:
+        if [token.lower() for token in tokens[:3]] in _HEADERS:
+            if rules:
+                raise statement.error("a header comes before the first rule", 0)
             if len(tokens) > 3:
                 raise statement.error("probabilistic networks are not supported", 4)
+            has_header = True
             continue
+        if quoted := [at for at, token in enumerate(tokens) if token[0] in '"“”„']:
+            raise statement.error("a .bnet file has no quotes; was it saved as CSV?", quoted[0])
+        first = first or statement
         comma = len(tokens) - 1 - tokens[::-1].index(",") if "," in tokens else 0
         if comma > 1 and _PROBABILITY.fullmatch("".join(tokens[comma + 1 :])):
             raise statement.error("probabilistic networks are not supported", comma + 1)
@@ -50,8 +58,14 @@ def read_bnet(source: Source) -> Program:
             raise statement.error("time delays are not supported", tokens.index("["))
         calls = bnet_functions.has_call(statement)
         rules.append((bnet_functions.read_formula if calls else read_predicates)(statement, names))
-    if not rules:
+    if first is None:
         raise source.error("the file has no rule; a rule is `NAME, FORMULA`", 1, 1)
+    if not has_header and rules[0] == (1,) and not any({0, 1} & set(rule) for rule in rules[1:]):
+        doubt = shown(", ".join(names.names[:2]))
+        if names.names[0].lower().startswith("target") and 1 in names.without_rule():
+            raise first.error(f"{doubt} is no header; write `targets, factors`", 0)
+        if len(rules) > 1 and 1 in names.without_rule():
+            source.notes.append(f"{source.name}: {doubt} was read as a rule, and not as a header")
     for number, line in names.without_rule().items():
         names.assume_rule(number, line)
         rules.append((number,))

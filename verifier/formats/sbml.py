@@ -36,6 +36,15 @@ _RELATIONS: dict[int, Callable[[float, float], bool]] = {
     libsbml.AST_RELATIONAL_GT: operator.gt,
     libsbml.AST_RELATIONAL_GEQ: operator.ge,
 }
+# libsbml drops what these are about, which would change a rule.
+_FAULTS_OF_LOGIC = (
+    libsbml.QualMaxLevelMustBeInt,
+    libsbml.QualTransitionLOElements,
+    libsbml.QualTransitionLOFuncTermElements,
+    libsbml.QualTransitionLOOutputElements,
+    libsbml.QualInputThreshMustBeInteger,
+    libsbml.UnrecognizedElement,
+)
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*\?>")
 
 
@@ -55,6 +64,8 @@ class _Reader:
         body = "\n" * declared[0].count("\n") + text[declared.end() :] if declared else text
         self._document = libsbml.readSBMLFromString(f'<?xml version="1.0" encoding="UTF-8"?>{body}')
         self._position: dict[str, int] = {}
+        # The species that do not state their greatest level.
+        self._unbounded: set[str] = set()
 
     def _error(self, message: str, element: Any) -> InputError:
         line = min(max(element.getLine(), 1), len(self._source.lines))
@@ -65,9 +76,14 @@ class _Reader:
         document = self._document
         for error in map(document.getError, range(document.getNumErrors())):
             # Published models break many of SBML's lesser rules, which do not touch their logic.
-            if error.isFatal() or error.getCategory() in (
-                libsbml.LIBSBML_CAT_XML,
-                libsbml.LIBSBML_CAT_MATHML_CONSISTENCY,
+            if (
+                error.getErrorId() in _FAULTS_OF_LOGIC
+                or error.isFatal()
+                or error.getCategory()
+                in (
+                    libsbml.LIBSBML_CAT_XML,
+                    libsbml.LIBSBML_CAT_MATHML_CONSISTENCY,
+                )
             ):
                 raise self._error(
                     f"this is not valid SBML: {error.getShortMessage().lower()}", error
@@ -82,8 +98,17 @@ class _Reader:
             self._position[each.getId()] = len(self._position)
             if each.isSetMaxLevel() and each.getMaxLevel() > 1:
                 raise self._multi_valued(each.getId(), each.getMaxLevel(), each)
+            if not each.isSetMaxLevel():
+                self._unbounded.add(each.getId())
+                if each.isSetInitialLevel() and each.getInitialLevel() > 1:
+                    raise self._multi_valued(each.getId(), each.getInitialLevel(), each)
         rules: dict[int, tuple[Formula, int]] = {}
         for transition in qual.getListOfTransitions():
+            if not transition.getNumOutputs():
+                raise self._error("this transition has no output", transition)
+            for each in transition.getListOfInputs():
+                if each.getTransitionEffect() == libsbml.INPUT_TRANSITION_EFFECT_CONSUMPTION:
+                    raise self._error("Petri nets are not supported, only logical models", each)
             for output in transition.getListOfOutputs():
                 name = output.getQualitativeSpecies()
                 variable = self._variable(name, output)
@@ -92,6 +117,8 @@ class _Reader:
                 if output.getTransitionEffect() == libsbml.OUTPUT_TRANSITION_EFFECT_PRODUCTION:
                     raise self._error("Petri nets are not supported, only logical models", output)
                 if rule := self._rule(transition, name):
+                    if species[variable].getConstant() and rule != (variable,):
+                        raise self._error(f"{shown(name)} is constant, yet has a rule", transition)
                     rules[variable] = rule, transition.getLine()
         found = [rules.get(at, ((at,), each.getLine())) for at, each in enumerate(species)]
         return Program(
@@ -147,6 +174,10 @@ class _Reader:
             children = [node.getChild(at) for at in range(node.getNumChildren())]
             if node.getType() in _RELATIONS and len(children) > 1:
                 levels = [self._levels(child, term, thresholds) for child in children]
+                highest = max(level for each in levels for level, _ in each)
+                names = {child.getName() for child in children if child.isName()}
+                if highest > 1 and (unbounded := names & self._unbounded):
+                    raise self._multi_valued(min(unbounded), int(highest), term)
                 done.append(all_of(_related(node.getType(), *pair) for pair in pairwise(levels)))
             elif node.isName() or node.isNumber():
                 done.append(any_of(x for level, x in self._levels(node, term, thresholds) if level))

@@ -7,6 +7,8 @@ from functools import cached_property
 
 from bnlogic.circuits.aig import TRUE, Aig, Circuit
 
+_MAX_CONSTANT_PASSES = 32
+
 
 @dataclass(frozen=True)
 class Dynamics:
@@ -18,6 +20,8 @@ class Dynamics:
     samples: Sequence[int]
     # Whether every state on a cycle is a start state, so that all attractors are reached.
     closed: bool
+    # Whether each latch has a rule of its own, as in a program.
+    has_bit_rules: bool
 
     @property
     def parameter_count(self) -> int:
@@ -86,9 +90,12 @@ class Core:
         start, state = whole.start.build(aig, parameters), list(leaves)
         following = whole.step.build(aig, state)
         # A constant that differs from the start would change the first rounds, and so the basins.
-        while settled := [
-            x for x, then in enumerate(following) if state[x] != then == start[x] <= TRUE
-        ]:
+        for _ in range(_MAX_CONSTANT_PASSES):
+            settled = [
+                x for x, then in enumerate(following) if state[x] != then == start[x] <= TRUE
+            ]
+            if not settled:
+                break
             for latch in settled:
                 state[latch] = following[latch]
             following = whole.step.build(aig, state)

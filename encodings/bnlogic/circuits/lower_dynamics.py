@@ -93,4 +93,5 @@ class LoweredModel:
             Circuit(aig, latches.current, latches.next),
             parameters.samples,
             closed,
+            has_bit_rules=self._network is None,
         )
