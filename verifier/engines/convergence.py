@@ -22,8 +22,10 @@ from verifier.engines.workers import Pool, core_count
 
 _MAX_GATES = 4_000_000
 _MAX_ROUNDS = 20_000
-# With few variables to split on, all their values can be tried, and it pays to split early.
+# With few variables to split on, all their values can be tried, and once the whole has proved
+# hard it pays to split early.
 _FEW_HELD = 12
+_CONFLICTS_UNSPLIT = 50_000
 _CONFLICTS_WITH_FEW = 1500
 _CONFLICTS_WITH_MANY = 200_000
 _FUNNEL_ROUND = 20
@@ -92,8 +94,9 @@ def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> S
     reads = Counter(source for latch, each in sources for source in each if source != latch)
     splitting = sorted(filter(reads.__getitem__, held), key=reads.__getitem__)
     search = _Search(part, system.parameters_of(cube), report, until_cycle)
+    conflicts = _CONFLICTS_WITH_FEW if cube else _CONFLICTS_UNSPLIT
     try:
-        if search.run(_CONFLICTS_WITH_FEW if len(splitting) <= _FEW_HELD else _CONFLICTS_WITH_MANY):
+        if search.run(conflicts if len(splitting) <= _FEW_HELD else _CONFLICTS_WITH_MANY):
             return search.seen
         if splitting:
             return splitting[-1]
