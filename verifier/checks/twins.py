@@ -7,8 +7,7 @@ are the same, and else in a window.
 import random
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial, reduce
-from operator import or_, xor
+from functools import partial
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import Aig
@@ -23,6 +22,7 @@ from verifier.checks.outcomes import Settings
 from verifier.checks.supervision import supervise
 from verifier.engines.numeric import Batch
 from verifier.engines.portfolio import EngineChoice
+from verifier.engines.simulation import moved_lanes
 from verifier.evidence.replay import Difference, Replay
 
 # Before the general engines take over, a window gets about the time that they need to start.
@@ -82,7 +82,7 @@ def sampled_difference(pairing: Pairing, first: int | None) -> Difference | None
     for round, ours, theirs in zip(range(_ROUNDS_SAMPLED), *runs, strict=False):
         differing = 0
         for (x,), (y,) in zip(pairing.left.outputs, pairing.right.outputs, strict=True):
-            differing = reduce(or_, map(xor, ours[x], theirs[y]), differing)
+            differing |= moved_lanes(ours[x], theirs[y])
         if differing and schedule.next_from(round) == round:
             given = tuple((column[differing.bit_length() - 1],) for column in columns)
             if difference := Replay(pairing, given, first).advance(round + 1).difference:

@@ -13,11 +13,11 @@ from functools import partial
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import Aig
 from bnlogic.circuits.dynamics import Dynamics
-from bnlogic.circuits.inputs import SAMPLE_LANES
+from bnlogic.circuits.inputs import SAMPLE_LANES, words_of
 from verifier.engines.answers import GaveUp
 from verifier.engines.orbits import Report, Seen, survey
 from verifier.engines.sat import Solver
-from verifier.engines.simulation import lanes_of, words_of
+from verifier.engines.simulation import lanes_of
 from verifier.engines.workers import Pool, core_count
 
 _MAX_GATES = 4_000_000

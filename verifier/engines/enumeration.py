@@ -3,9 +3,10 @@
 from collections import Counter
 
 from bnlogic.circuits.dynamics import Dynamics
+from bnlogic.circuits.inputs import words_of
 from verifier.engines.answers import GaveUp
 from verifier.engines.orbits import Ask, Census, Cycle, Cyclic, Finding, Longest, Query, Report
-from verifier.engines.simulation import exhaustive_batches, lanes_of, words_of
+from verifier.engines.simulation import exhaustive_batches, lanes_of
 
 METHOD = "enumeration"
 MAX_PARAMETERS = 16

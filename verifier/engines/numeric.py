@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from bnlogic.circuits.aig import Aig, Circuit
+from bnlogic.circuits.inputs import words_of
 from bnlogic.circuits.lower_plan import Bits, Lowering, ReferenceLowering
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic
@@ -43,8 +44,7 @@ class Batch(Lowering):
 
     def lanes(self, members: Sequence[Number]) -> Lanes:
         bits = cache(self._plain.constant)
-        rows = map(bits, reversed(members))
-        return tuple(int("".join(map(str, column)), 2) for column in zip(*rows, strict=True))
+        return tuple(words_of(list(map(bits, members))))
 
     def states(self, network: Network, inputs: dict[int, Lanes]) -> Iterator[list[Lanes]]:
         initial = {node: tuple(self.constant(value)) for node, value in network.initial.items()}

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from bnlogic.circuits.dynamics import Dynamics
 from verifier.engines.answers import GaveUp
+from verifier.engines.simulation import moved_lanes
 
 
 class Ask(Enum):
@@ -93,14 +94,16 @@ def survey(system: Dynamics, parameters: Sequence[int], lanes: int, most: int, s
     while open_lanes and len(states) <= most:
         states.append(system.step.evaluate(states[-1], mask))
         round = len(states) - 1
-        if back := open_lanes & ~_moved(states[marked], states[round]):
+        if back := open_lanes & ~moved_lanes(states[marked], states[round]):
             by_period[round - marked] = by_period.get(round - marked, 0) | back
             open_lanes ^= back
         if round > 3 * marked // 2 + 8:
             marked = round
     for period, members in by_period.items():
         time, late = len(states) - 1 - period, 0
-        while time and not (late := members & _moved(states[time - 1], states[time - 1 + period])):
+        while time and not (
+            late := members & moved_lanes(states[time - 1], states[time - 1 + period])
+        ):
             time -= 1
         slowest = late if time else members
         lane = (slowest & -slowest).bit_length() - 1
@@ -109,13 +112,6 @@ def survey(system: Dynamics, parameters: Sequence[int], lanes: int, most: int, s
         if time > seen.time:
             seen.time, seen.slowest = time, setting
     return not open_lanes
-
-
-def _moved(before: Sequence[int], after: Sequence[int]) -> int:
-    lanes = 0
-    for then, now in zip(before, after, strict=True):
-        lanes |= then ^ now
-    return lanes
 
 
 def prime_factors(whole: int) -> list[int]:

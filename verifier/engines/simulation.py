@@ -33,8 +33,12 @@ def lanes_of(words: Sequence[int], lanes: int) -> list[str]:
     return list(map("".join, zip(*columns, strict=True))) if columns else [""] * lanes
 
 
-def words_of(lanes: Sequence[str]) -> list[int]:
-    return [int("".join(column)[::-1], 2) for column in zip(*lanes, strict=True)]
+def moved_lanes(before: Sequence[int], after: Sequence[int]) -> int:
+    """The lanes in which two states differ."""
+    lanes = 0
+    for then, now in zip(before, after, strict=True):
+        lanes |= then ^ now
+    return lanes
 
 
 def sampled_batch(system: TransitionSystem) -> Batch:
@@ -71,10 +75,7 @@ def _follow(system: TransitionSystem, batch: Batch) -> Answer | None:
             return batch.counterexample(bad, depth)
         open_lanes &= ~finished
         if marked is not None:
-            moved = 0
-            for now, then in zip(state, marked, strict=True):
-                moved |= now ^ then
-            open_lanes &= moved
+            open_lanes &= moved_lanes(marked, state)
         if not open_lanes or depth == _MAX_DEPTH:
             break
         if depth > 2 * marked_depth:

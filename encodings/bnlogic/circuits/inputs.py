@@ -188,8 +188,7 @@ class Parameters:
 
     def patterns(self, inputs: Sequence[Input]) -> list[int]:
         """For each parameter a word that has the inputs in its lanes, the first in the lowest."""
-        lanes = [self.encode(given) for given in reversed(inputs)]
-        return [int("".join(map(str, bits)), 2) for bits in zip(*lanes, strict=True)]
+        return words_of([self.encode(given) for given in inputs])
 
     def _sample(self, domain: Domain, rng: random.Random) -> list[int]:
         if isinstance(domain, Bits):
@@ -198,9 +197,13 @@ class Parameters:
         zero = self.coding.encode(domain.zero)
         samples = []
         for _ in self.groups:
-            lanes = [*rng.choices(pool, k=SAMPLE_LANES - 1), zero]
-            samples += [int("".join(map(str, bits)), 2) for bits in zip(*lanes, strict=True)]
+            samples += words_of([zero, *reversed(rng.choices(pool, k=SAMPLE_LANES - 1))])
         return samples
+
+
+def words_of(lanes: Sequence[Sequence[int | str]]) -> list[int]:
+    """From each lane's bits to a word for each position, with the first lane in the lowest bit."""
+    return [int("".join(map(str, column))[::-1], 2) for column in zip(*lanes, strict=True)]
 
 
 def skewed_word(rng: random.Random, lanes: int) -> int:
