@@ -1,9 +1,11 @@
 """Fixed points, attractors and transient time of published Boolean networks.
 
-Usage: python benchmarks/dynamics.py FOLDER RESULTS.json PART...
+Usage: python benchmarks/dynamics.py FOLDER RESULTS PART...
 
 FOLDER has .bnet files and expected.json. The parts are `fixed-points`, `attractors`, `transient`,
-`aeon`, `mpbn`, `boolnet`, `families` and `report`. Runs already in RESULTS.json are not repeated.
+`aeon`, `mpbn`, `boolnet`, `families` and `report`. The folder RESULTS gets a file a part, and
+runs that are there already are not repeated. The peers use one core, and are timed by the
+processor time that they get, so they may run side by side.
 `aeon` and `mpbn` need PyPI's biodivine-aeon and mpbn, and `boolnet` needs R with BoolNet.
 `report` prints the tables and draws docs/cactus.svg.
 """
@@ -50,7 +52,7 @@ def attempt(part, model, scratch):
     else:
         complete = scratch / "model.bnet"
         assert verify("translate", model, "-o", complete, "--no-prove").status == 0
-        run = measure([*PEERS[part][1], str(complete)], SECONDS, GIGABYTES)
+        run = measure([*PEERS[part][1], str(complete)], SECONDS, GIGABYTES, processor_time=True)
         answer = run.report if run.status == 0 else None
     within = run.seconds <= SECONDS and run.gigabytes <= GIGABYTES
     return (answer if within else None), round(run.seconds, 2)
@@ -104,18 +106,24 @@ def report(results, expected):
     figure.savefig(SPECS.parent / "docs" / "cactus.svg", metadata={"Date": None, "Creator": None})
 
 
+def stored(store, part):
+    path = store / f"{part}.json"
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
 def main(folder, store, parts, scratch):
     expected = json.loads((folder / "expected.json").read_text())
-    results = json.loads(store.read_text()) if store.exists() else {}
+    store.mkdir(exist_ok=True)
     for part in parts:
         if part == "families":
             families(scratch)
         elif part == "report":
-            report(results, expected)
+            report({each: stored(store, each) for each in [*OURS, *PEERS]}, expected)
         else:
-            for name in sorted(expected.keys() - results.setdefault(part, {}).keys()):
-                results[part][name] = attempt(part, folder / f"{name}.bnet", scratch)
-                store.write_text(json.dumps(results))
+            runs = stored(store, part)
+            for name in sorted(expected.keys() - runs.keys()):
+                runs[name] = attempt(part, folder / f"{name}.bnet", scratch)
+                (store / f"{part}.json").write_text(json.dumps(runs))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ exit.
 import contextlib
 import json
 import math
+import os
 import platform
 import subprocess
 import sys
@@ -42,8 +43,10 @@ def verify(*arguments):
     return measure([sys.executable, "-m", "verifier", *map(str, arguments), "--json"])
 
 
-def measure(command, most_seconds=math.inf, most_gigabytes=math.inf):
-    """The command is killed if it passes a limit."""
+def measure(command, most_seconds=math.inf, most_gigabytes=math.inf, *, processor_time=False):
+    """The command is killed if it passes a limit. `processor_time` is for a command of one
+    process, and leaves out the time in which it waits for a core.
+    """
     with tempfile.TemporaryFile("w+") as output:
         started, peak = time.perf_counter(), 0
         process = subprocess.Popen(command, stdout=output)
@@ -51,16 +54,21 @@ def measure(command, most_seconds=math.inf, most_gigabytes=math.inf):
 
         def watch():
             nonlocal peak
-            while not done.wait(0.2):
-                peak = max(peak, _memory(process.pid))
-                if time.perf_counter() - started > most_seconds or peak / 1e9 > most_gigabytes:
-                    process.kill()
+            with contextlib.suppress(psutil.Error):
+                while not done.wait(0.2):
+                    peak = max(peak, _memory(process.pid))
+                    used = sum(psutil.Process(process.pid).cpu_times()[:2])
+                    taken = used if processor_time else time.perf_counter() - started
+                    if taken > most_seconds or peak / 1e9 > most_gigabytes:
+                        process.kill()
 
         threading.Thread(target=watch, daemon=True).start()
-        process.wait()
+        _, ending, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(ending)
         done.set()
         output.seek(0)
+        seconds = usage.ru_utime + usage.ru_stime if processor_time else seconds
         return Measurement(process.returncode, output.read(), seconds, peak / 1e9)
 
 

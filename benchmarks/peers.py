@@ -6,25 +6,9 @@ import time
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import TRUE, Aig, Circuit
+from verifier.formats.aiger import aiger_bytes
 
 ABC = shutil.which("berkeley-abc") or shutil.which("abc")
-
-
-def aiger_bytes(circuit, latch_count=0):
-    """Binary AIGER. The circuit's last inputs are the latches, which start at 0, and its first
-    outputs are their next values.
-    """
-    inputs, gates = circuit.input_count - latch_count, len(circuit.gates)
-    counts = circuit.input_count + gates, inputs, latch_count, len(circuit.outputs) - latch_count
-    lines = ["aig {} {} {} {} {}".format(*counts, gates), *map(str, circuit.outputs)]
-    data = bytearray("".join(f"{line}\n" for line in lines).encode())
-    for variable, operands in enumerate(circuit.gates, circuit.input_count + 1):
-        for delta in (2 * variable - max(operands), max(operands) - min(operands)):
-            while delta >= 128:
-                data.append(delta & 127 | 128)
-                delta >>= 7
-            data.append(delta)
-    return bytes(data)
 
 
 def sequential_aiger(system):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from verifier.commands.dynamics import attractors, fixed_points, halting, transient
     from verifier.commands.equiv import equiv
     from verifier.commands.info import info
+    from verifier.commands.recheck import recheck
     from verifier.commands.run import run
     from verifier.commands.translate import translate
     from verifier.errors import InputError, ToolFault
@@ -28,11 +29,17 @@ if TYPE_CHECKING:
         HaltingResult,
         InfoResult,
         Output,
+        RecheckResult,
         RunResult,
+        SpecOutcome,
+        Status,
+        SuiteResult,
         TransientResult,
         TranslateResult,
         Verdict,
     )
+    from verifier.suite.assertions import assert_equivalent
+    from verifier.suite.running import check
 
 __all__ = [
     "ArithCounterexample",
@@ -49,33 +56,43 @@ __all__ = [
     "InfoResult",
     "InputError",
     "Output",
+    "RecheckResult",
     "RunResult",
+    "SpecOutcome",
+    "Status",
+    "SuiteResult",
     "ToolFault",
     "TransientResult",
     "TranslateResult",
     "Verdict",
     "arith",
+    "assert_equivalent",
     "attractors",
+    "check",
     "equiv",
     "fixed_points",
     "halting",
     "info",
+    "recheck",
     "run",
     "transient",
     "translate",
 ]
 
 
+_HOMES = {
+    **dict.fromkeys(("attractors", "fixed_points", "halting", "transient"), "commands.dynamics"),
+    **dict.fromkeys(("InputError", "ToolFault"), "errors"),
+    "assert_equivalent": "suite.assertions",
+    "check": "suite.running",
+}
+
+
 def _load(name: str) -> object:
     """Names are imported on first use, so that a command pays only for what it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'verifier' has no attribute {name!r}")
-    if name in ("attractors", "fixed_points", "halting", "transient"):
-        module = "commands.dynamics"
-    elif name.islower():
-        module = f"commands.{name}"
-    else:
-        module = "errors" if name in ("InputError", "ToolFault") else "results"
+    module = _HOMES.get(name) or (f"commands.{name}" if name.islower() else "results")
     return getattr(import_module(f"verifier.{module}"), name)
 
 

@@ -1,4 +1,4 @@
-"""The two ways in which a command ends without a verdict."""
+"""The ways in which work ends without a proof or a counterexample."""
 
 from dataclasses import dataclass
 
@@ -23,3 +23,7 @@ class InputError(Exception):
 
 class ToolFault(Exception):
     """The tool caught itself in an error, such as a counterexample that does not replay."""
+
+
+class Rejected(Exception):
+    """A certificate does not prove its claim. The text says why."""

@@ -1,8 +1,9 @@
 """What the commands return. Fields that start with an underscore serve the reports only."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from fractions import Fraction
+from typing import Any
 
 # A bit or a number, exactly. Bits that should be a number's one-hot form, and are not, are a
 # string such as "0b100110".
@@ -13,6 +14,16 @@ class Verdict(StrEnum):
     PROVED = "proved"
     REFUTED = "refuted"
     UNKNOWN = "unknown"
+
+
+class Status(IntEnum):
+    """An exit status."""
+
+    PROVED = 0
+    REFUTED = 1
+    BAD_INPUT = 2
+    UNKNOWN = 3
+    FAULT = 4
 
 
 @dataclass(frozen=True)
@@ -110,6 +121,8 @@ class CheckResult:
     notes: tuple[str, ...] = ()
     # With `unknown`, what is known all the same.
     established: str | None = None
+    # Where the proof was stored.
+    certificate: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -233,3 +246,50 @@ class AttractorsResult(DynamicsResult):
     attractors: tuple[Attractor, ...] = ()
     # Whether the list, or the states of an attractor in it, are cut short.
     truncated: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecheckResult(CheckResult):
+    """`refuted` means that the certificate is rejected, for `reason`."""
+
+    file: str
+    # What the certificate says, and the names of the files in it. Empty if it cannot be read.
+    claim: str = ""
+    files: tuple[str, ...] = ()
+    # Those that were found to hold.
+    obligations: tuple[str, ...] = ()
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpecOutcome:
+    """One check of a spec file, and how it ended."""
+
+    name: str
+    file: str
+    line: int | None
+    run: str
+    verdict: Verdict | None
+    # What `verify check` would exit with for this check alone.
+    status: Status
+    seconds: float
+    # Why it is not `ok`, in a line.
+    reason: str | None
+    # What the command printed, and its JSON.
+    text: str
+    result: dict[str, Any]
+    # The lines of users' files that have a part in a failure, each with a message.
+    _places: tuple[tuple[str, int | None, str], ...] = field(default=(), repr=False)
+    _html: str = field(default="", repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteResult(CheckResult):
+    """`proved` if every check is as expected, and None if one had bad input or a fault."""
+
+    checks: tuple[SpecOutcome, ...]
+    status: Status

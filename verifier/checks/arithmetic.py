@@ -25,6 +25,9 @@ from verifier.engines.combinational import Question, find, simulate, true_in_fir
 from verifier.engines.portfolio import EngineChoice, decide
 from verifier.errors import ToolFault
 
+# How the method begins if the program is made of the proved blocks.
+BY_LEMMAS = "lemmas"
+
 # What it may cost to make an upper bound of the time exact.
 _TIME_SECONDS = 10.0
 _SIMPLER_TRIED = 24
@@ -104,7 +107,7 @@ class ArithmeticCheck:
         lowering = OneHotLowering(aig, Form(self._arithmetic.system), lemmas)
         ours = lowering.result(plan, operands.forms)
         if ours == got:
-            return "lemmas, with the product by parts" if lemmas.by_parts else "lemmas"
+            return BY_LEMMAS + ", with the product by parts" * lemmas.by_parts
         # The lemmas say that both questions have the same answer. The first is the easier one for
         # an edited copy of the built-in program, and the second for any other.
         fresh = range(2 * before, 2 * len(aig), 2)

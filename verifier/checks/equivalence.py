@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from bnlogic.circuits.transition import TransitionSystem
-from bnlogic.models.base import Model
-from bnlogic.models.pairing import Pairing, PairingError, pair
+from bnlogic.models.pairing import Pairing
 from verifier.checks.outcomes import Proof, Refutation, Settings
 from verifier.checks.routes import decide_pair
 from verifier.checks.supervision import Channel, Progress, supervise
 from verifier.engines.answers import GaveUp, Safe, Unsafe
 from verifier.engines.portfolio import EngineChoice, decide
-from verifier.errors import InputError, ToolFault
+from verifier.errors import ToolFault
 from verifier.evidence import explanation
 from verifier.evidence.replay import Difference
 from verifier.evidence.sampling import measure_delay
@@ -24,25 +24,19 @@ _DELAY_SECONDS = 2.0
 _SILENCE_SECONDS = 5.0
 _EARLIER_SECONDS = 2.0
 
+R = TypeVar("R", bound=EquivResult)
+
 
 def check_equivalence(
-    left: Model,
-    right: Model,
-    result: EquivResult,
+    pairing: Pairing,
+    result: R,
     choice: EngineChoice,
-    publish: Callable[[EquivResult], None],
+    publish: Callable[[R], None],
     progress: Progress,
-    by_name: bool = False,
-) -> EquivResult:
+) -> tuple[R, Proof | Difference | None]:
     """Fill in `result`, which has the files, `first` and the notes so far. Each improvement is
     published as it comes, so that a timeout loses nothing.
     """
-    try:
-        pairing = pair(left, right, by_name)
-    except PairingError as error:
-        raise InputError(str(error), right.source) from None
-    result = replace(result, kind=pairing.kind.value, notes=result.notes + pairing.notes)
-    publish(result)
 
     def established(statement: str) -> None:
         nonlocal result
@@ -51,20 +45,22 @@ def check_equivalence(
 
     outcome = decide_pair(pairing, Settings(result.first, choice, established, progress))
     if isinstance(outcome, GaveUp):
-        return replace(result, method="every engine gave up", notes=(*result.notes, outcome.reason))
+        notes = (*result.notes, outcome.reason)
+        return replace(result, method="every engine gave up", notes=notes), None
     result = replace(result, method=outcome.method, established=None)
     if isinstance(outcome, Proof):
-        return _proved(pairing, outcome, replace(result, verdict=Verdict.PROVED), choice, publish)
+        proved = replace(result, verdict=Verdict.PROVED)
+        return _proved(pairing, outcome, proved, choice, publish), outcome
     return _refuted(pairing, outcome, replace(result, verdict=Verdict.REFUTED), choice, publish)
 
 
 def _proved(
     pairing: Pairing,
     proof: Proof,
-    result: EquivResult,
+    result: R,
     choice: EngineChoice,
-    publish: Callable[[EquivResult], None],
-) -> EquivResult:
+    publish: Callable[[R], None],
+) -> R:
     if result.first is None:
         result = replace(result, delay=_delay(proof.delay, proof.sample.delay))
     if not proof.sample.rounds and proof.printing is not None:
@@ -111,10 +107,10 @@ def _ever_prints(
 def _refuted(
     pairing: Pairing,
     refutation: Refutation,
-    result: EquivResult,
+    result: R,
     choice: EngineChoice,
-    publish: Callable[[EquivResult], None],
-) -> EquivResult:
+    publish: Callable[[R], None],
+) -> tuple[R, Difference]:
     difference = refutation.difference
     publish(replace(result, counterexample=explanation.counterexample(pairing, difference)))
     if difference.index > 0:
@@ -125,9 +121,9 @@ def _refuted(
     publish(replace(result, counterexample=counterexample))
     if refutation.locate and (found := refutation.locate(difference)):
         located = replace(counterexample, divergence=found[0], causes=found[1])
-        return replace(result, counterexample=located)
+        return replace(result, counterexample=located), difference
     causes = explanation.causes(pairing, difference)
-    return replace(result, counterexample=replace(counterexample, causes=causes))
+    return replace(result, counterexample=replace(counterexample, causes=causes)), difference
 
 
 def _earliest(

@@ -82,7 +82,8 @@ def _proof(overlay: Overlay, method: str) -> Proof:
     printing = (
         None if always else partial(printing_system, overlay.aig, overlay.parameters, machine)
     )
-    return Proof(method, Delay(alignment.delay_bound(clocked.schedule), always), seen, printing)
+    delay = Delay(alignment.delay_bound(clocked.schedule), always)
+    return Proof(method, delay, seen, printing, overlay)
 
 
 def _settle(overlay: Overlay, disagreements: list[int], settings: Settings) -> Answer:

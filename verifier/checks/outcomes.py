@@ -2,13 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
+from bnlogic.circuits.alignment import Alignment
 from bnlogic.circuits.transition import TransitionSystem
 from verifier.engines.answers import GaveUp
 from verifier.engines.portfolio import EngineChoice
 from verifier.evidence.replay import Difference
 from verifier.evidence.sampling import Sample
 from verifier.results import Cause, Delay, Divergence
+
+if TYPE_CHECKING:
+    from bnlogic.circuits.overlay import Overlay
+
+# What a certificate starts from: the matched pair, how the rounds pair up, or the longest wait.
+Basis: TypeAlias = "Overlay | Alignment | int | None"
 
 
 def ignore(_: str) -> None:
@@ -32,6 +40,7 @@ class Proof:
     sample: Sample
     # Builds a system that is safe if nothing is ever printed. None if something surely is.
     printing: Callable[[], TransitionSystem] | None
+    basis: Basis
     # Whether a bad state of that system is sure to be real.
     exact: bool = True
 

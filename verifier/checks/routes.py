@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from bnlogic.circuits.alignment import scheduled_delay
+from bnlogic.circuits.alignment import Alignment, scheduled_delay
 from bnlogic.circuits.lower_pair import lower_pair
 from bnlogic.circuits.product import printing_system
 from bnlogic.circuits.transition import TransitionSystem
@@ -56,7 +56,11 @@ def _twins(pairing: Pairing, settings: Settings) -> Outcome | None:
         return None if difference is None else Refutation("simulation", difference)
     always = pairing.left.model.attention.is_unconditional
     printing = None if always else partial(_printing, pairing)
-    return Proof(method, Delay(1, True), sample_network(pairing, pairing.left, 1, 0), printing)
+    seen, in_step = (
+        sample_network(pairing, pairing.left, 1, 0),
+        Alignment((0, 0), (1, 1), (), ((0, 0),)),
+    )
+    return Proof(method, Delay(1, True), seen, printing, in_step)
 
 
 def _printing(pairing: Pairing) -> TransitionSystem:
@@ -102,4 +106,4 @@ def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     if all(attention.is_unconditional for attention in attentions):
         delay = Delay(scheduled_delay(attentions[0].schedule, attentions[1].schedule), True)
     method = f"{first.method}, then {second.method}"
-    return Proof(method, delay, Sample(), None if first.sample.rounds else first.printing)
+    return Proof(method, delay, Sample(), None if first.sample.rounds else first.printing, None)

@@ -18,7 +18,7 @@ from bnlogic.circuits.product import printing_system, stalling_product
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing
 from verifier.checks import pace
-from verifier.checks.outcomes import Outcome, Proof, Refutation, Settings
+from verifier.checks.outcomes import Basis, Outcome, Proof, Refutation, Settings
 from verifier.checks.silence import await_output
 from verifier.engines.answers import GaveUp, Safe, Unsafe
 from verifier.engines.portfolio import Portfolio, head_start
@@ -39,8 +39,7 @@ def search(pairing: Pairing, settings: Settings) -> Outcome:
     seen = sample(pairing, settings.first, _FIRST_SAMPLE_SECONDS)
     if seen.difference is not None:
         return Refutation("simulation", seen.difference)
-    on_bits = any(x.form and isinstance(x.model, Network) for x in pairing.sides)
-    for cap in (*(_VALUE_CAPS if pairing.kind is Kind.IN_BINARY or on_bits else ()), None):
+    for cap in value_caps(pairing):
         lowered = lower_pair(pairing, cap)
         with Pool() as pool:
             outcome = _Search(pairing, lowered, settings, seen, pool).run()
@@ -49,6 +48,11 @@ def search(pairing: Pairing, settings: Settings) -> Outcome:
         if lowered.exact:
             break
     raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+
+
+def value_caps(pairing: Pairing) -> tuple[int | None, ...]:
+    on_bits = any(x.form and isinstance(x.model, Network) for x in pairing.sides)
+    return (*(_VALUE_CAPS if pairing.kind is Kind.IN_BINARY or on_bits else ()), None)
 
 
 class _Search:
@@ -74,7 +78,7 @@ class _Search:
                 alignment = self._aligned[0]
                 if isinstance(answer, Safe):
                     return self._proof(
-                        f"macro-step {answer.method}", self._aligned_delay(alignment)
+                        f"macro-step {answer.method}", self._aligned_delay(alignment), alignment
                     )
                 if isinstance(answer, Unsafe):
                     rounds = max(alignment.start) + (answer.depth + 1) * max(alignment.step)
@@ -83,9 +87,9 @@ class _Search:
                 self._next_alignment()
             elif self._product and (answer := self._product.answer):
                 if isinstance(answer, Safe):
-                    # The n-th outputs are at most (n + 1)·wait apart, and neither is before round
-                    # n.
-                    return self._proof(answer.method, Delay(2 * self._max_wait + 1, False))
+                    # The n-th outputs are at most (n + 1)·wait apart, and none is before round n.
+                    delay = Delay(2 * self._max_wait + 1, False)
+                    return self._proof(answer.method, delay, self._max_wait)
                 if isinstance(answer, GaveUp):
                     if self._aligned is None:
                         return answer
@@ -108,11 +112,11 @@ class _Search:
         portfolios = (self._aligned and self._aligned[1], self._product)
         return any(portfolio and portfolio.answer for portfolio in portfolios)
 
-    def _proof(self, method: str, delay: Delay) -> Proof:
+    def _proof(self, method: str, delay: Delay, basis: Basis) -> Proof:
         lowered = self._lowered
         printing = partial(printing_system, lowered.aig, lowered.parameters, lowered.left)
         always = lowered.left.condition == TRUE
-        return Proof(method, delay, self._seen, None if always else printing, lowered.exact)
+        return Proof(method, delay, self._seen, None if always else printing, basis, lowered.exact)
 
     def _replay(self, answer: Unsafe, steps: int) -> Replay:
         given = self._lowered.parameters.decode(answer.parameters)

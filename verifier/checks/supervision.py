@@ -1,7 +1,7 @@
 """Runs a check in a process of its own, so that a timeout holds whatever the check is doing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +14,7 @@ T = TypeVar("T")
 Progress = Callable[[str], None]
 
 _GRACE_SECONDS = 0.7
+_RESULT, _PROGRESS = "result", "progress"
 
 
 class Channel(Generic[T]):
@@ -24,10 +25,14 @@ class Channel(Generic[T]):
 
     def publish(self, result: T) -> None:
         """This is the answer if the check is stopped before it has a better one."""
-        self._send((True, result))
+        self._send((_RESULT, result))
 
     def progress(self, text: str) -> None:
-        self._send((False, text))
+        self._send((_PROGRESS, text))
+
+    def attach(self, name: str, content: object) -> None:
+        """It comes back with the result, even if the check is stopped."""
+        self._send((name, content))
 
 
 @dataclass
@@ -35,6 +40,7 @@ class Supervised(Generic[T]):
     result: T
     # Why the check was cut short, if it was.
     interruption: str | None = "out of time"
+    attached: dict[str, Any] = field(default_factory=dict)
 
 
 def supervise(
@@ -45,10 +51,12 @@ def supervise(
 ) -> Supervised[T]:
     outcome = Supervised(default)
 
-    def on_report(message: tuple[bool, Any]) -> None:
-        is_result, payload = message
-        if is_result:
+    def on_report(message: tuple[str, Any]) -> None:
+        kind, payload = message
+        if kind == _RESULT:
             outcome.result = payload
+        elif kind != _PROGRESS:
+            outcome.attached[kind] = payload
         elif progress is not None:
             progress(payload)
 

@@ -10,9 +10,17 @@ from verifier.cli.outcome import execute
 from verifier.cli.progress import progress_display
 
 F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R")
+
+# These tell `verify check` which arguments are files. The commands give the errors themselves.
+INPUT, OUTPUT = click.Path(readable=False), click.Path(readable=False)
 
 json_option = click.option(
-    "--json", is_flag=True, expose_value=False, help="Print one JSON object."
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, value: context.meta.update(json=value),
+    help="Print one JSON object.",
 )
 fix_option = click.option(
     "--fix",
@@ -27,22 +35,38 @@ all_states_option = click.option(
 limit_option = click.option(
     "--limit", default=20, show_default=True, metavar="N", help="List N at most. Counts are whole."
 )
-csv_option = click.option("--csv", metavar="OUT", help="Write the listed states as a table.")
+csv_option = click.option(
+    "--csv", type=OUTPUT, metavar="OUT", help="Write the listed states as a table."
+)
+report_option = click.option(
+    "--report", type=OUTPUT, metavar="OUT.html", help="Write a page that explains the result."
+)
+vcd_option = click.option(
+    "--vcd", type=OUTPUT, metavar="OUT", help="Write the run behind the result as a waveform."
+)
+timeout_option = click.option(
+    "--timeout", type=float, metavar="SECONDS", help="Answer `unknown` after this time."
+)
+cache_option = click.option(
+    "--no-cache", is_flag=True, expose_value=False, help="Take nothing from earlier runs."
+)
 
 
 def check_options(command: F) -> F:
     engines = click.Choice(["auto", "sat", "bdd"], case_sensitive=False)
-    for option in (
-        click.option(
-            "--no-cache", is_flag=True, expose_value=False, help="Take nothing from earlier runs."
-        ),
-        click.option("--engine", type=engines, default="auto", help="Which solvers may be used."),
-        click.option(
-            "--timeout", type=float, metavar="SECONDS", help="Answer `unknown` after this time."
-        ),
+    engine_option = click.option(
+        "--engine", type=engines, default="auto", help="Which solvers may be used."
+    )
+    return json_option(report_option(timeout_option(engine_option(cache_option(command)))))
+
+
+def storing_options(command: F) -> F:
+    for name, text in (
+        ("--export", "Write the question for other tools, as .aig or .cnf."),
+        ("--certificate", "Store the proof, for `verify recheck`."),
     ):
-        command = option(command)
-    return json_option(command)
+        command = click.option(name, type=OUTPUT, metavar="OUT", help=text)(command)
+    return command
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -55,12 +79,13 @@ def verify() -> None:
 
 
 @verify.command()
-@click.argument("file")
+@click.argument("file", type=INPUT)
 @click.option("--input", default="", metavar="V", help="As in 001, -2,-0.9 or a=-2,b=-0.9.")
 @click.option("--rounds", type=int, metavar="N", help="Run rounds 0 to N.  [default: 20]")
 @click.option("--outputs", type=int, metavar="N", help="Run until N outputs, or a silent cycle.")
 @click.option("--trace", is_flag=True, help="Show every round's state, and what was rounded.")
 @fix_option
+@vcd_option
 @json_option
 def run(**arguments: Any) -> object:
     """Run a program or a network on one input."""
@@ -69,8 +94,10 @@ def run(**arguments: Any) -> object:
 
 
 @verify.command()
-@click.argument("file")
-@click.option("--graph", metavar="OUT", help="Write the dependency graph, as .dot or .svg.")
+@click.argument("file", type=INPUT)
+@click.option(
+    "--graph", type=OUTPUT, metavar="OUT", help="Write the dependency graph, as .dot or .svg."
+)
 @fix_option
 @json_option
 def info(**arguments: Any) -> object:
@@ -80,8 +107,10 @@ def info(**arguments: Any) -> object:
 
 
 @verify.command()
-@click.argument("source")
-@click.option("-o", "--output", required=True, metavar="OUT", help="A .nn, .bnl or .bnet file.")
+@click.argument("source", type=INPUT)
+@click.option(
+    "-o", "--output", required=True, type=OUTPUT, metavar="OUT", help="A .nn, .bnl or .bnet file."
+)
 @click.option("--system", metavar="P,Q,B", help="The network's numbers.  [default: 4,2,2]")
 @click.option(
     "--activation",
@@ -90,6 +119,7 @@ def info(**arguments: Any) -> object:
 )
 @click.option("--prove/--no-prove", default=True, help="Prove the result before it is written.")
 @fix_option
+@storing_options
 @check_options
 def translate(**arguments: Any) -> object:
     """Translate a file, and prove the translation."""
@@ -97,11 +127,13 @@ def translate(**arguments: Any) -> object:
 
 
 @verify.command()
-@click.argument("left")
-@click.argument("right")
+@click.argument("left", type=INPUT)
+@click.argument("right", type=INPUT)
 @click.option("--first", type=int, metavar="N", help="Claim the first N outputs only.")
 @click.option("--by-name", is_flag=True, help="Pair inputs and outputs by name, not by position.")
 @fix_option
+@storing_options
+@vcd_option
 @check_options
 def equiv(**arguments: Any) -> object:
     """Prove that two files print the same outputs on every input."""
@@ -119,10 +151,16 @@ def equiv(**arguments: Any) -> object:
 )
 @click.option("--raw", metavar="P,Q", help="The digits of a raw number.  [default: 2p+1,q+1]")
 @click.option("--function", metavar="F", help="A built-in activation, or 'NAME(x) = ...'.")
-@click.option("--emit", metavar="OUT", help="Write the built-in program to this .bnl file.")
-@click.option("--program", metavar="FILE", help="Check this program, not the built-in one.")
+@click.option(
+    "--emit", type=OUTPUT, metavar="OUT", help="Write the built-in program to this .bnl file."
+)
+@click.option(
+    "--program", type=INPUT, metavar="FILE", help="Check this program, not the built-in one."
+)
 @click.option("--reference", is_flag=True, help="Prove the reference circuit, not a program.")
 @click.option("--prove/--no-prove", default=True, help="Prove the program before it is written.")
+@storing_options
+@vcd_option
 @check_options
 def arith(**arguments: Any) -> object:
     """Prove one-hot arithmetic against the rounding model."""
@@ -130,8 +168,10 @@ def arith(**arguments: Any) -> object:
 
 
 @verify.command()
-@click.argument("file")
+@click.argument("file", type=INPUT)
 @fix_option
+@storing_options
+@vcd_option
 @check_options
 def halting(**arguments: Any) -> object:
     """Decide whether every input halts, and in how many rounds."""
@@ -139,7 +179,7 @@ def halting(**arguments: Any) -> object:
 
 
 @verify.command()
-@click.argument("file")
+@click.argument("file", type=INPUT)
 @all_states_option
 @limit_option
 @csv_option
@@ -151,7 +191,7 @@ def fixed_points(**arguments: Any) -> object:
 
 
 @verify.command()
-@click.argument("file")
+@click.argument("file", type=INPUT)
 @click.option("--basins", is_flag=True, help="Count the start states that end in each.")
 @all_states_option
 @limit_option
@@ -164,16 +204,47 @@ def attractors(**arguments: Any) -> object:
 
 
 @verify.command()
-@click.argument("file")
+@click.argument("file", type=INPUT)
 @all_states_option
 @fix_option
+@vcd_option
 @check_options
 def transient(**arguments: Any) -> object:
     """Find the most rounds that a run takes to reach its attractor."""
     return _checked(verifier.transient, arguments)
 
 
-def _checked(command: Callable[..., object], arguments: dict[str, Any]) -> object:
+@verify.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("-k", "keyword", metavar="TEXT", help="Run the checks whose names contain this.")
+@click.option("-j", "--jobs", type=int, metavar="N", help="Run N at a time.  [default: the cores]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run them on this Dask cluster.")
+@click.option("--junit", type=OUTPUT, metavar="OUT", help="Write the outcomes as JUnit XML.")
+@check_options
+def check(**arguments: Any) -> object:
+    """Run the proof checks in spec files, or in folders of them."""
+    from verifier.cli.ci import annotated, print_outcome
+
+    as_json = click.get_current_context().meta["json"]
+    arguments["on_outcome"] = None if as_json else print_outcome
+    return annotated(lambda: _checked(verifier.check, arguments), as_json)
+
+
+@verify.command()
+@click.argument("certificate", type=INPUT)
+@click.option(
+    "--checker", metavar="PATH", help="A DRAT checker such as drat-trim, in dratify's place."
+)
+@json_option
+@report_option
+@timeout_option
+@cache_option
+def recheck(**arguments: Any) -> object:
+    """Check a stored proof. Exit status 1 means that it is rejected."""
+    return _checked(verifier.recheck, arguments)
+
+
+def _checked(command: Callable[..., R], arguments: dict[str, Any]) -> R:
     with progress_display() as progress:
         return command(**arguments, progress=progress)
 

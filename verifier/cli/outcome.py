@@ -6,46 +6,61 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import click
 
 from verifier.errors import InputError, ToolFault
+from verifier.results import Status, SuiteResult, Verdict
 
-BAD_INPUT, UNKNOWN, FAULT = 2, 3, 4
 INTERRUPTED = 128 + signal.SIGINT
-
-_STATUS_OF_VERDICT = {None: 0, "proved": 0, "refuted": 1, "unknown": UNKNOWN}
 
 
 def execute(group: click.Group, arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    _prepare_process()
+    prepare_process()
     # Known before the parser has run, since a usage error is reported as JSON too.
     as_json = "--json" in arguments
+
+    def parse_and_run() -> object:
+        try:
+            return group.main(arguments, "verify", standalone_mode=False)
+        except click.Abort:
+            return INTERRUPTED
+        except click.ClickException as error:
+            if as_json:
+                raise InputError(error.format_message()) from None
+            error.show()
+            return Status.BAD_INPUT
+
     try:
-        result = group.main(arguments, "verify", standalone_mode=False)
+        result, status = attempt(parse_and_run)
         if isinstance(result, int):
             return result
-        return _report(result, as_json, _STATUS_OF_VERDICT[getattr(result, "verdict", None)])
-    except click.ClickException as error:
-        if as_json:
-            return _report(InputError(error.format_message()), as_json, BAD_INPUT)
-        error.show()
-        return BAD_INPUT
-    except (click.Abort, KeyboardInterrupt):
+        shown, failure = attempt(lambda: _report(result, as_json, status))
+        return shown if isinstance(shown, int) else _report(shown, as_json, failure)
+    except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def attempt(command: Callable[[], object]) -> tuple[object, Status]:
+    """The command's result, or the error to report in its place, and the exit status."""
+    try:
+        result = command()
     except InputError as error:
-        return _report(error, as_json, BAD_INPUT)
+        return error, Status.BAD_INPUT
     except MemoryError:
-        return _report(InputError("out of memory"), as_json, UNKNOWN)
+        return InputError("out of memory"), Status.UNKNOWN
     except ToolFault as fault:
-        return _report(fault, as_json, FAULT)
+        return fault, Status.FAULT
     except Exception:
-        return _report(ToolFault(traceback.format_exc()), as_json, FAULT)
+        return ToolFault(traceback.format_exc()), Status.FAULT
+    if isinstance(result, SuiteResult):
+        return result, result.status
+    return result, Status[(getattr(result, "verdict", None) or Verdict.PROVED).name]
 
 
-def _prepare_process() -> None:
+def prepare_process() -> None:
     # Large files make millions of objects and next to no cycles.
     gc.set_threshold(1_000_000)
     sys.set_int_max_str_digits(0)
@@ -67,5 +82,5 @@ def _report(result: object, as_json: bool, status: int) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if not isinstance(error, BrokenPipeError):
             print(f"error: the report cannot be written: {error.strerror}", file=sys.stderr)
-            return BAD_INPUT
+            return Status.BAD_INPUT
     return status

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bnlogic.circuits.lower_dynamics import LoweredModel
 from bnlogic.models.base import Model
@@ -16,13 +16,14 @@ from bnlogic.numbers.text import exact_text
 from verifier.checks.dynamics import Established, Orbit, answer, replayed_orbit, replayed_start
 from verifier.checks.halting import Fails, Halts, check_halting
 from verifier.checks.supervision import Channel, Progress
-from verifier.commands.options import engine_choice, run_check
+from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.options import engine_choice, run_check, show_runs
 from verifier.engines.answers import GaveUp
 from verifier.engines.orbits import Ask, Census, Longest, Query
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
-from verifier.evidence.display import run_arguments
-from verifier.formats.files import check_writable, write_atomically
+from verifier.evidence.display import ROUNDS_AFTER, ShownRun, run_arguments
+from verifier.formats.files import write_atomically
 from verifier.formats.fixing import FixSpec, load_fixed
 from verifier.formats.table import csv_text
 from verifier.results import (
@@ -46,6 +47,8 @@ class _Job:
     model: Model
     choice: EngineChoice
     established: Established
+    extras: Extras
+    channel: Channel[Any]
 
 
 def halting(
@@ -55,13 +58,18 @@ def halting(
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
+    certificate: PathSpec = None,
+    export: PathSpec = None,
+    report: PathSpec = None,
+    vcd: PathSpec = None,
 ) -> HaltingResult:
     """Decide whether every input ends in a fixed point, with outputs exactly from there on.
 
     `fix` gives variables a constant rule and initial value, as in "GATA3=0,IL4=1" or a mapping.
     """
     blank = HaltingResult(verdict=Verdict.UNKNOWN, file=os.fspath(file))
-    return _run(_halting, blank, fix, engine, timeout, progress)
+    extras = Extras.of([file], certificate=certificate, export=export, report=report, vcd=vcd)
+    return _run(_halting, blank, fix, engine, timeout, progress, extras)
 
 
 def transient(
@@ -72,13 +80,16 @@ def transient(
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
+    report: PathSpec = None,
+    vcd: PathSpec = None,
 ) -> TransientResult:
     """The most rounds that a start state needs to reach its attractor.
 
     The start states are those of the inputs, or with `all_states` the whole state space.
     """
     blank = TransientResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
-    return _run(_transient, blank, fix, engine, timeout, progress)
+    extras = Extras.of([file], report=report, vcd=vcd)
+    return _run(_transient, blank, fix, engine, timeout, progress, extras)
 
 
 def fixed_points(
@@ -91,11 +102,12 @@ def fixed_points(
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
+    report: PathSpec = None,
 ) -> FixedPointsResult:
     """Count the fixed points that start states reach, and list `limit` of them, also in `csv`."""
-    _check_listing(file, limit, csv)
+    extras = _listing_extras(file, limit, csv, report)
     blank = FixedPointsResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
-    result = _run(partial(_fixed_points, limit), blank, fix, engine, timeout, progress)
+    result = _run(partial(_fixed_points, limit), blank, fix, engine, timeout, progress, extras)
     return _with_csv(result, csv, [], (([], state) for state in result.states), result.truncated)
 
 
@@ -110,14 +122,15 @@ def attractors(
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
+    report: PathSpec = None,
 ) -> AttractorsResult:
     """Count the attractors that start states reach, by period, and list `limit` of them with
     `limit` states each, also in `csv`. With `basins`, count the start states that end in each.
     """
-    _check_listing(file, limit, csv)
+    extras = _listing_extras(file, limit, csv, report)
     blank = AttractorsResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
     query = Query(Ask.ATTRACTORS, limit, basins)
-    result = _run(partial(_attractors, query), blank, fix, engine, timeout, progress)
+    result = _run(partial(_attractors, query), blank, fix, engine, timeout, progress, extras)
     rows = (
         ([number, each.period, *[exact_text(each.basin or 0)] * basins, round], state)
         for number, each in enumerate(result.attractors, 1)
@@ -128,13 +141,12 @@ def attractors(
     )
 
 
-def _check_listing(
-    file: str | os.PathLike[str], limit: int, csv: str | os.PathLike[str] | None
-) -> None:
+def _listing_extras(
+    file: str | os.PathLike[str], limit: int, csv: PathSpec, report: PathSpec
+) -> Extras:
     if not 0 <= limit <= MAX_LIMIT:
         raise InputError(f"--limit is from 0 to {MAX_LIMIT:,}")
-    if csv is not None:
-        check_writable(os.fspath(csv), os.fspath(file))
+    return Extras.of([file], output=csv, report=report)
 
 
 def _with_csv(
@@ -159,10 +171,10 @@ def _run(
     engine: str,
     timeout: float | None,
     progress: Progress | None,
+    extras: Extras,
 ) -> R:
-    return run_check(
-        partial(_check, question, blank, fix, engine_choice(engine)), blank, timeout, progress
-    )
+    check = partial(_check, question, blank, fix, engine_choice(engine), extras)
+    return run_check(check, blank, timeout, progress, extras)
 
 
 def _check(
@@ -170,6 +182,7 @@ def _check(
     result: R,
     fix: FixSpec | None,
     choice: EngineChoice,
+    extras: Extras,
     channel: Channel[R],
 ) -> R:
     notes: list[str] = []
@@ -192,7 +205,7 @@ def _check(
             channel.publish(result)
             channel.progress(known)
 
-    outcome = question(blank, _Job(model, choice, established))
+    outcome = question(blank, _Job(model, choice, established, extras, channel))
     if isinstance(outcome, GaveUp):
         return replace(result, method="every engine gave up", notes=(*result.notes, outcome.reason))
     return outcome
@@ -212,7 +225,10 @@ def _start_count(model: Model) -> int:
 def _halting(blank: HaltingResult, job: _Job) -> HaltingResult | GaveUp:
     outcome = check_halting(job.model, job.choice, job.established)
     if isinstance(outcome, Halts):
-        return replace(blank, verdict=Verdict.PROVED, method=outcome.method, time=outcome.time)
+        result = replace(blank, verdict=Verdict.PROVED, method=outcome.method, time=outcome.time)
+        job.channel.publish(result)
+        _store_halting(job, outcome.time, proved=True)
+        return result
     if not isinstance(outcome, Fails):
         return outcome
     arguments = run_arguments(job.model, outcome.inputs)
@@ -223,7 +239,23 @@ def _halting(blank: HaltingResult, job: _Job) -> HaltingResult | GaveUp:
         replayed=outcome.replayed,
         replay=(*arguments, "--rounds", str(min(outcome.failure.round + 20, 1000)), "--trace"),
     )
-    return replace(blank, verdict=Verdict.REFUTED, method=outcome.method, counterexample=example)
+    result = replace(blank, verdict=Verdict.REFUTED, method=outcome.method, counterexample=example)
+    job.channel.publish(result)
+    run = ShownRun(job.model, outcome.inputs, example.round + ROUNDS_AFTER)
+    show_runs(lambda: [run], job.extras, job.channel)
+    _store_halting(job, example.round, proved=False)
+    return result
+
+
+def _store_halting(job: _Job, time: int, proved: bool) -> None:
+    if job.extras.certificate or job.extras.export:
+        from verifier.commands.storing import Store
+        from verifier.formats import certificate
+
+        store = Store(
+            certificate.Halts(time), [(job.model, None)], job.choice, job.extras, job.channel
+        )
+        store.halting(time, partial(store.certifier.halting, time) if proved else None)
 
 
 def _transient(blank: TransientResult, job: _Job) -> TransientResult | GaveUp:
@@ -232,10 +264,14 @@ def _transient(blank: TransientResult, job: _Job) -> TransientResult | GaveUp:
     if isinstance(finding, GaveUp):
         return finding
     assert isinstance(finding, Longest)
-    witness = dict(zip(job.model.input_names, replayed_start(lowered, finding), strict=True))
-    return replace(
+    inputs = replayed_start(lowered, finding)
+    witness = dict(zip(job.model.input_names, inputs, strict=True))
+    result = replace(
         blank, verdict=Verdict.PROVED, method=finding.method, time=finding.time, witness=witness
     )
+    job.channel.publish(result)
+    show_runs(lambda: [ShownRun(job.model, inputs, finding.time + 1)], job.extras, job.channel)
+    return result
 
 
 def _census(query: Query, job: _Job) -> tuple[Census, list[Orbit]] | GaveUp:

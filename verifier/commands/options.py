@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from bnlogic.numbers.system import System
 from verifier.checks.supervision import Channel, Progress, supervise
+from verifier.commands.extras import STORY, VCD, Extras
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
+from verifier.evidence.display import ShownRun
 from verifier.results import CheckResult, Verdict
 
 R = TypeVar("R", bound=CheckResult)
@@ -20,31 +21,35 @@ def engine_choice(engine: str) -> EngineChoice:
     return EngineChoice(engine)
 
 
-def wholes(given: str | tuple[int, ...], count: int, complaint: str) -> list[int]:
-    parts = given.strip("() ").replace(",", " ").split() if isinstance(given, str) else given
-    if len(parts) != count or not all(str(x).isdecimal() and len(str(x)) < 100 for x in parts):
-        raise InputError(complaint)
-    return list(map(int, parts))
-
-
-def system_of(system: str | tuple[int, int, int]) -> System:
-    try:
-        return System(
-            *wholes(system, 3, "--system is three whole numbers, P,Q,BASE, such as 4,2,2")
-        )
-    except ValueError as error:
-        raise InputError(f"--system: {error}") from None
+def check_timeout(timeout: float | None) -> None:
+    if timeout is not None and not timeout > 0:
+        raise InputError("--timeout is a number of seconds above 0")
 
 
 def run_check(
-    check: Callable[[Channel[R]], R], blank: R, timeout: float | None, progress: Progress | None
+    check: Callable[[Channel[R]], R],
+    blank: R,
+    timeout: float | None,
+    progress: Progress | None,
+    extras: Extras,
 ) -> R:
     """`blank` is the result if the check is stopped before it has published one."""
-    if timeout is not None and not timeout > 0:
-        raise InputError("--timeout is a number of seconds above 0")
+    check_timeout(timeout)
     started = time.monotonic()
     outcome = supervise(check, blank, timeout, progress)
     result = replace(outcome.result, seconds=time.monotonic() - started)
     if outcome.interruption and result.verdict is Verdict.UNKNOWN:
-        return replace(result, method=outcome.interruption)
-    return result
+        result = replace(result, method=outcome.interruption)
+    return extras.write(result, outcome.attached)
+
+
+def show_runs(runs: Callable[[], list[ShownRun]], extras: Extras, channel: Channel[Any]) -> None:
+    """Attach what a report and a waveform need of the runs behind a result."""
+    if extras.vcd is not None:
+        from verifier.evidence.waveform import vcd_text
+
+        channel.attach(VCD, vcd_text(runs()))
+    if extras.report is not None:
+        from verifier.evidence.story import story_of
+
+        channel.attach(STORY, [story_of(each) for each in runs()])

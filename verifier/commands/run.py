@@ -9,9 +9,10 @@ from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
 from verifier.errors import InputError
-from verifier.evidence.display import output_names, output_values
+from verifier.evidence.display import ShownRun, output_names, output_values
 from verifier.evidence.explanation import DEFAULT_ROUNDS
 from verifier.evidence.rounding import rounded_operations
+from verifier.formats.files import check_writable, write_atomically
 from verifier.formats.fixing import FixSpec, load_fixed
 from verifier.formats.inputs import InputSpec, read_input
 from verifier.formats.names import quoted
@@ -28,6 +29,7 @@ def run(
     outputs: int | None = None,
     trace: bool = False,
     fix: FixSpec | None = None,
+    vcd: str | os.PathLike[str] | None = None,
 ) -> RunResult:
     """Run one input for rounds 0 to `rounds` (by default 20), or until there are `outputs` outputs
     or it is certain that no more come.
@@ -38,6 +40,8 @@ def run(
         raise InputError("give --rounds or --outputs, not both")
     if (rounds or 0) < 0 or (outputs or 0) < 0:
         raise InputError("--rounds and --outputs cannot be negative")
+    if vcd is not None:
+        check_writable(os.fspath(vcd), os.fspath(file))
     notes: list[str] = []
     (model,) = load_fixed([os.fspath(file)], fix, notes)
     inputs = read_input(model, input, notes)
@@ -52,7 +56,12 @@ def run(
         if output is None:
             break
         found.append(Output(output.round, output_values(model, output.values)))
-    states = _states(model, inputs, simulation.round if last is None else last) if trace else []
+    last = simulation.round if last is None else last
+    states = _states(model, inputs, last) if trace else []
+    if vcd is not None:
+        from verifier.evidence.waveform import vcd_text
+
+        write_atomically(os.fspath(vcd), vcd_text([ShownRun(model, inputs, last)]))
     return RunResult(
         printed=output_names(model),
         outputs=tuple(found),

@@ -1,7 +1,7 @@
 """`verify translate`."""
 
 import os
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, replace
 from functools import partial
 
 from bnlogic.models.activation import BUILT_IN
@@ -14,27 +14,21 @@ from bnlogic.models.unfolding import plan_of
 from bnlogic.numbers.system import System
 from bnlogic.translate.network_to_program import network_to_program
 from bnlogic.translate.program_to_network import Translation, program_to_network
-from verifier.checks.equivalence import check_equivalence
 from verifier.checks.supervision import Channel, Progress
-from verifier.commands.equiv import stage_of
-from verifier.commands.options import engine_choice, run_check, system_of
-from verifier.commands.writing import Draft, check_size, read_back, write_draft
-from verifier.engines.portfolio import EngineChoice
+from verifier.commands.equiv import PairCheck
+from verifier.commands.extras import OUTPUT, Extras, PathSpec
+from verifier.commands.options import engine_choice, run_check
+from verifier.commands.writing import check_size, read_back
 from verifier.errors import InputError, ToolFault
 from verifier.formats.bnet import write_bnet
-from verifier.formats.files import check_writable
 from verifier.formats.fixing import FixSpec, load_fixed
 from verifier.formats.models import extension, model_text
+from verifier.formats.operations import system_of
 from verifier.formats.scanner import MAX_ROUND
-from verifier.results import EquivResult, TranslateResult, Verdict
+from verifier.results import TranslateResult, Verdict
 
 ACTIVATIONS = ("relu", "heaviside")
 DEFAULT_SYSTEM = System(4, 2, 2)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Draft(Draft, TranslateResult):
-    pass
 
 
 def translate(
@@ -48,6 +42,9 @@ def translate(
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
+    certificate: PathSpec = None,
+    export: PathSpec = None,
+    report: PathSpec = None,
 ) -> TranslateResult:
     """Translate a file into the format that `output`'s extension names.
 
@@ -61,22 +58,23 @@ def translate(
     if activation is not None and activation not in ACTIVATIONS:
         raise InputError(f"--activation is one of {', '.join(ACTIVATIONS)}")
     target = None if system is None else system_of(system)
-    check_writable(output, source)
-    blank = _Draft(verdict=Verdict.UNKNOWN, left=source, right=output)
-    check = partial(
-        _check, blank, fix, target, activation, engine_choice(engine) if prove else None
+    extras = Extras.of(
+        [source], output=output, certificate=certificate, export=export, report=report
     )
-    return write_draft(run_check(check, blank, timeout, progress), output, TranslateResult)
+    blank = TranslateResult(verdict=Verdict.UNKNOWN, left=source, right=output)
+    proof = PairCheck(engine_choice(engine), extras) if prove else None
+    check = partial(_check, blank, fix, target, activation, proof)
+    return run_check(check, blank, timeout, progress, extras)
 
 
 def _check(
-    blank: _Draft,
+    blank: TranslateResult,
     fix: FixSpec | None,
     system: System | None,
     activation: str | None,
-    choice: EngineChoice | None,
-    channel: Channel[_Draft],
-) -> _Draft:
+    proof: PairCheck | None,
+    channel: Channel[TranslateResult],
+) -> TranslateResult:
     notes: list[str] = []
     channel.progress(f"reading {blank.left}")
     (original,) = load_fixed([blank.left], fix, notes)
@@ -96,26 +94,19 @@ def _check(
         size=translated.size if isinstance(translated, Program) else None,
         nodes=len(translated.nodes) if isinstance(translated, Network) else None,
     )
-    if choice is None:
+    channel.attach(OUTPUT, text)
+    if proof is None:
         kind = pair(original, translated).kind.value
-        return replace(draft, verdict=None, kind=kind, method="not proved", text=text)
+        return replace(draft, verdict=None, kind=kind, method="not proved", written=True)
     del translated
-
-    def finished(result: EquivResult) -> _Draft:
-        assert isinstance(result, _Draft)
-        if result.verdict is Verdict.REFUTED:
-            raise ToolFault(
-                f"the translation is wrong, and was not written: {result.counterexample}"
-            )
-        return replace(result, text=text) if result.verdict is Verdict.PROVED else result
-
-    def publish(result: EquivResult) -> None:
-        channel.publish(finished(result))
-        channel.progress(stage_of(result))
-
     channel.progress("reading the translation back")
-    as_read = read_back(blank.right, text)
-    return finished(check_equivalence(original, as_read, draft, choice, publish, channel.progress))
+    return proof.run(original, read_back(blank.right, text), draft, channel, text, _finished)
+
+
+def _finished(result: TranslateResult) -> TranslateResult:
+    if result.verdict is Verdict.REFUTED:
+        raise ToolFault(f"the translation is wrong, and was not written: {result.counterexample}")
+    return replace(result, written=result.verdict is Verdict.PROVED)
 
 
 def _translated(

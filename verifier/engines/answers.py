@@ -1,10 +1,10 @@
 """The narrow door between the engines and everything else."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from bnlogic.circuits.aig import Aig
+from bnlogic.circuits.aig import Aig, Circuit
 from bnlogic.circuits.transition import TransitionSystem
 
 
@@ -13,6 +13,9 @@ class Safe:
     """No run reaches a bad state."""
 
     method: str
+    # From the latches, whether a state is in a set that has the start states, that a step does not
+    # leave, and that has no bad state. Not every engine gives one.
+    invariant: Circuit | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,12 @@
 Even the false node is truthy, so nodes are always compared with the manager's constants.
 """
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from bnlogic.circuits.aig import Aig, Circuit
+from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
 
 try:
     from dd import cudd as backend
@@ -50,13 +51,16 @@ class Manager:
             self._bdd.declare(name)
         return self._bdd.var(name)
 
-    def build(self, circuit: Circuit, inputs: Sequence[Node]) -> list[Node]:
+    def build(self, circuit: Circuit, inputs: Sequence[Node], most: int = 0) -> list[Node]:
+        """With `most`, it gives no nodes if a gate needs about that many or more."""
         last_use = {operand >> 1: at for at, gate in enumerate(circuit.gates) for operand in gate}
         last_use.update(dict.fromkeys((output >> 1 for output in circuit.outputs), -1))
         nodes = [self.false, *inputs]
         for at, gate in enumerate(circuit.gates):
             first, second = (~nodes[each >> 1] if each & 1 else nodes[each >> 1] for each in gate)
             nodes.append(first & second)
+            if most and at % 8 == 0 and self.size(nodes[-1]) > most:
+                return []
             for operand in gate:
                 if last_use[operand >> 1] == at:
                     nodes[operand >> 1] = None
@@ -107,6 +111,29 @@ class Manager:
         return (
             (node.var, ~node.low, ~node.high) if node.negated else (node.var, node.low, node.high)
         )
+
+    def circuit(self, root: Node, names: Sequence[str], most: float = math.inf) -> Circuit | None:
+        """Gates for a node, with the named variables as inputs. None if it takes over `most`."""
+        aig = Aig()
+        leaves = {name: aig.leaf() for name in names}
+        literals, pending = {self.true: TRUE, self.false: FALSE}, [root]
+        while pending and len(aig) < most:
+            if pending[-1] in literals:
+                pending.pop()
+                continue
+            name, low, high = self.cofactors(pending[-1])
+            if missing := [child for child in (low, high) if child not in literals]:
+                pending += missing
+                continue
+            x, if_false, if_true = leaves[name], literals[low], literals[high]
+            # Where a variable only ever helps, or only hinders, two gates do and propagate better.
+            if (low & ~high) == self.false:
+                literals[pending.pop()] = aig.or_(if_false, aig.and_(x, if_true))
+            elif (high & ~low) == self.false:
+                literals[pending.pop()] = aig.or_(if_true, aig.and_(x ^ 1, if_false))
+            else:
+                literals[pending.pop()] = aig.mux(x, if_true, if_false)
+        return None if pending else Circuit(aig, list(leaves.values()), [literals[root]])
 
     def reorder(self) -> None:
         backend.reorder(self._bdd)

@@ -6,6 +6,7 @@ excludes the bad states, or it gives a smaller system with the same runs.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice, starmap
 
 from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
@@ -19,6 +20,14 @@ METHOD = "induction"
 _SIMULATED_GATES = 1_000_000
 _MAX_SIMULATED_STEPS = 64
 _STEPS_PER_WITNESS = 4
+
+
+@dataclass(frozen=True)
+class Correspondence:
+    # The literal that each latch always equals, where latch i is variable i + 1.
+    equal: list[int]
+    # None if the equalities exclude the bad states.
+    smaller: TransitionSystem | None
 
 
 class _Classes:
@@ -70,6 +79,11 @@ def _holds_by_name(system: TransitionSystem, prover: type[Prover]) -> bool:
 def reduce(system: TransitionSystem, prover: type[Prover]) -> Safe | Unsafe | TransitionSystem:
     if system.names and _holds_by_name(system, prover):
         return Safe(METHOD)
+    found = correspond(system, prover)
+    return found if isinstance(found, Unsafe) else found.smaller or Safe(METHOD)
+
+
+def correspond(system: TransitionSystem, prover: type[Prover]) -> Correspondence | Unsafe:
     batch = simulation.sampled_batch(system)
     steps = max(3, min(_MAX_SIMULATED_STEPS, _SIMULATED_GATES // (system.size + 1)))
     reached = system.start.evaluate(batch.parameters, batch.mask)
@@ -108,9 +122,12 @@ def reduce(system: TransitionSystem, prover: type[Prover]) -> Safe | Unsafe | Tr
     while not inductive:
         assumed = [classes.claimed(own, latch) for latch in range(system.latch_count)]
         (*following, bad, finished), inductive = enforce(system.step, assumed)
+    positions = range(2, 2 * system.latch_count + 2, 2)
+    equal = [classes.claimed(positions, latch) for latch in range(system.latch_count)]
     if decide.find(bad) is None:
-        return Safe(METHOD)
-    latches = Latches()
+        return Correspondence(equal, None)
+    latches = Latches(names={own[latch]: name for latch, name in system.names.items()})
     for latch in classes.leaders():
         latches.add([own[latch]], [following[latch]], [initial[latch]])
-    return TransitionSystem.of(aig, parameters, system.samples, latches, bad, finished)
+    smaller = TransitionSystem.of(aig, parameters, system.samples, latches, bad, finished)
+    return Correspondence(equal, smaller)

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
-from bnlogic.circuits.aig import FALSE, Aig
+from bnlogic.circuits.aig import FALSE, Aig, Circuit
 from bnlogic.circuits.transition import TransitionSystem
 from verifier.engines.answers import Answer, DepthReport, Safe, Unsafe
 from verifier.engines.sat import Solver
@@ -34,8 +34,7 @@ def check(system: TransitionSystem, report: DepthReport) -> Answer:
                 return counterexample
         report(len(search.frames))
         if (invariant := search.propagate()) is not None:
-            search.graph.certify(invariant)
-            return Safe(METHOD)
+            return Safe(METHOD, search.graph.certify(invariant))
 
 
 def _both_signs(literals: Iterable[int]) -> list[int]:
@@ -52,7 +51,7 @@ class _Graph:
         self.now, self.next = _both_signs(state), _both_signs(following)
         self.initial = _both_signs(system.start.build(aig, self.parameters))
 
-    def certify(self, blocked: list[Cube]) -> None:
+    def certify(self, blocked: list[Cube]) -> Circuit:
         aig = self.aig
 
         def outside(state: list[int]) -> int:
@@ -62,6 +61,7 @@ class _Graph:
         solver = Solver(aig)
         if solver.solve([solver.encode(aig.or_(outside(self.initial), escapes))]):
             raise ToolFault("PDR found an invariant that does not hold")
+        return Circuit(aig, self.now[::2], [outside(self.now) ^ 1])
 
 
 class _Step:

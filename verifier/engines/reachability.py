@@ -9,7 +9,8 @@ METHOD = "BDD reachability" + ("" if HAS_CUDD else " (in pure Python, as CUDD is
 
 
 @memory_errors()
-def check(system: TransitionSystem, report: DepthReport) -> Answer:
+def check(system: TransitionSystem, report: DepthReport, with_invariant: bool = False) -> Answer:
+    """The invariant is the set of reached states, and is one only if no run is `finished`."""
     manager = Manager()
     parameters, latches, order = declare_variables(manager, system.start, system.step)
     initial = manager.build(system.start, [manager.variable(name) for name in parameters])
@@ -23,7 +24,7 @@ def check(system: TransitionSystem, report: DepthReport) -> Answer:
         report(len(rings))
         fresh = step.image(rings[-1] & ~finished) & ~reached
         if fresh == manager.false:
-            return Safe(METHOD)
+            return Safe(METHOD, manager.circuit(reached, latches) if with_invariant else None)
         reached |= fresh
         rings.append(fresh)
     state = manager.pick(rings[-1] & bad, latches)

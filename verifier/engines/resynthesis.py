@@ -4,7 +4,7 @@ and the decision diagram of such a rule is many times smaller than its text.
 
 from dataclasses import replace
 
-from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
+from bnlogic.circuits.aig import Aig, Circuit
 from bnlogic.circuits.dynamics import Dynamics
 
 _MAX_SUPPORT = 40
@@ -41,33 +41,10 @@ def _by_diagram(rule: Circuit) -> Circuit | None:
     """None if that is no smaller."""
     from verifier.engines.bdd import Manager
 
-    manager, aig = Manager(small=True), Aig()
-    leaves = {f"x{at}": aig.leaf() for at in range(rule.input_count)}
-    nodes = [manager.false, *map(manager.variable, leaves)]
-    for position, gate in enumerate(rule.gates):
-        first, second = (~nodes[each >> 1] if each & 1 else nodes[each >> 1] for each in gate)
-        nodes.append(first & second)
-        if position % 8 == 0 and manager.size(nodes[-1]) > _MAX_NODES:
-            return None
-    root = ~nodes[-1] if rule.outputs[0] & 1 else nodes[-1]
-    del nodes, first, second
+    manager, names = Manager(small=True), [f"x{at}" for at in range(rule.input_count)]
+    roots = manager.build(rule, list(map(manager.variable, names)), _MAX_NODES)
+    if not roots:
+        return None
     manager.reorder()
-    literals, pending = {manager.true: TRUE, manager.false: FALSE}, [root]
-    while pending and len(aig) < 2 * len(rule.gates):
-        if pending[-1] in literals:
-            pending.pop()
-            continue
-        name, low, high = manager.cofactors(pending[-1])
-        if missing := [child for child in (low, high) if child not in literals]:
-            pending += missing
-        else:
-            x, if_false, if_true = leaves[name], literals[low], literals[high]
-            # Where a variable only ever helps, or only hinders, two gates do and propagate better.
-            if (low & ~high) == manager.false:
-                literals[pending.pop()] = aig.or_(if_false, aig.and_(x, if_true))
-            elif (high & ~low) == manager.false:
-                literals[pending.pop()] = aig.or_(if_true, aig.and_(x ^ 1, if_false))
-            else:
-                literals[pending.pop()] = aig.mux(x, if_true, if_false)
-    result = None if pending else Circuit(aig, list(leaves.values()), [literals[root]])
+    result = manager.circuit(roots[0], names, 2 * len(rule.gates))
     return result if result and len(result.gates) < len(rule.gates) else None

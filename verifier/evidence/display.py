@@ -1,6 +1,7 @@
 """A model's inputs and outputs as a user writes and reads them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bnlogic.models.base import Model
 from bnlogic.models.program import Program, number_names
@@ -10,7 +11,24 @@ from bnlogic.numbers.text import compact_text
 from verifier.formats.names import quoted
 from verifier.results import Value
 
+# How far a run is shown past the round in which it fails to halt.
+ROUNDS_AFTER = 12
+
 _NAMED_INPUTS = 12
+
+
+@dataclass(frozen=True)
+class ShownRun:
+    """A run that a report or a waveform shows, up to round `last`."""
+
+    model: Model
+    inputs: Sequence[Number]
+    last: int
+    # The variable that is wrong in that round, and others that are known to have a part in it.
+    focus: int | None = None
+    blamed: Sequence[int] = ()
+    # Set where a model without a `system` line takes and prints one-hot numbers.
+    form: Form | None = None
 
 
 def output_names(model: Model) -> tuple[str, ...]:

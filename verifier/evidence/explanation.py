@@ -10,7 +10,7 @@ from bnlogic.models.pairing import Kind, Pairing, Side
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from verifier.evidence import rounding
-from verifier.evidence.display import number_or_bits, output_values, run_arguments
+from verifier.evidence.display import ShownRun, number_or_bits, output_values, run_arguments
 from verifier.evidence.replay import Difference, steps_within
 from verifier.formats.models import attention_line, rule_text
 from verifier.formats.names import quoted
@@ -75,6 +75,20 @@ def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
             if round * _BLAME_COST <= affordable:
                 rounded += islice(_rounding_causes(model, inputs, round, list(suspects)), 1)
     return tuple(rounded + plain if None in difference.outputs else rounded or plain)
+
+
+def shown_runs(pairing: Pairing, difference: Difference, causes: Sequence[Cause]) -> list[ShownRun]:
+    position, runs = _differing_positions(pairing, difference)[0], []
+    latest = max(output.round for output in difference.outputs if output)
+    for index, (side, output) in enumerate(zip(pairing.sides, difference.outputs, strict=True)):
+        model, lines = side.model, {x.line for x in causes if x.file == side.model.source}
+        focus: int | None = _differing_variable(pairing, difference, index, position)
+        if None in difference.outputs:
+            focus = min(model.watched, default=None)
+        blamed = [variable for variable, line in enumerate(model.lines) if line in lines]
+        inputs, last = side.own_inputs(difference.input), output.round if output else latest
+        runs.append(ShownRun(model, inputs, last, focus, blamed, side.form))
+    return runs
 
 
 def _shown(pairing: Pairing, side: Side, output: simulator.Output | None) -> Output | None:

@@ -10,7 +10,7 @@ from bnlogic.numbers.forms import Form
 from bnlogic.numbers.rounding import neighbours
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.programs import OPERAND_NAMES
-from verifier.evidence.display import number_or_bits, run_arguments
+from verifier.evidence.display import ROUNDS_AFTER, ShownRun, number_or_bits, run_arguments
 from verifier.results import ArithCounterexample
 
 
@@ -41,6 +41,21 @@ def counterexample(
         digits=digits,
         replay=(*run_arguments(program, bits), "--rounds", str(outcome.round)),
     )
+
+
+def shown_run(
+    program: Program,
+    form: Form,
+    bits: Sequence[Number],
+    expected: Number,
+    outcome: Output | NotHalting,
+) -> ShownRun:
+    """It leads to the first wrong bit."""
+    if isinstance(outcome, NotHalting):
+        return ShownRun(program, bits, outcome.round + ROUNDS_AFTER)
+    wanted = Form(form.system).encode(expected)
+    rows = zip(program.printed, outcome.values, wanted, strict=True)
+    return ShownRun(program, bits, outcome.round, next(x for x, got, bit in rows if got != bit))
 
 
 def _unrounded(plan: Plan, inputs: Sequence[Number]) -> Number:

@@ -4,6 +4,7 @@ import codecs
 import os
 import secrets
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -39,14 +40,21 @@ class Source:
         return InputError(message, self.name, line, column, self.lines[line - 1])
 
 
-def read_source(path: str) -> Source:
+def read_bytes(path: str) -> bytes:
     try:
         if os.path.getsize(path) > MAX_FILE_BYTES:
             raise InputError(f"the file is past the limit of {MAX_FILE_BYTES >> 30} GiB", path)
         with open(path, "rb") as file:
-            data = file.read()
+            return file.read()
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {_reason(error)}", path) from None
+
+
+def read_source(path: str) -> Source:
+    return decoded(path, read_bytes(path))
+
+
+def decoded(path: str, data: bytes) -> Source:
     encoding, data = _encoding_of(data)
     try:
         return Source.of_text(path, data.decode(encoding or "utf-8"))
@@ -82,14 +90,24 @@ def check_writable(path: str, *inputs: str) -> None:
         raise InputError("the output would replace the input; choose another name", path)
 
 
-def write_atomically(path: str, text: str) -> None:
+def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
+    places = [os.path.realpath(path) for path in outputs]
+    for path, place in zip(outputs, places, strict=True):
+        check_writable(path, *inputs)
+        if places.count(place) > 1:
+            raise InputError("two outputs have this one name", path)
+
+
+def write_atomically(path: str, content: str | bytes) -> None:
     """Afterwards the file is either whole or as it was."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
         try:
-            with open(draft, "x", encoding="utf-8", newline="\n") as file:
-                file.write(text)
+            with open(draft, "xb") as file:
+                file.write(
+                    content if isinstance(content, bytes) else content.encode(errors="replace")
+                )
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

@@ -18,8 +18,11 @@ FixSpec = str | Mapping[str, Given]
 
 
 def load_fixed(paths: Sequence[str], spec: FixSpec | None, notes: list[str]) -> list[Model]:
-    """Read the files, and fix each name in those that have it."""
-    models = [load(path, notes) for path in paths]
+    return fixed_models([load(path, notes) for path in paths], spec, notes)
+
+
+def fixed_models(models: list[Model], spec: FixSpec | None, notes: list[str]) -> list[Model]:
+    """Fix each name in the models that have it."""
     if not spec:
         return models
     try:

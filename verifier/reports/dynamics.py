@@ -2,10 +2,17 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from decimal import Decimal
 
 from verifier.formats.names import quoted
-from verifier.reports.layout import NOT_HALTING, assignments, method_lines, note_lines, table, text
+from verifier.reports.layout import (
+    NOT_HALTING,
+    assignments,
+    counted,
+    method_lines,
+    note_lines,
+    table,
+    text,
+)
 from verifier.results import (
     AttractorsResult,
     DynamicsResult,
@@ -24,7 +31,7 @@ def dynamics_lines(result: DynamicsResult) -> Iterator[str]:
     yield ""
     if result.start_count is not None:
         which = "the whole state space" if result.all_states else "those of the inputs"
-        yield f"  update   synchronous, from {_counted(result.start_count, 'start state')}: {which}"
+        yield f"  update   synchronous, from {counted(result.start_count, 'start state')}: {which}"
     yield from method_lines(result)
     if isinstance(result, HaltingResult) and (example := result.counterexample):
         yield f"  input    {_start(example.input)}"
@@ -49,7 +56,7 @@ def _claim(result: DynamicsResult) -> str:
     file, known = result.file, result.verdict is not Verdict.UNKNOWN
     if isinstance(result, HaltingResult):
         if result.time is not None:
-            return f"{file} halts, within {_counted(result.time, 'round')}"
+            return f"{file} halts, within {counted(result.time, 'round')}"
         return f"{file} is not halting" if known else f"whether {file} halts"
     if isinstance(result, TransientResult):
         return (
@@ -62,14 +69,8 @@ def _claim(result: DynamicsResult) -> str:
     return (
         f"the {noun}s of {file}"
         if result.count is None
-        else f"{file} has {_counted(result.count, noun)}"
+        else f"{file} has {counted(result.count, noun)}"
     )
-
-
-def _counted(count: int, noun: str) -> str:
-    power = count.bit_length() - 1
-    number = f"2^{power}" if power > 32 and count == 1 << power else f"{Decimal(count):,f}"
-    return f"{number} {noun}{'' if count == 1 else 's'}"
 
 
 def _start(values: Mapping[str, Value]) -> str:
@@ -81,17 +82,15 @@ def _start(values: Mapping[str, Value]) -> str:
 def _attractors(result: AttractorsResult) -> Iterator[str]:
     for period, count in (result.by_period or {}).items():
         kind = (
-            _counted(count, "fixed point")
+            counted(count, "fixed point")
             if period == 1
-            else f"{_counted(count, 'cycle')} of period {period:,}"
+            else f"{counted(count, 'cycle')} of period {period:,}"
         )
         yield (
             f"           {kind}" if period != min(result.by_period or ()) else f"  found    {kind}"
         )
     for number, each in enumerate(result.attractors, 1):
-        basin = (
-            "" if each.basin is None else f", reached from {_counted(each.basin, 'start state')}"
-        )
+        basin = "" if each.basin is None else f", reached from {counted(each.basin, 'start state')}"
         yield ""
         yield f"  attractor {number}: period {each.period:,}{basin}"
         yield from _states("round", range(len(each.states)), each.states)

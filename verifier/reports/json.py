@@ -19,7 +19,9 @@ from verifier.results import (
     HaltingResult,
     InfoResult,
     Output,
+    RecheckResult,
     RunResult,
+    SuiteResult,
     TransientResult,
     TranslateResult,
     Value,
@@ -70,7 +72,23 @@ def _check(result: CheckResult) -> dict[str, Any]:
         "seconds": round(result.seconds, 3),
         "notes": result.notes,
         "established": result.established,
+        "certificate": result.certificate,
     }
+
+
+@fields.register
+def _(result: RecheckResult) -> dict[str, Any]:
+    return vars(result) | _check(result)
+
+
+@fields.register
+def _(result: SuiteResult) -> dict[str, Any]:
+    shown = ("name", "verdict", "ok", "file", "line", "run", "status", "reason", "result")
+    checks = [
+        {key: getattr(check, key) for key in shown} | {"seconds": round(check.seconds, 3)}
+        for check in result.checks
+    ]
+    return _check(result) | {"checks": checks}
 
 
 @fields.register

@@ -1,6 +1,7 @@
 """The pieces that terminal reports are made of."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 
 from bnlogic.numbers.text import compact_text
 from verifier.formats.names import quoted
@@ -40,6 +41,14 @@ def method_lines(result: CheckResult) -> Iterator[str]:
     if result.verdict is Verdict.UNKNOWN:
         yield f"  stopped  {result.method}, {result.seconds:.2f} s"
         yield f"  known    {result.established or 'nothing yet'}"
+    if result.certificate is not None:
+        yield f"  stored   {result.certificate}"
+
+
+def counted(count: int, noun: str) -> str:
+    power = count.bit_length() - 1
+    number = f"2^{power}" if power > 32 and count == 1 << power else f"{Decimal(count):,f}"
+    return f"{number} {noun}{'' if count == 1 else 's'}"
 
 
 def assignments(values: Iterable[tuple[str, Value]]) -> str:

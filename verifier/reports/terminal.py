@@ -19,6 +19,7 @@ from verifier.reports.layout import (
     table,
     text,
 )
+from verifier.reports.suite import suite_lines
 from verifier.results import (
     ArithCounterexample,
     ArithResult,
@@ -26,7 +27,9 @@ from verifier.results import (
     DynamicsResult,
     EquivResult,
     InfoResult,
+    RecheckResult,
     RunResult,
+    SuiteResult,
     TranslateResult,
     Verdict,
 )
@@ -47,6 +50,7 @@ def lines(result: object) -> Iterator[str]:
 
 
 lines.register(DynamicsResult, dynamics_lines)
+lines.register(SuiteResult, suite_lines)
 
 
 @lines.register
@@ -152,6 +156,21 @@ def _(result: ArithResult) -> Iterator[str]:
         yield f"  time     {'' if result.time_exact else 'at most '}{result.time} rounds"
     if result.written:
         yield f"  wrote    {result.file}"
+    yield from note_lines(result.notes)
+
+
+@lines.register
+def _(result: RecheckResult) -> Iterator[str]:
+    yield {
+        Verdict.PROVED: f"ACCEPTED  {result.file} proves its claim",
+        Verdict.REFUTED: f"REJECTED  {result.file}: {result.reason}",
+    }.get(result.verdict or Verdict.UNKNOWN, f"UNKNOWN  whether {result.file} proves its claim")
+    yield ""
+    if result.claim:
+        yield f"  claim    {result.claim}"
+    if result.verdict is Verdict.PROVED:
+        yield from (f"  {'' if at else 'checked':9}{x}" for at, x in enumerate(result.obligations))
+    yield from method_lines(result)
     yield from note_lines(result.notes)
 
 

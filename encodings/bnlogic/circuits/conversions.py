@@ -47,6 +47,23 @@ def raw_value(floats: FloatCircuits, form: Form, bits: Sequence[int]) -> Exact:
     return Exact(bits[1] ^ 1, exponent, offset, fraction, len(fraction) - 1)
 
 
+def member_of_form(floats: FloatCircuits, bits: Sequence[int]) -> Float:
+    """The member with this one-hot form. Other bits give some member too."""
+    aig, system = floats.aig, floats.system
+    digits = [
+        binary_digit(aig, bits[at : at + system.base]) for at in range(2, len(bits), system.base)
+    ]
+    size, bias = (
+        floats.digits.to_binary(digits[: system.q][::-1]),
+        words.constant(system.max_exponent),
+    )
+    exponent = words.mux(
+        aig, bits[0], words.add(aig, bias, size), words.subtract(aig, bias, size)[0]
+    )
+    x = Float(bits[1] ^ 1, words.resized(exponent, floats.exponent_width), digits[system.q :][::-1])
+    return floats.member_or_zero(x.bits)
+
+
 def convert(source: FloatCircuits, x: Float, target: FloatCircuits) -> tuple[Float, int]:
     """x in another system of the same base, and whether that has it. If not, the result is zero."""
     aig, ours, theirs = source.aig, source.system, target.system

@@ -1,0 +1,95 @@
+"""`verify recheck`."""
+
+import os
+import shutil
+from dataclasses import replace
+from functools import partial
+
+from verifier.checks.supervision import Channel, Progress
+from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.options import run_check
+from verifier.errors import InputError, Rejected
+from verifier.formats.certificate import Certificate, Equivalent, File, Halts, read_certificate
+from verifier.formats.files import read_source
+from verifier.kernel.obligations import models_of, obligations
+from verifier.kernel.solving import discharge
+from verifier.results import RecheckResult, Verdict
+
+
+def recheck(
+    certificate: str | os.PathLike[str],
+    *,
+    checker: PathSpec = None,
+    report: PathSpec = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> RecheckResult:
+    """Check a stored proof with plain SAT calls and a DRAT checker. `refuted` means that the
+    certificate is rejected, and says nothing about its claim.
+
+    `checker` is a program that takes the place of dratify, and is run as drat-trim is.
+    """
+    program = None if checker is None else shutil.which(checker)
+    if checker is not None and program is None:
+        raise InputError("--checker: there is no such program", os.fspath(checker))
+    method = f"SAT calls confirmed by {os.path.basename(program or 'dratify')}"
+    blank = RecheckResult(verdict=Verdict.UNKNOWN, file=os.fspath(certificate), method=method)
+    extras = Extras.of([certificate], report=report)
+    return run_check(partial(_check, blank, program), blank, timeout, progress, extras)
+
+
+def _check(
+    result: RecheckResult, checker: str | None, channel: Channel[RecheckResult]
+) -> RecheckResult:
+    try:
+        certificate = read_certificate(read_source(result.file))
+        files = certificate.files
+        result = replace(
+            result,
+            claim=_claim(certificate),
+            files=tuple(file.name for file in files),
+            notes=tuple(
+                f"{file.name} now differs from the copy in the certificate"
+                for file in files
+                if _has_changed(file)
+            ),
+        )
+        channel.publish(result)
+        try:
+            duties = obligations(certificate, models_of(certificate))
+        except InputError as error:
+            raise Rejected(f"what it holds cannot be read: {error}") from None
+        for duty in duties:
+            channel.progress(f"checking that {duty.statement}")
+            discharge(duty, checker)
+            met = (*result.obligations, duty.statement)
+            result = replace(result, obligations=met, established="; ".join(met))
+            channel.publish(result)
+    except Rejected as error:
+        return replace(result, verdict=Verdict.REFUTED, reason=str(error), established=None)
+    return replace(result, verdict=Verdict.PROVED, established=None)
+
+
+def _claim(certificate: Certificate) -> str:
+    claim, files = certificate.claim, " and ".join(map(_described, certificate.files))
+    if isinstance(claim, Equivalent):
+        extent = f"agree on the first {claim.first:,} outputs" if claim.first else "are equivalent"
+        return f"{files} {extent}{', paired by name' * claim.by_name}"
+    if isinstance(claim, Halts):
+        return f"{files} halts within {claim.time:,} rounds"
+    raw = " of raw {},{}".format(*claim.raw) if claim.raw else ""
+    where = "in ({},{},{}), rounding {}".format(*claim.system, claim.rounding)
+    operation = f"{claim.function or claim.operation}{raw}"
+    return f"{files} computes {operation} {where}, within {claim.time:,} rounds"
+
+
+def _described(file: File) -> str:
+    fixed = ",".join(f"{name}={value}" for name, value in file.fix.items())
+    return f"{file.name} with {fixed}" if fixed else file.name
+
+
+def _has_changed(file: File) -> bool:
+    try:
+        return os.path.isfile(file.name) and "\n".join(read_source(file.name).lines) != file.text
+    except InputError:
+        return True

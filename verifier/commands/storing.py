@@ -1,0 +1,123 @@
+"""Makes a check's certificate and export, in the check's own process."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from bnlogic.circuits.alignment import Alignment
+from bnlogic.circuits.overlay import Overlay
+from bnlogic.models.base import Model
+from bnlogic.models.pairing import Pairing
+from bnlogic.numbers.text import exact_text
+from verifier.checks import export
+from verifier.checks.certification import Certifier, clocked_facts, timing_of
+from verifier.checks.outcomes import Proof
+from verifier.checks.supervision import Channel
+from verifier.commands.extras import CERTIFICATE, EXPORT, EXPORT_NOTE, Extras
+from verifier.engines.answers import GaveUp
+from verifier.engines.portfolio import EngineChoice
+from verifier.errors import InputError, Rejected
+from verifier.evidence.replay import Difference, Replay
+from verifier.evidence.sampling import sample
+from verifier.formats.certificate import (
+    VERSION,
+    Certificate,
+    Claim,
+    Facts,
+    File,
+    Side,
+    certificate_text,
+)
+from verifier.formats.files import read_source
+from verifier.kernel.obligations import models_of
+
+_SAMPLE_SECONDS = 1.0
+
+
+class Store:
+    def __init__(
+        self,
+        claim: Claim,
+        models: Sequence[tuple[Model, str | None]],
+        choice: EngineChoice,
+        extras: Extras,
+        channel: Channel[Any],
+    ) -> None:
+        """Each model comes with its text, or with None if that is in its file."""
+        files = [
+            File(
+                model.source,
+                "\n".join(read_source(model.source).lines) if text is None else text,
+                {name: exact_text(value) for name, value in model.fixed.items()},
+            )
+            for model, text in models
+        ]
+        blank = Certificate(VERSION, claim, files, Facts([]))
+        stored = models_of(blank)
+        for (model, _), again in zip(models, stored, strict=True):
+            if model != again:
+                raise InputError("the file changed while it was checked", model.source)
+        self.certifier, self._extras, self._channel = (
+            Certifier(blank, stored, choice),
+            extras,
+            channel,
+        )
+
+    def pair_in_advance(self, pairing: Pairing, first: int | None) -> None:
+        """What is exported if no verdict comes."""
+        if self._extras.exports(".aig"):
+            wait = sample(pairing, first, _SAMPLE_SECONDS).longest_wait
+            facts = Facts(self.certifier.listed_sides(pairing, None), wait)
+            note = f"in {self._extras.export}, a wait of over {wait:,} rounds is bad too"
+            self._export(facts, 0, f"{note}, so only `safe` decides the question")
+
+    def pair(self, pairing: Pairing, first: int | None, outcome: Proof | Difference) -> None:
+        certifier = self.certifier
+        if isinstance(outcome, Difference):
+            if self._extras.export is None:
+                return
+            rounds = [output.round for output in outcome.outputs if output]
+            wait = Replay(pairing, outcome.input, first).advance(max(rounds) + 1).longest_wait
+            wait = max(wait, max(rounds) if len(rounds) == 2 else 0)
+            self._export(
+                Facts(certifier.listed_sides(pairing, None), wait), 2 * max(rounds) + wait + 2
+            )
+            return
+        basis = outcome.basis
+        if self._extras.exports(".aig") and isinstance(basis, Overlay):
+            self._export(clocked_facts(basis, Side()), 0)
+        elif self._extras.exports(".aig") and isinstance(basis, Alignment | int):
+            self._export(Facts(certifier.listed_sides(pairing, None), timing_of(basis)), 0)
+        self._certify(partial(certifier.equivalence, pairing, basis), self._extras.exports(".cnf"))
+
+    def halting(self, time: int, find: Callable[[], Certificate | GaveUp] | None) -> None:
+        """`time` is the claim's. `find` is None if the claim is not proved."""
+        self._export(self.certifier.halting_facts(), time)
+        if find is not None:
+            self._certify(find, False)
+
+    def _export(self, facts: Facts, steps: int, note: str | None = None) -> None:
+        if self._extras.export is not None:
+            self._channel.progress(f"building {self._extras.export}")
+            system, is_aiger = self.certifier.system(facts), self._extras.exports(".aig")
+            self._channel.attach(
+                EXPORT, export.sequential(system) if is_aiger else export.bounded(system, steps)
+            )
+            self._channel.attach(EXPORT_NOTE, note)
+
+    def _certify(self, find: Callable[[], Certificate | GaveUp], as_clauses: bool) -> None:
+        if self._extras.certificate is None and not as_clauses:
+            return
+        self._channel.progress("proved; finding the facts for a certificate")
+        try:
+            found = find()
+        except Rejected as error:
+            found = GaveUp(f"the kernel would reject it: {error}")
+        if as_clauses:
+            models = self.certifier.models
+            self._channel.attach(
+                EXPORT, found if isinstance(found, GaveUp) else export.inductive(found, models)
+            )
+        self._channel.attach(
+            CERTIFICATE, found if isinstance(found, GaveUp) else certificate_text(found)
+        )

@@ -1,0 +1,151 @@
+"""Spec files: TOML, with a table `[[check]]` for each command line that CI is to run."""
+
+import json
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from verifier.errors import InputError
+from verifier.formats.files import Source, read_source
+from verifier.formats.names import suggestion
+
+EXPECTATIONS = ("proved", "refuted", "unknown", "none")
+
+_KINDS: dict[str, tuple[type | tuple[type, ...], str]] = {
+    "name": (str, "text"),
+    "run": (str, 'a command line, such as "equiv a.bnl b.nn"'),
+    "expect": (str, f"one of {', '.join(EXPECTATIONS)}"),
+    "timeout": ((int, float), "a number of seconds above 0"),
+    "result": (dict, "a table of JSON fields, such as { count = 2 }"),
+}
+_HEADER = re.compile(r"""\s*\[\[\s*["']?check["']?\s*\]\]""")
+_PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)$")
+
+
+@dataclass(frozen=True)
+class Spec:
+    file: str
+    line: int | None
+    name: str
+    run: str
+    arguments: list[str]
+    # None is `proved` for a command that gives verdicts, and else `none`.
+    expect: str | None
+    timeout: float | None
+    result: dict[str, Any]
+
+
+def find_specs(paths: Sequence[str], notes: list[str]) -> list[Spec]:
+    """The checks in files and folders. In a folder, other tools' TOML files are passed over."""
+    files: dict[str, tuple[str, bool]] = {}
+    for path in paths:
+        found = _toml_files(path) if os.path.isdir(path) else [path]
+        for file in found:
+            files.setdefault(os.path.realpath(file), (file, file != path))
+    specs = []
+    for file, in_folder in files.values():
+        source = read_source(file)
+        if in_folder and is_foreign(source):
+            notes.append(f"{file} has no [[check]], and was passed over")
+        else:
+            specs += read_specs(source)
+            notes += source.notes
+    return specs
+
+
+def _toml_files(folder: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot be read: {error.strerror}", error.filename)
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if name.lower().endswith(".toml") and not name.startswith("."):
+                yield os.path.normpath(os.path.join(parent, name))
+
+
+def is_foreign(source: Source) -> bool:
+    """Whether it has nothing that could be a check, not even a misspelt one."""
+    for key, value in _tables(source).items():
+        entries = value if isinstance(value, list) else [value]
+        commands = any(isinstance(each, dict) and "run" in each for each in entries)
+        if commands or key in ("check", "run") or suggestion(key, ["check"]):
+            return False
+    return True
+
+
+def read_specs(source: Source) -> list[Spec]:
+    tables = _tables(source)
+    for key in tables:
+        if key != "check":
+            hint = suggestion(key, ["check"]) or "; a spec file has only [[check]] tables"
+            raise _error(source, f"unknown key `{key}`{hint}", key)
+    checks = tables.get("check", [])
+    if not isinstance(checks, list) or not all(isinstance(each, dict) for each in checks):
+        raise _error(source, "a check is a table under [[check]], with double brackets", "check")
+    if not checks:
+        raise InputError("there is no [[check]] in the file", source.name)
+    headers = [at for at, line in enumerate(source.lines, 1) if _HEADER.match(line)]
+    if len(headers) != len(checks):
+        headers = [at for at, x in enumerate(source.lines, 1) for _ in re.findall(r"\brun\s*=", x)]
+    lines = headers if len(headers) == len(checks) else [None] * len(checks)
+    return [_spec(source, line, table) for line, table in zip(lines, checks, strict=True)]
+
+
+def _tables(source: Source) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(source.lines))
+    except RecursionError:
+        raise InputError("this is no TOML: it is nested too deeply", source.name) from None
+    except ValueError as error:
+        place = _PLACE.search(str(error))
+        line, column = map(int, place.groups() if place and place[1] else (len(source.lines), 1))
+        hint = "; TOML needs straight quotes" * bool(set(source.lines[line - 1]) & set("“”‘’"))
+        raise source.error(
+            f"this is no TOML: {_PLACE.sub('', str(error))}{hint}", line, column
+        ) from None
+
+
+def _spec(source: Source, line: int | None, table: dict[str, Any]) -> Spec:
+    for key, value in table.items():
+        if key not in _KINDS:
+            hint = suggestion(key, list(_KINDS)) or f"; the keys are {', '.join(_KINDS)}"
+            raise _error(source, f"unknown key `{key}`{hint}", key, line)
+        if not _is_valid(key, value):
+            raise _error(source, f"`{key}` is {_KINDS[key][1]}", key, line)
+    try:
+        arguments = shlex.split(table.get("run", ""))
+    except ValueError as error:
+        raise _error(source, f"`run` cannot be read: {str(error).lower()}", "run", line) from None
+    arguments = arguments[1:] if arguments[:1] == ["verify"] else arguments
+    if not arguments:
+        raise _error(source, f"a check needs `run`, {_KINDS['run'][1]}", "", line)
+    run, expect = shlex.join(arguments), table.get("expect")
+    name, timeout = table.get("name") or run, table.get("timeout")
+    return Spec(source.name, line, name, run, arguments, expect, timeout, table.get("result", {}))
+
+
+def _is_valid(key: str, value: Any) -> bool:
+    if not isinstance(value, _KINDS[key][0]) or isinstance(value, bool):
+        return False
+    if isinstance(value, int | float):
+        return 0 < value < 1e300
+    if key == "result":
+        try:
+            json.dumps(value)
+        except TypeError:
+            return False
+    return key != "expect" or value in EXPECTATIONS
+
+
+def _error(source: Source, message: str, key: str, start: int | None = None) -> InputError:
+    """At the key's first mention from line `start` on."""
+    pattern = re.compile(rf"""(?:^|[\[{{,])\s*["']?({re.escape(key)})["']?\s*[=.\]]""")
+    for line in range(start or 1, len(source.lines) + 1 if key else 0):
+        if found := pattern.search(source.lines[line - 1]):
+            return source.error(message, line, found.start(1) + 1)
+    return source.error(message, start or 1, 1)

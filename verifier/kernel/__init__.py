@@ -1,0 +1,1 @@
+"""The checker of certificates. It uses no engine, and takes no fact on trust."""

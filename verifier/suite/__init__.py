@@ -1,0 +1,1 @@
+"""Spec files at work: `verify check` and the pytest plugin."""
