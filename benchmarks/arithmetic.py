@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from harness import SPECS, machine, print_header, print_row, verify
-from peers import abc, aiger_bytes
+from peers import abc
 
 import verifier
 from bnlogic.circuits import words
@@ -21,6 +21,7 @@ from bnlogic.models.operations import Add, Multiply, Plan
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import System
 from bnlogic.onehot.blocks import block_of
+from verifier.formats.aiger import aiger_bytes
 
 SYSTEMS = [
     (3, 1, 2), (4, 2, 2), (2, 1, 3), (8, 3, 2), (2, 1, 10), (4, 3, 3), (11, 4, 2), (3, 1, 10),

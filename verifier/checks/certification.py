@@ -32,7 +32,16 @@ from verifier.engines.answers import GaveUp
 from verifier.engines.combinational import Question, find
 from verifier.engines.invariants import Inductive, find_invariant
 from verifier.engines.portfolio import EngineChoice
-from verifier.formats.certificate import Certificate, Facts, Invariant, Pace, Side, block_text
+from verifier.evidence.sampling import sample
+from verifier.formats.certificate import (
+    Certificate,
+    Equivalent,
+    Facts,
+    Invariant,
+    Pace,
+    Side,
+    block_text,
+)
 from verifier.formats.operations import Task
 from verifier.kernel.obligations import SystemBuilder, assuming, lemma_key, obligations
 from verifier.kernel.systems import Paced, System
@@ -41,7 +50,9 @@ from verifier.kernel.systems import Paced, System
 _MAX_SIGNIFICANDS = 256
 # In the units of `Model.round_cost`.
 _MAX_UNROLLING_COST = 10**8
+_MAX_STALLING_COST = 20_000
 _MAX_UNROLLED_TIME = 300
+_SAMPLE_SECONDS = 0.5
 _BITS = frozenset([0, 1])
 
 _BY_PARTS = GaveUp("a multiplier this wide is proved by parts, and that method has no certificate")
@@ -61,7 +72,13 @@ class Certifier:
         if basis is None:
             return GaveUp("a proof by way of a third model has no certificate")
         if isinstance(basis, Overlay):
-            return self._by_lemmas(basis)
+            found = self._by_lemmas(basis)
+            small = sum(model.round_cost for model in self.models) <= _MAX_STALLING_COST
+            if found is not _NO_FACTS or not small:
+                return found
+            # The pair may agree only in the rounds that are claimed, and a pace claims all.
+            assert isinstance(self._blank.claim, Equivalent)
+            basis = sample(pairing, self._blank.claim.first, _SAMPLE_SECONDS).longest_wait
         for cap in value_caps(pairing):
             facts = Facts(self.listed_sides(pairing, cap), timing_of(basis))
             if certificate := self._with_invariant(facts):

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from functools import partial
 
+from bnlogic.models.pairing import pair
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.options import run_check
@@ -13,6 +14,7 @@ from verifier.formats.certificate import Certificate, Equivalent, File, Halts, r
 from verifier.formats.files import read_source
 from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge
+from verifier.reports.layout import SENSES
 from verifier.results import RecheckResult, Verdict
 
 
@@ -56,9 +58,16 @@ def _check(
         )
         channel.publish(result)
         try:
-            duties = obligations(certificate, models_of(certificate))
+            models = models_of(certificate)
+            duties = obligations(certificate, models)
         except InputError as error:
             raise Rejected(f"what it holds cannot be read: {error}") from None
+        if isinstance(claim := certificate.claim, Equivalent):
+            pairing = pair(models[0], models[1], claim.by_name)
+            notes = result.notes + pairing.notes
+            result = replace(
+                result, claim=_claim(certificate, SENSES.get(pairing.kind, "")), notes=notes
+            )
         for duty in duties:
             channel.progress(f"checking that {duty.statement}")
             discharge(duty, checker)
@@ -70,11 +79,11 @@ def _check(
     return replace(result, verdict=Verdict.PROVED, established=None)
 
 
-def _claim(certificate: Certificate) -> str:
+def _claim(certificate: Certificate, sense: str = "") -> str:
     claim, files = certificate.claim, " and ".join(map(_described, certificate.files))
     if isinstance(claim, Equivalent):
         extent = f"agree on the first {claim.first:,} outputs" if claim.first else "are equivalent"
-        return f"{files} {extent}{', paired by name' * claim.by_name}"
+        return f"{files} {extent}{sense}{', paired by name' * claim.by_name}"
     if isinstance(claim, Halts):
         return f"{files} halts within {claim.time:,} rounds"
     raw = " of raw {},{}".format(*claim.raw) if claim.raw else ""

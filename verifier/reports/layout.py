@@ -12,6 +12,7 @@ NOT_HALTING = {
     "early-output": "round {} is an output round, but its state is no fixed point",
     "silent-fixed-point": "the state of round {} is a fixed point, but it is no output round",
 }
+SENSES = {"in-S": " in S", "in-binary": " in binary"}
 LISTED = 24
 
 

@@ -10,6 +10,7 @@ from verifier.reports.dynamics import dynamics_lines
 from verifier.reports.layout import (
     LISTED,
     NOT_HALTING,
+    SENSES,
     assignments,
     columns,
     listed,
@@ -34,7 +35,6 @@ from verifier.results import (
     Verdict,
 )
 
-_SENSE = {"in-S": " in S", "in-binary": " in binary"}
 _VERBS = {"add": "adds", "mul": "multiplies", "normalize": "normalises", "activation": "activates"}
 _LINE_EXCERPT = 100
 
@@ -114,7 +114,7 @@ def _(result: InfoResult) -> Iterator[str]:
 
 @lines.register
 def _(result: EquivResult) -> Iterator[str]:
-    files, sense = f"{result.left} and {result.right}", _SENSE.get(result.kind or "", "")
+    files, sense = f"{result.left} and {result.right}", SENSES.get(result.kind or "", "")
     claim = f"are equivalent{sense}"
     if result.first is not None:
         claim = f"agree{sense} on the first {result.first} output{'' if result.first == 1 else 's'}"
