@@ -104,10 +104,10 @@ def _fault(overlay: Overlay, node: int) -> tuple[int | None, int | None]:
     registers = overlay.registers_of(node)
     foreign = [wire for wire in _wires_behind(clocked, registers) if literals[wire] not in step_of]
     rule = min(foreign, key=lambda wire: clocked.wires.rounds[wire] or 0, default=None)
-    if rule is not None and literals[rule] ^ 1 in step_of:
-        return step_of[literals[rule] ^ 1], rule
     results = enumerate(values[plan.input_count :])
     missing = next((step for step, bits in results if not overlay.has(bits)), None)
+    if rule is not None and (negated := step_of.get(literals[rule] ^ 1)) is not None:
+        return negated if missing is None else min(missing, negated), rule
     return missing, min(clocked.doubtful.keys() & registers, default=rule)
 
 

@@ -66,12 +66,13 @@ def story_of(shown: ShownRun) -> Story:
     focus = [] if shown.focus is None or last != shown.last else [shown.focus]
     layers = _slice(model, focus, shown.blamed, last)
     near = [variable for _, variables, _ in layers for variable in variables]
-    ends = signals.ends()
-    columns = signals.of(
-        [*focus, *shown.blamed, *(ends + near if signals.numbers else near + ends)]
-    )
-    columns = columns + signals.of(range(len(model.names))[:_COLUMNS])
-    columns = sorted(list(dict.fromkeys(columns))[:_COLUMNS], key=lambda each: each.variables)
+    if signals.numbers:
+        # The wires between the numbers change in every round, and would crowd them out.
+        columns = signals.of([*focus, *signals.ends()])
+    else:
+        first_rules = range(min(len(model.names), _COLUMNS))
+        columns = signals.of([*focus, *shown.blamed, *near, *signals.ends(), *first_rules])
+    columns = sorted(columns[:_COLUMNS], key=lambda each: each.variables)
     printed = sorted(signals.printed, key=lambda each: not set(focus) & set(each.variables))
     printed = [each for each in signals.printed if each in printed[: _COLUMNS // 2]]
 
