@@ -111,6 +111,10 @@ def stored(store, part):
     return json.loads(path.read_text()) if path.exists() else {}
 
 
+def _size(known):
+    return sum((known["attractors_by_period"] or {1: known["fixed_points"] or 1e99}).values())
+
+
 def main(folder, store, parts, scratch):
     expected = json.loads((folder / "expected.json").read_text())
     store.mkdir(exist_ok=True)
@@ -121,7 +125,9 @@ def main(folder, store, parts, scratch):
             report({each: stored(store, each) for each in [*OURS, *PEERS]}, expected)
         else:
             runs = stored(store, part)
-            for name in sorted(expected.keys() - runs.keys()):
+            # Tools that list what they count come last to the models that have most.
+            sizes = {name: _size(each) for name, each in expected.items()}
+            for name in sorted(expected.keys() - runs.keys(), key=lambda x: (sizes[x], x)):
                 runs[name] = attempt(part, folder / f"{name}.bnet", scratch)
                 (store / f"{part}.json").write_text(json.dumps(runs))
 

@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from verifier.commands.abnet_classifier import ABNetClassifier
+    from verifier.commands.abnet_training import abnet_train
+    from verifier.commands.abnet_use import abnet_export, abnet_predict
     from verifier.commands.arith import arith
     from verifier.commands.dynamics import attractors, fixed_points, halting, transient
     from verifier.commands.equiv import equiv
@@ -16,6 +19,10 @@ if TYPE_CHECKING:
     from verifier.commands.translate import translate
     from verifier.errors import InputError, ToolFault
     from verifier.results import (
+        AbnetCandidate,
+        AbnetExportResult,
+        AbnetPredictResult,
+        AbnetTrainResult,
         ArithCounterexample,
         ArithResult,
         Attractor,
@@ -42,6 +49,11 @@ if TYPE_CHECKING:
     from verifier.suite.running import check
 
 __all__ = [
+    "ABNetClassifier",
+    "AbnetCandidate",
+    "AbnetExportResult",
+    "AbnetPredictResult",
+    "AbnetTrainResult",
     "ArithCounterexample",
     "ArithResult",
     "Attractor",
@@ -65,6 +77,9 @@ __all__ = [
     "TransientResult",
     "TranslateResult",
     "Verdict",
+    "abnet_export",
+    "abnet_predict",
+    "abnet_train",
     "arith",
     "assert_equivalent",
     "attractors",
@@ -83,6 +98,9 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("attractors", "fixed_points", "halting", "transient"), "commands.dynamics"),
     **dict.fromkeys(("InputError", "ToolFault"), "errors"),
+    **dict.fromkeys(("abnet_export", "abnet_predict"), "commands.abnet_use"),
+    "ABNetClassifier": "commands.abnet_classifier",
+    "abnet_train": "commands.abnet_training",
     "assert_equivalent": "suite.assertions",
     "check": "suite.running",
 }

@@ -293,3 +293,76 @@ class SuiteResult(CheckResult):
 
     checks: tuple[SpecOutcome, ...]
     status: Status
+
+
+@dataclass(frozen=True)
+class AbnetCandidate:
+    """One of the networks that a run has trained."""
+
+    method: str
+    layers: int
+    width: int
+    bound: float
+    test_error: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbnetTrainResult:
+    """A loss is the expected error of a drawn network, and an error is that of the sign of F."""
+
+    # The file that was written.
+    model: str
+    method: str
+    layers: int
+    width: int
+    bound: float
+    # False where the settings break an assumption of the bound. A note says which.
+    certified: bool
+    kl: float
+    n: int
+    delta: float
+    train_loss: float
+    train_error: float
+    validation_loss: float | None
+    test_rows: int
+    test_loss: float | None
+    test_error: float | None
+    # These two are about the test rows, or without any about the training rows.
+    majority_error: float
+    positive_share: float
+    epoch: int
+    candidates: tuple[AbnetCandidate, ...] = ()
+    seconds: float = 0.0
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbnetPredictResult:
+    outputs: tuple[float, ...]
+    form: str
+    # None unless the table has labels that the model knows.
+    loss: float | None
+    error_rate: float | None
+    # The labels that +1 and -1 stand for.
+    positive: tuple[str, ...]
+    negative: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbnetExportResult:
+    file: str
+    system: tuple[int, int, int]
+    written: bool = False
+    # Of so many rows, rounding into the system changes the prediction on so many.
+    rows: int | None = None
+    changed: int | None = None
+    # A network has nodes, and a program has a rule and its proof.
+    nodes: int | None = None
+    rule: str | None = None
+    proof: EquivResult | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return None if self.proof is None else self.proof.verdict

@@ -6,67 +6,26 @@ from typing import Any, TypeVar
 import click
 
 import verifier
+from verifier.cli.abnet import abnet
+from verifier.cli.options import (
+    INPUT,
+    OUTPUT,
+    all_states_option,
+    cache_option,
+    check_options,
+    csv_option,
+    fix_option,
+    json_option,
+    limit_option,
+    report_option,
+    storing_options,
+    timeout_option,
+    vcd_option,
+)
 from verifier.cli.outcome import execute
 from verifier.cli.progress import progress_display
 
-F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R")
-
-# These tell `verify check` which arguments are files. The commands give the errors themselves.
-INPUT, OUTPUT = click.Path(readable=False), click.Path(readable=False)
-
-json_option = click.option(
-    "--json",
-    is_flag=True,
-    expose_value=False,
-    callback=lambda context, _, value: context.meta.update(json=value),
-    help="Print one JSON object.",
-)
-fix_option = click.option(
-    "--fix",
-    multiple=True,
-    callback=lambda _, __, values: ",".join(values),
-    metavar="X=0,...",
-    help="Give variables a constant rule and initial value.",
-)
-all_states_option = click.option(
-    "--all-states", is_flag=True, help="Start from every state, ignoring initial values."
-)
-limit_option = click.option(
-    "--limit", default=20, show_default=True, metavar="N", help="List N at most. Counts are whole."
-)
-csv_option = click.option(
-    "--csv", type=OUTPUT, metavar="OUT", help="Write the listed states as a table."
-)
-report_option = click.option(
-    "--report", type=OUTPUT, metavar="OUT.html", help="Write a page that explains the result."
-)
-vcd_option = click.option(
-    "--vcd", type=OUTPUT, metavar="OUT", help="Write the run behind the result as a waveform."
-)
-timeout_option = click.option(
-    "--timeout", type=float, metavar="SECONDS", help="Answer `unknown` after this time."
-)
-cache_option = click.option(
-    "--no-cache", is_flag=True, expose_value=False, help="Take nothing from earlier runs."
-)
-
-
-def check_options(command: F) -> F:
-    engines = click.Choice(["auto", "sat", "bdd"], case_sensitive=False)
-    engine_option = click.option(
-        "--engine", type=engines, default="auto", help="Which solvers may be used."
-    )
-    return json_option(report_option(timeout_option(engine_option(cache_option(command)))))
-
-
-def storing_options(command: F) -> F:
-    for name, text in (
-        ("--export", "Write the question for other tools, as .aig or .cnf."),
-        ("--certificate", "Store the proof, for `verify recheck`."),
-    ):
-        command = click.option(name, type=OUTPUT, metavar="OUT", help=text)(command)
-    return command
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -242,6 +201,9 @@ def check(**arguments: Any) -> object:
 def recheck(**arguments: Any) -> object:
     """Check a stored proof. Exit status 1 means that it is rejected."""
     return _checked(verifier.recheck, arguments)
+
+
+verify.add_command(abnet)
 
 
 def _checked(command: Callable[..., R], arguments: dict[str, Any]) -> R:

@@ -66,10 +66,10 @@ class PairCheck:
         right: Model,
         started: R,
         channel: Channel[R],
-        right_text: str | None = None,
+        texts: tuple[str | None, str | None] = (None, None),
         finish: Callable[[R], R] = lambda result: result,
     ) -> R:
-        """`right_text` is for a model that is in no file. Every result goes through `finish`."""
+        """`texts` are for models that are in no file. Every result goes through `finish`."""
         try:
             pairing = pair(left, right, self.by_name)
         except PairingError as error:
@@ -88,10 +88,8 @@ class PairCheck:
             from verifier.commands.storing import Store
             from verifier.formats.certificate import Equivalent
 
-            claim, models = (
-                Equivalent(started.first, self.by_name),
-                [(left, None), (right, right_text)],
-            )
+            claim = Equivalent(started.first, self.by_name)
+            models = [(left, texts[0]), (right, texts[1])]
             store = Store(claim, models, self.choice, self.extras, channel)
             store.pair_in_advance(pairing, started.first)
         result, outcome = check_equivalence(

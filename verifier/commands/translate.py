@@ -100,7 +100,9 @@ def _check(
         return replace(draft, verdict=None, kind=kind, method="not proved", written=True)
     del translated
     channel.progress("reading the translation back")
-    return proof.run(original, read_back(blank.right, text), draft, channel, text, _finished)
+    return proof.run(
+        original, read_back(blank.right, text), draft, channel, (None, text), _finished
+    )
 
 
 def _finished(result: TranslateResult) -> TranslateResult:

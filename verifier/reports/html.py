@@ -28,7 +28,7 @@ class AlignedRow(NamedTuple):
 
 
 def page(result: CheckResult, stories: Sequence[Story] | None = None) -> str:
-    return framed(_headline(result)[1], section(result, stories))
+    return framed(headline(result)[1], section(result, stories))
 
 
 def framed(title: str, body: str) -> str:
@@ -41,7 +41,7 @@ def section_in(whole_page: str) -> str:
 
 
 def section(result: CheckResult, stories: Sequence[Story] | None = None) -> str:
-    word, claim, summary = _headline(result)
+    word, claim, summary = headline(result)
     common = {"result": result, "word": word, "claim": claim}
     if isinstance(result, SuiteResult):
         return render("suite.html", **common)
@@ -82,7 +82,7 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _headline(result: CheckResult) -> tuple[str, str, str]:
+def headline(result: object) -> tuple[str, str, str]:
     """The verdict, the claim, and the terminal's lines after them, up to any table of states."""
     first, *rest = terminal.render(result).split("\n")
     if isinstance(result, SuiteResult):
@@ -93,7 +93,7 @@ def _headline(result: CheckResult) -> tuple[str, str, str]:
     return word, claim, "\n".join(x.removeprefix("  ") for x in rest[:_SUMMARY_LINES]).strip("\n")
 
 
-def _attractors(result: CheckResult) -> Sequence[Attractor]:
+def _attractors(result: object) -> Sequence[Attractor]:
     if isinstance(result, FixedPointsResult):
         return [Attractor(1, (state,), None) for state in result.states]
     return result.attractors if isinstance(result, AttractorsResult) else ()

@@ -9,6 +9,9 @@ from typing import Any
 from bnlogic.numbers.text import exact_text
 from verifier.errors import InputError, ToolFault
 from verifier.results import (
+    AbnetExportResult,
+    AbnetPredictResult,
+    AbnetTrainResult,
     ArithResult,
     AttractorsResult,
     CheckResult,
@@ -63,6 +66,17 @@ def _(result: RunResult) -> dict[str, Any]:
 @fields.register
 def _(result: InfoResult) -> dict[str, Any]:
     return {key: value for key, value in asdict(result).items() if value is not None}
+
+
+@fields.register
+def _(result: AbnetTrainResult | AbnetPredictResult) -> dict[str, Any]:
+    return asdict(result)
+
+
+@fields.register
+def _(result: AbnetExportResult) -> dict[str, Any]:
+    own = {key: value for key, value in vars(result).items() if key != "proof"}
+    return (fields(result.proof) if result.proof else {}) | own
 
 
 def _check(result: CheckResult) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from functools import singledispatch
 
 from verifier.errors import InputError, ToolFault
 from verifier.formats.names import quoted
+from verifier.reports import abnet
 from verifier.reports.dynamics import dynamics_lines
 from verifier.reports.layout import (
     LISTED,
@@ -22,6 +23,9 @@ from verifier.reports.layout import (
 )
 from verifier.reports.suite import suite_lines
 from verifier.results import (
+    AbnetExportResult,
+    AbnetPredictResult,
+    AbnetTrainResult,
     ArithCounterexample,
     ArithResult,
     Counterexample,
@@ -49,6 +53,9 @@ def lines(result: object) -> Iterator[str]:
     raise TypeError(f"no text form for {type(result).__name__}")
 
 
+lines.register(AbnetTrainResult, abnet.training_lines)
+lines.register(AbnetPredictResult, abnet.prediction_lines)
+lines.register(AbnetExportResult, abnet.export_lines)
 lines.register(DynamicsResult, dynamics_lines)
 lines.register(SuiteResult, suite_lines)
 

@@ -20,7 +20,7 @@ def main(order: Path, answer: Path) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     function, arguments, wants_html = json.loads(order.read_text())
-    wants_html = wants_html and "report" in arguments
+    wants_html = wants_html and "report" in arguments and function != "abnet_export"
     if wants_html:
         arguments["report"] = arguments["report"] or str(answer.with_name("report.html"))
     result, status = attempt(lambda: getattr(verifier, function)(**arguments))

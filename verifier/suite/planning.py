@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from verifier.cli.main import INPUT, OUTPUT, verify
+from verifier.cli.main import verify
+from verifier.cli.options import INPUT, OUTPUT
 from verifier.errors import InputError
 from verifier.formats.names import suggestion
 from verifier.formats.spec import Spec

@@ -1,7 +1,7 @@
 """What programs and networks have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -92,3 +92,13 @@ class Model(ABC):
     @abstractmethod
     def round_cost(self) -> int:
         """About how many tenths of a microsecond one round takes to simulate, at most."""
+
+
+def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    """A name that is taken gets underscores."""
+    taken: dict[str, None] = {}
+    for name in names:
+        while name in taken:
+            name += "_"
+        taken[name] = None
+    return tuple(taken)

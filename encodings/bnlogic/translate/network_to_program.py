@@ -5,10 +5,11 @@ the next values from them. When the slowest has settled, a ring of clock predica
 register loads, so one round of the network is a fixed period of the program.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count
 
 from bnlogic.models.attention import Attention
+from bnlogic.models.base import distinct
 from bnlogic.models.formula import Formula
 from bnlogic.models.network import Network
 from bnlogic.models.operations import Plan
@@ -50,7 +51,7 @@ def network_to_program(network: Network) -> tuple[Program, int]:
     names += [*builder.names, *(f"clock_{phase}" for phase in range(len(clock)))]
     schedule = network.attention.schedule.stretched(period, builder.ready([condition]))
     program = Program(
-        names=_distinct(names),
+        names=distinct(names),
         rules=(*registers, *builder.rules, *((clock[at - 1],) for at in range(len(clock)))),
         initial=initial,
         printed=tuple(bit for node in network.printed for (bit,) in state[node]),
@@ -58,12 +59,3 @@ def network_to_program(network: Network) -> tuple[Program, int]:
         input_form=form,
     )
     return program, period
-
-
-def _distinct(names: Iterable[str]) -> tuple[str, ...]:
-    taken: dict[str, None] = {}
-    for name in names:
-        while name in taken:
-            name += "_"
-        taken[name] = None
-    return tuple(taken)

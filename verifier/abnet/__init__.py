@@ -1,0 +1,1 @@
+"""Aggregated sign networks, and their PAC-Bayes bound. There is no file and no solver here."""

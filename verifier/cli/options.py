@@ -1,0 +1,68 @@
+"""Flags that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# These tell `verify check` which arguments are files. The commands give the errors themselves.
+INPUT, OUTPUT = click.Path(readable=False), click.Path(readable=False)
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, value: context.meta.update(json=value),
+    help="Print one JSON object.",
+)
+fix_option = click.option(
+    "--fix",
+    multiple=True,
+    callback=lambda _, __, values: ",".join(values),
+    metavar="X=0,...",
+    help="Give variables a constant rule and initial value.",
+)
+all_states_option = click.option(
+    "--all-states", is_flag=True, help="Start from every state, ignoring initial values."
+)
+limit_option = click.option(
+    "--limit", default=20, show_default=True, metavar="N", help="List N at most. Counts are whole."
+)
+csv_option = click.option(
+    "--csv", type=OUTPUT, metavar="OUT", help="Write the listed states as a table."
+)
+report_option = click.option(
+    "--report", type=OUTPUT, metavar="OUT.html", help="Write a page that explains the result."
+)
+vcd_option = click.option(
+    "--vcd", type=OUTPUT, metavar="OUT", help="Write the run behind the result as a waveform."
+)
+timeout_option = click.option(
+    "--timeout", type=float, metavar="SECONDS", help="Answer `unknown` after this time."
+)
+certificate_option = click.option(
+    "--certificate", type=OUTPUT, metavar="OUT", help="Store the proof, for `verify recheck`."
+)
+export_option = click.option(
+    "--export",
+    type=OUTPUT,
+    metavar="OUT",
+    help="Write the question for other tools, as .aig or .cnf.",
+)
+cache_option = click.option(
+    "--no-cache", is_flag=True, expose_value=False, help="Take nothing from earlier runs."
+)
+
+
+def check_options(command: F) -> F:
+    engines = click.Choice(["auto", "sat", "bdd"], case_sensitive=False)
+    engine_option = click.option(
+        "--engine", type=engines, default="auto", help="Which solvers may be used."
+    )
+    return json_option(report_option(timeout_option(engine_option(cache_option(command)))))
+
+
+def storing_options(command: F) -> F:
+    return certificate_option(export_option(command))

@@ -1,0 +1,77 @@
+"""The results of `verify abnet` as terminal text."""
+
+import math
+from collections.abc import Iterator
+
+from verifier.reports.layout import counted, method_lines, note_lines, table
+from verifier.results import AbnetExportResult, AbnetPredictResult, AbnetTrainResult
+
+NAMES = {"abnet": "ABNet", "pbgnet": "PBGNet"}
+
+_RULE_LENGTH = 400
+
+
+def _upward(bound: float) -> str:
+    return f"{math.ceil(bound * 10**4) / 10**4:.4f}"
+
+
+def training_lines(result: AbnetTrainResult) -> Iterator[str]:
+    word = "CERTIFIED" if result.certified else "UNCERTIFIED"
+    claim = f"the expected error of a randomly drawn network is at most {_upward(result.bound)}"
+    yield f"{word}  {claim}"
+    yield ""
+    shape = f"{NAMES[result.method]}, {counted(result.layers, 'hidden layer')} of {result.width}"
+    yield f"  network  {shape}, from epoch {result.epoch}, {result.seconds:.1f} s"
+    sample = f"n = {result.n:,}, delta = {result.delta:.3g}"
+    yield f"  bound    q = {result.train_loss:.4f}, KL = {result.kl:.1f}, {sample}"
+    yield f"  train    loss {result.train_loss:.4f}, error {result.train_error:.4f}"
+    if result.test_error is not None:
+        rows = counted(result.test_rows, "row")
+        yield f"  test     loss {result.test_loss:.4f}, error {result.test_error:.4f}, on {rows}"
+    share = f"the network answers +1 on {result.positive_share:.1%}"
+    yield f"  majority error {result.majority_error:.4f}; {share}"
+    yield f"  wrote    {result.model}"
+    if len(result.candidates) > 1:
+        yield ""
+        tried = [
+            [NAMES[x.method], str(x.layers), str(x.width), _upward(x.bound), _share(x.test_error)]
+            for x in result.candidates
+        ]
+        yield from (
+            f"  {x}" for x in table([["method", "layers", "width", "bound", "test error"], *tried])
+        )
+    yield from note_lines(result.notes)
+
+
+def _share(value: float | None) -> str:
+    return "" if value is None else f"{value:.4f}"
+
+
+def prediction_lines(result: AbnetPredictResult) -> Iterator[str]:
+    minus, plus = ("|".join(classes) for classes in (result.negative, result.positive))
+    rows = [
+        [str(at), f"{x:+.6f}", plus if x > 0 else minus] for at, x in enumerate(result.outputs, 1)
+    ]
+    yield from table([["row", "output", "class"], *rows])
+    if result.loss is not None:
+        yield ""
+        yield f"against the labels: loss {result.loss:.4f}, error {result.error_rate:.4f}"
+    yield from note_lines(result.notes)
+
+
+def export_lines(result: AbnetExportResult) -> Iterator[str]:
+    system = "({},{},{})".format(*result.system)
+    if result.proof is None or result.rule is None:
+        yield f"WROTE  {result.file}, the mean network in {system}, with {result.nodes:,} nodes"
+        yield ""
+    else:
+        claim = f"{result.file} is equivalent in binary to the layers after the first, in {system}"
+        yield f"PROVED  {claim}" if result.written else f"UNKNOWN  whether {claim}"
+        yield ""
+        yield f"  rule     {result.rule[:_RULE_LENGTH]}{' ...' * (len(result.rule) > _RULE_LENGTH)}"
+        yield from method_lines(result.proof)
+        yield f"  wrote    {result.file if result.written else 'nothing'}"
+    if result.rows is not None:
+        rows = counted(result.rows, "row")
+        yield f"  rounding changes the prediction on {result.changed:,} of {rows}"
+    yield from note_lines(result.notes)
