@@ -11,8 +11,13 @@ import pytest
 import brute_force
 import generators
 import verifier
+from bnlogic.circuits.aig import Aig, Circuit
+from bnlogic.circuits.lower_dynamics import LoweredModel
 from bnlogic.models.fixing import from_any_state
 from support import CASES, SPECS, cli, cli_json, conjunction, counter, held, model, xor
+from verifier.engines.frames import SettlingFrames
+from verifier.engines.sat import Solver
+from verifier.engines.simulation import exhaustive_batches
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "30")))
 ENGINES = ["auto", "sat", "bdd"]
@@ -101,6 +106,47 @@ def test_halting_agrees_with_brute_force(kind, seed, write, monkeypatch):
             "proved",
             max(brute_force.long_run(subject).times.values()),
         )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", [generators.program, boolean_network])
+def test_settled_latches_change_no_answer(kind, seed, write, monkeypatch):
+    monkeypatch.setattr("verifier.engines.convergence.SAMPLE_LANES", 1)
+    monkeypatch.setattr("verifier.engines.convergence._FEW_HELD", -1)
+    monkeypatch.setattr("verifier.engines.convergence._EFFORT_BEFORE_SETTLING", 0)
+    monkeypatch.setattr("verifier.engines.frames._LANES_OF_A_DENSITY", 1)
+    monkeypatch.setattr("verifier.engines.frames._LANES_OF_A_COUNTEREXAMPLE", 1)
+    text = kind(random.Random(f"settling {seed}"))
+    truth, path = brute_force.long_run(model(text)), write("m.bnl", text)
+    assert verifier.transient(path, engine="sat").time == max(truth.times.values())
+    assert verifier.attractors(path, engine="sat").by_period == Counter(map(len, truth.basins))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_settling_frames_hold_the_states_of_all_runs(seed, monkeypatch):
+    monkeypatch.setattr("verifier.engines.frames._LANES_OF_A_DENSITY", 1)
+    system, aig = LoweredModel(model(boolean_network(random.Random(seed)))).dynamics(), Aig()
+    parameters = aig.leaves(system.parameter_count)
+    frames = SettlingFrames(system, aig, parameters, Solver(aig))
+    (batch,) = exhaustive_batches(len(parameters))
+    state = system.start.evaluate(batch.parameters, batch.mask)
+    for round in range(20):
+        circuit = Circuit(aig, parameters, frames[round])
+        assert circuit.evaluate(batch.parameters, batch.mask) == state
+        state = system.step.evaluate(state, batch.mask)
+
+
+@pytest.mark.parametrize(
+    ("rules", "closed"),
+    [
+        ("b :- a", True),
+        ("b :- 1\nb^0 = 1", True),
+        ("b :- a\nb^0 = 0", False),
+        ("b :- 1\nb^0 = 0", False),
+    ],
+)
+def test_a_proof_about_one_round_is_reused_only_where_any_round_can_be_the_first(rules, closed):
+    assert LoweredModel(model(f"a :- !b\n{rules}")).dynamics().starts_are_closed == closed
 
 
 NEEDLE = conjunction(40, "x")

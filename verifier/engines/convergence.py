@@ -2,7 +2,8 @@
 
 Simulation suggests a time k and some periods. SAT is asked for a run whose state in round k comes
 back after none of them, until there is none. A hard question is split on a variable that keeps its
-value. Where none is left, the states of an early round are listed, as those are often few.
+value, and where those are many, the latches are first proved to settle one by one. Where no such
+variable is left, the states of an early round are listed, as those are often few.
 """
 
 import random
@@ -10,51 +11,32 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from bnlogic.circuits import words
 from bnlogic.circuits.aig import Aig
 from bnlogic.circuits.dynamics import Dynamics
 from bnlogic.circuits.inputs import SAMPLE_LANES, words_of
 from verifier.engines.answers import GaveUp
+from verifier.engines.frames import MAX_GATES, Frames, SettlingFrames, TooLong, around, setting_of
 from verifier.engines.orbits import Report, Seen, survey
 from verifier.engines.sat import Solver
 from verifier.engines.simulation import lanes_of
 from verifier.engines.workers import Pool, core_count
 
-_MAX_GATES = 4_000_000
 _MAX_ROUNDS = 20_000
 # With few variables to split on, all their values can be tried, and once the whole has proved
 # hard it pays to split early.
 _FEW_HELD = 12
-_CONFLICTS_UNSPLIT = 50_000
 _CONFLICTS_WITH_FEW = 1500
 _CONFLICTS_WITH_MANY = 200_000
+# In conflicts times gates, since a conflict takes longer in a larger graph.
+_EFFORT_BEFORE_SPLITTING = 4 * 10**8
+_EFFORT_BEFORE_SETTLING = 3 * 10**7
+_FEWEST_CONFLICTS, _MOST_CONFLICTS = 300, 50_000
 _FUNNEL_ROUND = 20
 _FUNNEL_STATES = 20_000
 _FUNNEL_LANES = 256
 
 # The values of the held latches on which a question has been split.
 _Cube = dict[int, int]
-
-
-class TooLong(Exception):
-    """Some run is too long to unroll."""
-
-
-class Frames:
-    """The states of all runs, round by round, in one graph."""
-
-    def __init__(self, system: Dynamics, aig: Aig, first: list[int]) -> None:
-        self._system, self._aig, self._states = system, aig, [first]
-
-    def __getitem__(self, round: int) -> list[int]:
-        while len(self._states) <= round:
-            if len(self._aig) > _MAX_GATES:
-                raise TooLong
-            self._states.append(self._system.step.build(self._aig, self._states[-1]))
-        return self._states[round]
-
-    def returns(self, round: int, after: int) -> int:
-        return words.equal(self._aig, self[round], self[round + after])
 
 
 def converge(system: Dynamics, report: Report, until_cycle: bool = False) -> Seen:
@@ -94,9 +76,15 @@ def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> S
     reads = Counter(source for latch, each in sources for source in each if source != latch)
     splitting = sorted(filter(reads.__getitem__, held), key=reads.__getitem__)
     search = _Search(part, system.parameters_of(cube), report, until_cycle)
-    conflicts = _CONFLICTS_WITH_FEW if cube else _CONFLICTS_UNSPLIT
     try:
-        if search.run(conflicts if len(splitting) <= _FEW_HELD else _CONFLICTS_WITH_MANY):
+        search.sample()
+        if len(splitting) > _FEW_HELD:
+            done = part.starts_are_closed and search.run_or_settle()
+            done = done or search.run(_CONFLICTS_WITH_MANY)
+        else:
+            conflicts = search.conflicts_for(_EFFORT_BEFORE_SPLITTING)
+            done = search.run(_CONFLICTS_WITH_FEW if cube else conflicts + 1)
+        if done:
             return search.seen
         if splitting:
             return splitting[-1]
@@ -123,10 +111,31 @@ class _Search:
     def _has_enough(self) -> bool:
         return self._until_cycle and self.seen.has_cycle
 
+    def sample(self) -> None:
+        self._climb(self._system.samples)
+
+    def conflicts_for(self, effort: int) -> int:
+        rounds = self.seen.time + max(self.seen.periods, default=1)
+        return min(effort // (rounds * len(self._system.step.gates) + 1), _MOST_CONFLICTS)
+
+    def run_or_settle(self) -> bool:
+        """False if the question is hard. The frames then prove where each latch settles."""
+        conflicts = self.conflicts_for(_EFFORT_BEFORE_SETTLING)
+        if conflicts >= _FEWEST_CONFLICTS and self.run(conflicts):
+            return True
+        self._aig = aig = Aig()
+        self._parameters, self._solver = aig.leaves(self._system.parameter_count), Solver(aig)
+        self._frames = frames = SettlingFrames(self._system, aig, self._parameters, self._solver)
+        round = 0
+        while round < self.seen.time and not self._has_enough:
+            frames[round := self.seen.time]
+            if found := frames.counterexamples[-SAMPLE_LANES:]:
+                self._climb(words_of(found))
+        return False
+
     def run(self, conflicts: int | None) -> bool:
         """False if one question takes more conflicts than that."""
         seen, solver = self.seen, self._solver
-        self._climb(self._system.samples)
         while not self._has_enough:
             longest = [
                 x for x in seen.periods if not any(y > x and y % x == 0 for y in seen.periods)
@@ -140,7 +149,7 @@ class _Search:
             if not found:
                 return found is not None
             known = seen.time, len(seen.periods)
-            self._climb(self._around(self._setting(solver), SAMPLE_LANES))
+            self._climb(around(setting_of(solver, self._parameters), SAMPLE_LANES, self._rng))
             if known == (seen.time, len(seen.periods)) and not self._has_enough:
                 raise AssertionError("a run that SAT found does not show in the simulation")
         return True
@@ -164,7 +173,7 @@ class _Search:
         variables = list(map(solver.encode, self._frames[round]))
         settings: dict[str, str] = {}
         while solver.solve([]):
-            parameters = self._around(self._setting(solver), _FUNNEL_LANES)
+            parameters = around(setting_of(solver, self._parameters), _FUNNEL_LANES, self._rng)
             state = system.start.evaluate(parameters, mask)
             for _ in range(round):
                 state = system.step.evaluate(state, mask)
@@ -181,14 +190,10 @@ class _Search:
                 return None
         return list(settings.values())
 
-    def _setting(self, solver: Solver) -> list[int]:
-        true_leaves = solver.true_leaves()
-        return [int(leaf in true_leaves) for leaf in self._parameters]
-
     def _follow(self, parameters: Sequence[int], lanes: int) -> None:
         system, seen, mask = self._system, self.seen, (1 << lanes) - 1
         size = len(system.step.gates) + system.latch_count + 1
-        most = min(_MAX_ROUNDS, max(256, 4 * _MAX_GATES // size))
+        most = min(_MAX_ROUNDS, max(256, 4 * MAX_GATES // size))
         given = [
             self._given[at] * mask if at in self._given else x & mask
             for at, x in enumerate(parameters)
@@ -204,13 +209,4 @@ class _Search:
         while time != self.seen.time and not self._has_enough:
             time = self.seen.time
             self._follow(parameters, SAMPLE_LANES)
-            parameters = self._around(self.seen.slowest, SAMPLE_LANES)
-
-    def _around(self, setting: Sequence[int], lanes: int) -> list[int]:
-        """The setting in lane 0, and with about one bit in sixteen flipped in the others."""
-
-        def flips() -> int:
-            a, b, c, d = (self._rng.getrandbits(lanes) for _ in range(4))
-            return a & b & c & d & ~1
-
-        return [flips() ^ bit * ((1 << lanes) - 1) for bit in setting]
+            parameters = around(self.seen.slowest, SAMPLE_LANES, self._rng)

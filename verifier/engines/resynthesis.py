@@ -7,8 +7,8 @@ from dataclasses import replace
 from bnlogic.circuits.aig import Aig, Circuit
 from bnlogic.circuits.dynamics import Dynamics
 
-_MAX_SUPPORT = 40
-_MAX_NODES = 2000
+_MAX_SUPPORT = 64
+_MAX_NODES = 30_000
 _MAX_LATCHES = 2000
 # A rule is rebuilt if it has more gates than this for each variable.
 _GATES_PER_VARIABLE = 3

@@ -5,6 +5,7 @@ few, and else counted.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from bnlogic.circuits import words
@@ -12,7 +13,8 @@ from bnlogic.circuits.aig import TRUE, Aig
 from bnlogic.circuits.dynamics import Core, Dynamics
 from verifier.engines import counting
 from verifier.engines.answers import GaveUp
-from verifier.engines.convergence import Frames, TooLong, converge
+from verifier.engines.convergence import converge
+from verifier.engines.frames import Frames, TooLong
 from verifier.engines.orbits import (
     Ask,
     Census,
@@ -27,11 +29,15 @@ from verifier.engines.orbits import (
 )
 from verifier.engines.resynthesis import resynthesised
 from verifier.engines.sat import Solver
+from verifier.engines.workers import Pool, core_count
 
 METHOD = "SAT"
 
 # So many attractors of one period are listed before the counter is called.
 _LISTED = 200
+
+# The number of attractors of one period, and a state of each of some of them.
+_Tally = tuple[int, list[list[int]]]
 
 
 def solve(system: Dynamics, query: Query, report: Report) -> Finding:
@@ -54,15 +60,48 @@ def _census(core: Core, query: Query, report: Report) -> Census:
     seen = Seen() if only_fixed and system.closed else converge(system, report)
     # A run that comes back after d rounds may have any divisor of d as its period.
     divisors = {x for y in seen.periods for x in range(1, y + 1) if y % x == 0}
-    by_period: dict[int, int] = {}
-    cycles: list[Cycle] = []
-    for period in [1] if only_fixed else sorted(divisors):
-        count, states = _Periodic(system, seen.time, period).census(query.limit - len(cycles))
-        by_period |= {period: count} if count else {}
-        for state in states:
-            basin = _basin(system, seen.time, state, period) if query.basins else None
-            cycles.append(Cycle(period, core.lifted(state), basin))
+    periods = [1] if only_fixed else sorted(divisors)
+    found = _censuses(system, seen.time, periods, query.limit, report)
+    listed = [(period, state) for period in periods for state in found[period][1]]
+    cycles = [
+        Cycle(x, core.lifted(state), _basin(system, seen.time, state, x) if query.basins else None)
+        for x, state in listed[: query.limit]
+    ]
+    by_period = {period: found[period][0] for period in periods if found[period][0]}
     return Census(f"{METHOD} and model counting", by_period, cycles)
+
+
+def _censuses(
+    system: Dynamics, time: int, periods: list[int], limit: int, report: Report
+) -> dict[int, _Tally]:
+    """The periods share the cores. The longest take most time, so they start first."""
+    if len(periods) == 1:
+        return {periods[0]: _Periodic(system, time, periods[0]).census(limit)}
+    pending, found = list(periods), dict[int, _Tally]()
+
+    def keep(period: int, result: _Tally | GaveUp) -> None:
+        if isinstance(result, GaveUp):
+            raise TooLong
+        found[period] = result
+        start_next()
+
+    def start_next() -> None:
+        if pending:
+            period = pending.pop()
+            pool.start(partial(_tally, system, time, period, limit), partial(keep, period), report)
+
+    with Pool() as pool:
+        for _ in range(core_count()):
+            start_next()
+        pool.run(lambda: False)
+    return found
+
+
+def _tally(system: Dynamics, time: int, period: int, limit: int, _: Report) -> _Tally | GaveUp:
+    try:
+        return _Periodic(system, time, period).census(limit)
+    except TooLong:
+        return GaveUp("")
 
 
 class _Periodic:
@@ -84,8 +123,7 @@ class _Periodic:
         sooner = [frames.returns(time, period // prime) ^ 1 for prime in prime_factors(period)]
         self._holds = aig.all([reached, frames.returns(time, period), *sooner])
 
-    def census(self, wanted: int) -> tuple[int, list[list[int]]]:
-        """The number of attractors, and a state of so many of them."""
+    def census(self, wanted: int) -> _Tally:
         most = max(wanted, _LISTED) + 1
         states = list(islice(self._attractors(), most))
         count = len(states)

@@ -51,6 +51,17 @@ class Dynamics:
             if then == 2 * x + 2 and first > TRUE and uses[first >> 1] == 1
         ]
 
+    @property
+    def starts_are_closed(self) -> bool:
+        """If so, a step from a start state gives a start state."""
+        free = [literal >> 1 for literal in self.start.outputs if literal > TRUE]
+        pairs = zip(self.start.outputs, self.step.outputs, strict=True)
+        return (
+            not self.start.gates
+            and len(set(free)) == len(free)
+            and all(first > TRUE or first == then for first, then in pairs)
+        )
+
     def given(self, values: Mapping[int, int]) -> "Dynamics":
         """The runs in which some held latches have these values."""
         aig = Aig()
