@@ -14,7 +14,6 @@ from pairs import KINDS, random_pair, written
 from support import CASES, SPECS, cli, cli_json, conjunction, counter, held, model
 from verifier.errors import Rejected
 from verifier.formats.certificate import read_certificate
-from verifier.formats.files import Source
 from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge
 
@@ -29,7 +28,7 @@ def stored(name):
 def rejection(content):
     """Why the kernel rejects it, or None."""
     try:
-        certificate = read_certificate(Source.of_text("test.cert", json.dumps(content)))
+        certificate = read_certificate("test.cert", json.dumps(content).encode())
         for duty in obligations(certificate, models_of(certificate)):
             discharge(duty, None)
     except (Rejected, verifier.InputError) as error:
@@ -220,7 +219,16 @@ def test_exit_statuses(write):
     text = (STORED / "and.cert").read_text()
     status, report = cli_json("recheck", STORED / "and.cert")
     assert (status, report["claim"]) == (0, "and.bnl and and.nn are equivalent in binary")
-    for damaged in (text[:-3], text[: len(text) // 2], "", "[1]", "[" * 100_000):
+    renamed = [text.replace('"and.nn"', name) for name in ('"and.txt"', r'"\ud800.nn"')]
+    for damaged in (
+        text[:-3],
+        text[: len(text) // 2],
+        "",
+        "[1]",
+        "[" * 100_000,
+        "\0" * 999,
+        *renamed,
+    ):
         done = cli("recheck", write("damaged.cert", damaged))
         assert (done.returncode, done.stdout[:8]) == (1, "REJECTED")
     later = cli("recheck", write("later.cert", text.replace('"format": 1', '"format": 2')))

@@ -162,6 +162,51 @@ def test_a_check_waits_for_the_file_that_an_earlier_one_writes(spec):
     assert verifier.check(path, jobs=3).status == 0
 
 
+def test_no_output_replaces_a_file_that_the_checks_need(spec):
+    path = spec(PROVED, {"run": "equiv and.bnl and.nn --report checks.toml"})
+    before = {x: x.read_bytes() for x in path.parent.iterdir()}
+    for name in ("and.nn", "checks.toml", "next.toml"):
+        assert cli("check", "--junit", path.with_name(name), path).returncode == 2
+    assert [check.status for check in verifier.check(path).checks] == [0, 2]
+    assert {x: x.read_bytes() for x in path.parent.iterdir()} == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+def test_links_are_followed(spec, tmp_path):
+    path, other = spec(PROVED), tmp_path / "elsewhere"
+    other.mkdir()
+    shutil.copy(SPECS / "and.bnl", other)
+    shutil.copy(SPECS / "and_saturated.nn", other / "and.nn")
+    (other / "checks.toml").symlink_to(path)
+    (other / "back").symlink_to(path.parent)
+    (path.parent / "linked").symlink_to(other)
+    assert [check.verdict for check in verifier.check(path.parent).checks] == ["proved", "refuted"]
+
+
+def test_an_old_certificate_keeps_no_check_green(spec):
+    path = spec({"run": "equiv and.bnl and.nn --certificate and.cert"})
+    assert verifier.check(path).status == 0
+    shutil.copy(SPECS / "and_saturated.nn", path.with_name("and.nn"))
+    spec(
+        {"run": "recheck and.cert"}, {"run": "arith add --system 2,1,2 --reference --certificate a"}
+    )
+    assert [check.reason for check in verifier.check(path).checks] == [
+        "the certificate is about an earlier version of and.nn",
+        "proved, but the certificate was not written",
+    ]
+
+
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_no_text_of_a_user_is_a_command_to_github(flags, spec, write, monkeypatch):
+    monkeypatch.setitem(ENVIRONMENT, "GITHUB_ACTIONS", "true")
+    for path in (spec(REFUTED | {"name": "##[warning]x"}), write("bad.toml", "::warning::x")):
+        done = cli("check", path, *flags)
+        lines = (done.stdout + done.stderr).splitlines()
+        obeyed = [x for x in lines if x.lstrip().startswith("::") or "##[" in x]
+        assert obeyed
+        assert all(line.startswith("::error file=") for line in obeyed)
+
+
 def test_terminal_junit_and_github(spec, tmp_path):
     odd = "<b>&\x1b 100%,\n::error::|"
     spec(PROVED, REFUTED | {"name": odd}, UNKNOWN, BAD)
@@ -302,6 +347,10 @@ def test_the_pytest_plugin(spec, tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\nverify_specs = proofs/*.toml\n")
     assert "1 failed, 2 passed" in run_pytest(tmp_path)
     assert "1 passed in" in run_pytest(tmp_path, "tests")
+    shutil.copytree(tmp_path / "proofs", tmp_path / "build")
+    (tmp_path / "pytest.ini").write_text("[pytest]\nverify_specs = build\n")
+    assert "1 failed, 2 passed" in run_pytest(tmp_path)
+    assert "1 passed, 2 deselected" in run_pytest(tmp_path, "-m", "not verify")
 
 
 def test_assert_equivalent(spec):

@@ -51,6 +51,20 @@ def test_a_translation(out, write):
     assert their_verdict(out) == "proved"
 
 
+def test_a_translation_that_agrees_only_in_the_scheduled_round(write, tmp_path):
+    if TOOLS[".aig"] is None:
+        pytest.skip("ABC is not installed")
+    rest = "\na^0 = 0\nb^0 = 0\ny^0 = 0\nprint y\nattention rounds 1"
+    sums, differences = (
+        write(f"{name}.nn", f"system 2 1 2\nc :- c\na :- c\nb :- c\ny :- a {sign} b{rest}")
+        for name, sign in (("sums", "+"), ("differences", "-"))
+    )
+    program, out = tmp_path / "sums.bnl", tmp_path / "question.aig"
+    verifier.translate(sums, program)
+    assert verifier.equiv(program, differences, export=out).verdict == "proved"
+    assert their_verdict(out) == "proved"
+
+
 @pytest.mark.parametrize("name, verdict", [("once", "proved"), ("three_rules", "refuted")])
 def test_halting(name, verdict, out):
     assert verifier.halting(SPECS / f"{name}.bnl", export=out).verdict == verdict

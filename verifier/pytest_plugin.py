@@ -14,7 +14,11 @@ import pytest
 if TYPE_CHECKING:
     from verifier.formats.spec import Spec
 
-_PATHS = pytest.StashKey[list[Path]]()
+# Each spec file, and whether it was only found in a folder.
+_FILES = pytest.StashKey[dict[Path, bool]]()
+# Those that are to run even where pytest's own search does not come by them.
+_WANTED = pytest.StashKey[list[Path]]()
+_COLLECTED = pytest.StashKey[set[Path]]()
 _HELP = "spec files of bnl-verify, folders of them or patterns, to run as tests"
 
 
@@ -25,37 +29,50 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "verify: a check from a spec file of bnl-verify")
-    given = _matches(config.getoption("verify_specs"), config.invocation_params.dir)
+    given = _files(config.getoption("verify_specs"), config.invocation_params.dir)
     root = config.inipath.parent if config.inipath else config.rootpath
-    configured = _matches(config.getini("verify_specs"), root)
-    config.stash[_PATHS] = given + configured
-    # Paths on the command line narrow the run, so the setting adds to it only without them.
-    chosen = config.args_source is pytest.Config.ArgsSource.ARGS
-    covered = [Path(os.path.abspath(config.invocation_params.dir / x)) for x in config.args]
-    for path in given + ([] if chosen else configured):
-        if not any(path.is_relative_to(each) for each in covered):
-            config.args.append(str(path))
+    configured = _files(config.getini("verify_specs"), root)
+    config.stash[_FILES] = configured | given
+    # Paths on the command line narrow the run, and the setting adds only what lies in them.
+    chosen = [Path(os.path.abspath(config.invocation_params.dir / x)) for x in config.args]
+    narrowed = config.args_source is pytest.Config.ArgsSource.ARGS
+    within = [x for x in configured if not narrowed or any(map(x.is_relative_to, chosen))]
+    config.stash[_WANTED] = list(dict.fromkeys([*within, *given]))
 
 
-def _matches(patterns: list[str], folder: Path) -> list[Path]:
-    paths = []
+def _files(patterns: list[str], folder: Path) -> dict[Path, bool]:
+    if not patterns:
+        return {}
+    from verifier.errors import InputError
+    from verifier.formats.spec import spec_files
+
+    files: dict[Path, bool] = {}
     for pattern in patterns:
-        found = (
-            [pattern]
-            if (folder / pattern).exists()
-            else glob(pattern, root_dir=folder, recursive=True)
-        )
+        is_path = (folder / pattern).exists()
+        paths = [pattern] if is_path else sorted(glob(pattern, root_dir=folder, recursive=True))
+        try:
+            found = spec_files([os.path.abspath(folder / each) for each in paths])
+        except InputError as error:
+            raise pytest.UsageError(f"verify_specs: {error}") from None
         if not found:
-            raise pytest.UsageError(f"verify_specs: nothing is found at {pattern}")
-        paths += [Path(os.path.abspath(folder / each)) for each in sorted(found)]
-    return paths
+            raise pytest.UsageError(f"verify_specs: no spec file is found at {pattern}")
+        files |= {Path(file): in_folder for file, in_folder in found.items()}
+    return files
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    named = any(map(file_path.is_relative_to, parent.config.stash[_PATHS]))
-    if named and file_path.suffix.lower() == ".toml":
+    if file_path in parent.config.stash[_FILES]:
         return SpecFile.from_parent(parent, path=file_path)
     return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    """pytest keeps out of some folders, such as `build` and hidden ones."""
+    stash = session.config.stash
+    for path in stash[_WANTED]:
+        if path not in stash.get(_COLLECTED, ()):
+            items += session.genitems(SpecFile.from_parent(session, path=path))
 
 
 class SpecFile(pytest.File):
@@ -65,9 +82,9 @@ class SpecFile(pytest.File):
         from verifier.formats.spec import is_foreign, read_specs
         from verifier.reports import terminal
 
+        self.config.stash.setdefault(_COLLECTED, set()).add(self.path)
         try:
-            source = read_source(str(self.path))
-            in_folder = self.path not in self.config.stash[_PATHS]
+            source, in_folder = read_source(str(self.path)), self.config.stash[_FILES][self.path]
             specs = [] if in_folder and is_foreign(source) else read_specs(source)
         except InputError as error:
             raise self.CollectError(terminal.render(error)) from None

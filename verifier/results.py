@@ -256,6 +256,8 @@ class RecheckResult(CheckResult):
     # What the certificate says, and the names of the files in it. Empty if it cannot be read.
     claim: str = ""
     files: tuple[str, ...] = ()
+    # Those of the names at which there is now a file with other content.
+    changed: tuple[str, ...] = ()
     # Those that were found to hold.
     obligations: tuple[str, ...] = ()
     reason: str | None = None

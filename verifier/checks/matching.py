@@ -13,6 +13,7 @@ from bnlogic.circuits.clocked import Clocked
 from bnlogic.circuits.overlay import Overlay
 from bnlogic.circuits.product import printing_system, stalling_product
 from bnlogic.circuits.transition import TransitionSystem
+from bnlogic.models.attention import ALWAYS
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Pairing
 from bnlogic.models.program import Program
@@ -32,6 +33,7 @@ from verifier.evidence.sampling import sample_network
 from verifier.results import Delay
 
 METHOD = "induction with lemmas"
+_LOCAL = f"{METHOD} and local proofs"
 
 _SIMULATED_GATES = 20_000_000
 _MIN_STEPS, _MAX_STEPS = 6, 64
@@ -60,7 +62,8 @@ def match(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
         _settle(overlay, list(disagreements.values()), settings) if disagreements else Safe(METHOD)
     )
     if isinstance(answer, Safe):
-        return _proof(overlay, answer.method)
+        claims_all = settings.first is None and clocked.schedule == ALWAYS
+        return _proof(overlay, answer.method, claims_all or answer.method in (METHOD, _LOCAL))
     if not isinstance(answer, Unsafe):
         return None
     settings.progress("replaying a counterexample")
@@ -73,7 +76,7 @@ def match(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     return Refutation(answer.method, replay.difference, partial(locate, overlay, disagreements))
 
 
-def _proof(overlay: Overlay, method: str) -> Proof:
+def _proof(overlay: Overlay, method: str, in_all_periods: bool) -> Proof:
     clocked, network = overlay.clocked, overlay.network
     alignment = Alignment((0, 0), (1, clocked.period), (), ((0, clocked.phase),))
     always = network.attention.is_unconditional
@@ -83,7 +86,7 @@ def _proof(overlay: Overlay, method: str) -> Proof:
         None if always else partial(printing_system, overlay.aig, overlay.parameters, machine)
     )
     delay = Delay(alignment.delay_bound(clocked.schedule), always)
-    return Proof(method, delay, seen, printing, overlay)
+    return Proof(method, delay, seen, printing, overlay, in_all_periods=in_all_periods)
 
 
 def _settle(overlay: Overlay, disagreements: list[int], settings: Settings) -> Answer:
@@ -113,7 +116,7 @@ def _settle(overlay: Overlay, disagreements: list[int], settings: Settings) -> A
             pool.run(lambda: True in local or portfolio.answer)
             if True not in local:
                 return portfolio.answer or GaveUp("no engine has an answer")
-    return Safe(f"{METHOD} and local proofs")
+    return Safe(_LOCAL)
 
 
 def _simulate(system: TransitionSystem) -> Unsafe | None:

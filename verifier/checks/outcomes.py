@@ -43,6 +43,8 @@ class Proof:
     basis: Basis
     # Whether a bad state of that system is sure to be real.
     exact: bool = True
+    # Whether a matched pair prints alike in all periods, and not just in those that are claimed.
+    in_all_periods: bool = True
 
 
 @dataclass(frozen=True)

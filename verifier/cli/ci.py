@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TextIO
 
+from verifier.cli.outcome import inert, under_github
 from verifier.errors import InputError
 from verifier.reports.suite import annotation, annotations, check_line, step_summary
 from verifier.results import SpecOutcome, SuiteResult
 
 
 def print_outcome(outcome: SpecOutcome) -> None:
-    _print([check_line(outcome)], sys.stdout)
+    _print([inert(check_line(outcome))], sys.stdout)
 
 
 def annotated(check: Callable[[], SuiteResult], as_json: bool) -> SuiteResult:
-    if os.environ.get("GITHUB_ACTIONS") != "true":
+    if not under_github():
         return check()
     # The runner reads both streams, and with --json the first has one object and nothing else.
     stream, workspace = (

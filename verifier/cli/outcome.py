@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import re
 import signal
 import sys
 import traceback
@@ -69,6 +70,18 @@ def prepare_process() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+def under_github() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def inert(text: str, as_json: bool = False) -> str:
+    """GitHub's runner obeys a line that starts with `::` or has `##[` in it."""
+    if not under_github():
+        return text
+    text = text.replace("##[", r"#\u0023[" if as_json else "## [")
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text)
+
+
 def _report(result: object, as_json: bool, status: int) -> int:
     if as_json:
         from verifier.reports.json import render
@@ -76,7 +89,7 @@ def _report(result: object, as_json: bool, status: int) -> int:
         from verifier.reports.terminal import render
     stream = sys.stderr if isinstance(result, Exception) and not as_json else sys.stdout
     try:
-        print(render(result), file=stream, flush=True)
+        print(inert(render(result), as_json), file=stream, flush=True)
     except OSError as error:
         # Python flushes once more at exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -11,7 +11,7 @@ from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.options import run_check
 from verifier.errors import InputError, Rejected
 from verifier.formats.certificate import Certificate, Equivalent, File, Halts, read_certificate
-from verifier.formats.files import read_source
+from verifier.formats.files import read_bytes, read_source
 from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge
 from verifier.reports.layout import SENSES
@@ -44,17 +44,15 @@ def _check(
     result: RecheckResult, checker: str | None, channel: Channel[RecheckResult]
 ) -> RecheckResult:
     try:
-        certificate = read_certificate(read_source(result.file))
+        certificate = read_certificate(result.file, read_bytes(result.file))
         files = certificate.files
+        changed = tuple(file.name for file in files if _has_changed(file))
         result = replace(
             result,
             claim=_claim(certificate),
             files=tuple(file.name for file in files),
-            notes=tuple(
-                f"{file.name} now differs from the copy in the certificate"
-                for file in files
-                if _has_changed(file)
-            ),
+            changed=changed,
+            notes=tuple(f"{x} now differs from the copy in the certificate" for x in changed),
         )
         channel.publish(result)
         try:

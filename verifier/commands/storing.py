@@ -6,6 +6,7 @@ from typing import Any
 
 from bnlogic.circuits.alignment import Alignment
 from bnlogic.circuits.overlay import Overlay
+from bnlogic.models.attention import Every
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Pairing
 from bnlogic.numbers.text import exact_text
@@ -84,10 +85,14 @@ class Store:
             )
             return
         basis = outcome.basis
-        if self._extras.exports(".aig") and isinstance(basis, Overlay):
-            self._export(clocked_facts(basis, Side()), 0)
-        elif self._extras.exports(".aig") and isinstance(basis, Alignment | int):
-            self._export(Facts(certifier.listed_sides(pairing, None), timing_of(basis)), 0)
+        timing = basis
+        if isinstance(basis, Overlay) and not outcome.in_all_periods:
+            # Where no bound is known, what was exported in advance stays, with its note.
+            timing = _longest_wait(basis)
+        if self._extras.exports(".aig") and isinstance(timing, Overlay):
+            self._export(clocked_facts(timing, Side()), 0)
+        elif self._extras.exports(".aig") and isinstance(timing, Alignment | int):
+            self._export(Facts(certifier.listed_sides(pairing, None), timing_of(timing)), 0)
         self._certify(partial(certifier.equivalence, pairing, basis), self._extras.exports(".cnf"))
 
     def halting(self, time: int, find: Callable[[], Certificate | GaveUp] | None) -> None:
@@ -121,3 +126,14 @@ class Store:
         self._channel.attach(
             CERTIFICATE, found if isinstance(found, GaveUp) else certificate_text(found)
         )
+
+
+def _longest_wait(overlay: Overlay) -> int | None:
+    """A bound on how long the network waits for the program, if no condition has a say."""
+    clocked, schedule = overlay.clocked, overlay.clocked.schedule
+    if not overlay.network.attention.is_unconditional:
+        return None
+    longest = (
+        max(schedule.start, schedule.step) if isinstance(schedule, Every) else max(schedule.rounds)
+    )
+    return (longest + 1) * clocked.period

@@ -13,7 +13,7 @@ from bnlogic.models.block import Block
 from bnlogic.models.program import Program
 from verifier.errors import InputError, Rejected
 from verifier.formats import bnl
-from verifier.formats.files import Source
+from verifier.formats.files import Source, decoded
 
 VERSION = 1
 
@@ -98,15 +98,17 @@ def certificate_text(certificate: Certificate) -> str:
     return json.dumps(msgspec.to_builtins(certificate), indent=1) + "\n"
 
 
-def read_certificate(source: Source) -> Certificate:
+def read_certificate(path: str, data: bytes) -> Certificate:
     try:
-        content = json.loads("\n".join(source.lines))
-    except (ValueError, RecursionError) as error:
+        content = json.loads("\n".join(decoded(path, data).lines))
+        # Half a surrogate pair is JSON, but no text.
+        json.dumps(content, ensure_ascii=False).encode()
+    except (InputError, ValueError, RecursionError) as error:
         raise Rejected(f"it is cut off, or is no JSON: {error}") from None
     version = content.get("format") if isinstance(content, dict) else None
     if isinstance(version, int) and version > VERSION:
         message = f"it has format {version}, and this release reads up to {VERSION}; upgrade"
-        raise InputError(message, source.name)
+        raise InputError(message, path)
     if version != VERSION:
         raise Rejected("it is no certificate: there is no `format` that we know")
     try:

@@ -34,13 +34,18 @@ def extension(path: str) -> str:
 
 def load(path: str, notes: list[str]) -> Model:
     """Read a model's file, and add to `notes` what the user should know about the reading."""
-    if extension(path) not in _READERS:
-        raise InputError(f"the file's kind is told by its extension: {', '.join(_READERS)}", path)
+    _reader_of(path)
     return parse(read_source(path), notes)
 
 
+def _reader_of(path: str) -> Callable[[Source], Model]:
+    if extension(path) not in _READERS:
+        raise InputError(f"the file's kind is told by its extension: {', '.join(_READERS)}", path)
+    return _READERS[extension(path)]
+
+
 def parse(source: Source, notes: list[str]) -> Model:
-    model = _READERS[extension(source.name)](source)
+    model = _reader_of(source.name)(source)
     notes += [note for note in source.notes if note not in notes]
     return model
 

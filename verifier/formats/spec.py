@@ -40,14 +40,9 @@ class Spec:
 
 
 def find_specs(paths: Sequence[str], notes: list[str]) -> list[Spec]:
-    """The checks in files and folders. In a folder, other tools' TOML files are passed over."""
-    files: dict[str, tuple[str, bool]] = {}
-    for path in paths:
-        found = _toml_files(path) if os.path.isdir(path) else [path]
-        for file in found:
-            files.setdefault(os.path.realpath(file), (file, file != path))
+    """The checks in files and folders."""
     specs = []
-    for file, in_folder in files.values():
+    for file, in_folder in spec_files(paths).items():
         source = read_source(file)
         if in_folder and is_foreign(source):
             notes.append(f"{file} has no [[check]], and was passed over")
@@ -57,11 +52,28 @@ def find_specs(paths: Sequence[str], notes: list[str]) -> list[Spec]:
     return specs
 
 
+def spec_files(paths: Sequence[str]) -> dict[str, bool]:
+    """Each file once, and whether it was only found in a folder, where it may be another tool's."""
+    files: dict[tuple[str, str], tuple[str, bool]] = {}
+    for path in paths:
+        for file in _toml_files(path) if os.path.isdir(path) else [path]:
+            # One file linked into two folders speaks of other models in each.
+            key = os.path.realpath(os.path.dirname(file)), os.path.realpath(file)
+            if key not in files or file == path:
+                files[key] = file, file != path
+    return dict(files.values())
+
+
 def _toml_files(folder: str) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot be read: {error.strerror}", error.filename)
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if os.path.realpath(parent) in visited:
+            folders.clear()
+            continue
+        visited.add(os.path.realpath(parent))
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             if name.lower().endswith(".toml") and not name.startswith("."):
@@ -137,8 +149,10 @@ def _is_valid(key: str, value: Any) -> bool:
     if key == "result":
         try:
             json.dumps(value)
-        except TypeError:
+        except (TypeError, RecursionError):
             return False
+    if key == "run":
+        return "\0" not in str(value)
     return key != "expect" or value in EXPECTATIONS
 
 

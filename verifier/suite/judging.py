@@ -50,6 +50,19 @@ def _status(spec: Spec, ending: Ending, verdict: Verdict | None) -> tuple[Status
                 Status.REFUTED,
                 f"expected {key} = {_shown(wanted)}, but it is {_shown(result[key])}",
             )
+    return _certificate_status(spec, verdict, result)
+
+
+def _certificate_status(
+    spec: Spec, verdict: Verdict | None, result: dict[str, Any]
+) -> tuple[Status, str | None]:
+    """An old certificate must not keep a check green."""
+    asked = any(x.partition("=")[0] == "--certificate" for x in spec.arguments)
+    if verdict is Verdict.PROVED and asked and not result.get("certificate"):
+        return Status.UNKNOWN, "proved, but the certificate was not written"
+    if verdict is Verdict.PROVED and result.get("changed") and "changed" not in spec.result:
+        changed = " and ".join(result["changed"])
+        return Status.REFUTED, f"the certificate is about an earlier version of {changed}"
     return Status.PROVED, None
 
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 
 from verifier.checks.supervision import Progress
 from verifier.commands.extras import PathSpec
@@ -11,6 +12,7 @@ from verifier.commands.options import check_timeout, engine_choice
 from verifier.engines.workers import core_count
 from verifier.errors import InputError
 from verifier.formats.files import check_outputs, write_atomically
+from verifier.formats.models import extension
 from verifier.formats.spec import Spec, find_specs
 from verifier.reports import terminal
 from verifier.reports.suite import junit_text
@@ -50,7 +52,6 @@ def check(
     if jobs is not None and jobs < 1:
         raise InputError("--jobs is at least 1")
     found = find_specs(names, notes)
-    check_outputs([os.fspath(x) for x in (junit, report) if x is not None], [x.file for x in found])
     specs = [spec for spec in found if (keyword or "").casefold() in spec.name.casefold()]
     if not specs:
         which = f"with `{keyword}` in its name " if found else ""
@@ -58,8 +59,13 @@ def check(
     choice, outcomes = engine_choice(engine).value, {}
 
     def plan(spec: Spec) -> Job:
-        return job_of(spec, timeout, choice, report is not None)
+        job = job_of(spec, timeout, choice, report is not None)
+        if lost := job.paths(job.outputs) & spec_paths:
+            raise InputError(f"the check would replace {min(lost)}", spec.file, spec.line)
+        return job
 
+    spec_paths = {os.path.realpath(spec.file) for spec in found}
+    _check_summaries([os.fspath(x) for x in (junit, report) if x is not None], found)
     with (
         local(jobs or core_count())
         if scheduler is None
@@ -87,6 +93,21 @@ def check(
 
         write_atomically(os.fspath(report), page(result))
     return result
+
+
+def _check_summaries(outputs: list[str], specs: list[Spec]) -> None:
+    """They replace no spec file, and nothing that a check reads or writes."""
+    used = {os.path.realpath(spec.file) for spec in specs}
+    for spec in specs if outputs else ():
+        with suppress(InputError):
+            job = job_of(spec, None, "auto", False)
+            used |= job.paths(job.inputs + job.outputs)
+    check_outputs(outputs, list(used))
+    for path in outputs:
+        if extension(path) == ".toml":
+            raise InputError("this is a spec file's name; choose another for the output", path)
+        if os.path.realpath(path) in used:
+            raise InputError("a check uses a file of this name; choose another", path)
 
 
 def outcome_of(spec: Spec) -> SpecOutcome:
