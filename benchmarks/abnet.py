@@ -2,9 +2,9 @@
 
 Usage: python benchmarks/abnet.py FOLDER RESULTS.json PART...
 
-FOLDER has ads.csv.gz and mnist.npz. The parts are `targets`, `published`, `depth`, `cost` and `toy`.
-Runs that RESULTS.json holds already are not repeated. `depth` draws docs/depth.svg, and `toy` draws
-docs/band.svg.
+FOLDER has ads.csv.gz and mnist.npz. The parts are `targets`, `published`, `depth`, `cost` and
+`toy`. Runs that RESULTS.json holds already are not repeated. `depth` draws docs/depth.svg, and
+`toy` draws docs/band.svg.
 """
 
 import json
