@@ -80,8 +80,9 @@ def random_layers(seed, *widths):
         CLEAN.replace("yes", "TRUE").replace("no", "false"),
         CLEAN.replace("yes", "Yes", 3),
         gzip.compress(CLEAN.encode()),
+        table([["400", "500", "class"], *ROWS]),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_table_as_spreadsheets_save_it_gives_the_clean_result(content, trained):
     assert trained(content) == trained(CLEAN)
@@ -93,6 +94,34 @@ def test_columns_and_classes_are_chosen(trained):
     assert trained(moved, label="kept", drop="n") == trained(CLEAN)
     assert trained(CLEAN.replace("yes", "maybe", 5), positive="yes,maybe") == trained(CLEAN)
     assert trained(CLEAN, positive="no") != trained(CLEAN)
+
+
+def test_no_row_is_lost_or_misread(trained, write, tmp_path):
+    rows = [["0", "1", "0", "yes"], *([a, b, "1", label] for a, b, label in ROWS)]
+    path = write("t.csv", table(rows))
+    assert verifier.abnet_train(path, tmp_path / "m.json", test_share=0, **QUICK).n == 41
+    for content in ("950\tno\n1,200\tyes\n" * 5, "950;no\n1.200;yes\n" * 5):
+        with pytest.raises(InputError, match=r"row 2, column 1.*ambiguous"):
+            trained(content)
+    with pytest.raises(InputError, match=":6:1: a quote"):
+        trained(with_cell(6, 3, '"no'))
+
+
+def test_column_numbers_are_those_of_the_file(trained):
+    numbered = table([["", *HEADER], *([str(at), *row] for at, row in enumerate(ROWS))])
+    assert trained(numbered, drop="1", label="4") == trained(CLEAN)
+
+
+def test_any_header_exports(trained, tmp_path):
+    trained(table([['"weight\n(kg)"', '"size ""in"""', "kept"], *ROWS]))
+    verifier.abnet_export(tmp_path / "m.json", tmp_path / "m.nn")
+    assert verifier.info(tmp_path / "m.nn").inputs == ("weight (kg)", "size 'in'")
+
+
+def test_a_rule_that_rounding_has_changed_says_so(write):
+    path = model_file(write, [np.array([[1.0, 0, 0], [0, 1, 0]]), np.array([[1.1, 1, 0]])])
+    result = verifier.abnet_export(path, path.with_suffix(".bnl"), system="3,3,2")
+    assert "rounding into (3,3,2) changes the rule on 1 of 4 patterns" in result.notes
 
 
 def test_images(trained, tmp_path):

@@ -79,10 +79,15 @@ def final_value(network: Network, known: Sequence[Number]) -> Number:
     return state[-1]
 
 
+def truth_table(network: Network) -> list[bool]:
+    """Of a `later_network`, in counting order."""
+    return [final_value(network, x) == 1 for x in product((0, 1), repeat=len(network.inputs))]
+
+
 def rule_of(network: Network) -> Program:
     """The function of a `later_network`, as few short cases as a greedy search finds."""
     width = len(network.inputs)
-    table = [final_value(network, bits) == 1 for bits in product((0, 1), repeat=width)]
+    table = truth_table(network)
     return Program(
         names=(*network.input_names, OUTPUT),
         rules=(*((at,) for at in range(width)), _cover(np.reshape(table, [2] * width))),

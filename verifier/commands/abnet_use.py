@@ -9,7 +9,7 @@ import numpy as np
 from bnlogic.models.network import Network
 from bnlogic.numbers.system import Number
 from verifier.abnet import bridge, rounded
-from verifier.abnet.aggregation import Array
+from verifier.abnet.aggregation import Array, mean_network, patterns
 from verifier.abnet.model import error_rate, linear_loss
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.abnet_training import origin_of
@@ -22,7 +22,7 @@ from verifier.formats.abnet_model import StoredModel, read_model
 from verifier.formats.examples import examples_for
 from verifier.formats.files import check_outputs, write_atomically
 from verifier.formats.models import extension, model_text, rule_text
-from verifier.formats.names import quoted
+from verifier.formats.names import nameable, quoted
 from verifier.formats.operations import SystemSpec, system_of
 from verifier.formats.sheets import read_sheet
 from verifier.results import AbnetExportResult, AbnetPredictResult, EquivResult, Verdict
@@ -87,7 +87,8 @@ def abnet_export(
     )
     check_outputs(outputs, inputs)
     stored = read_model(model)
-    whole = bridge.sign_network(stored.model.mean_layers, stored.feature_names, numbers)
+    names = [nameable(name) for name in stored.feature_names]
+    whole = bridge.sign_network(stored.model.mean_layers, names, numbers)
     result = AbnetExportResult(file=output, system=(numbers.p, numbers.q, numbers.base))
     if (table := _training_table(stored, model) if data is None else os.fspath(data)) is None:
         notes.append("there are no rows on which to count what rounding changes; --data gives some")
@@ -101,7 +102,12 @@ def abnet_export(
         return replace(result, written=True, nodes=len(whole.nodes), notes=tuple(notes))
 
     later = bridge.later_network(stored.model.layers, numbers)
-    rule = bridge.rule_of(later)
+    rule, truth = bridge.rule_of(later), bridge.truth_table(later)
+    unrounded = mean_network(stored.model.layers[1:], patterns(len(later.inputs))) > 0
+    if flipped := int(np.sum(unrounded != truth)):
+        notes.append(
+            f"rounding into {numbers} changes the rule on {flipped} of {len(truth)} patterns"
+        )
     texts = (
         model_text(rule, _legend(whole, later)),
         model_text(later, "The layers after the first."),

@@ -46,8 +46,8 @@ def solve(system: Dynamics, query: Query, report: Report) -> Finding:
         if query.ask in (Ask.FIXED_POINTS, Ask.ATTRACTORS):
             return _census(Core(system), query, report)
         seen = converge(system, report, until_cycle=query.ask is Ask.HALTING)
-    except TooLong:
-        return GaveUp("the runs are too long to unroll")
+    except TooLong as error:
+        return GaveUp(str(error) or "the runs are too long to unroll")
     if query.ask is Ask.HALTING and seen.has_cycle:
         parameters, entry = seen.periods[max(seen.periods)]
         return Cyclic(METHOD, parameters, entry, max(seen.periods))
@@ -81,7 +81,7 @@ def _censuses(
 
     def keep(period: int, result: _Tally | GaveUp) -> None:
         if isinstance(result, GaveUp):
-            raise TooLong
+            raise TooLong(result.reason)
         found[period] = result
         start_next()
 

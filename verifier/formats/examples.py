@@ -54,7 +54,8 @@ def _places(sheet: Sheet, columns: Columns | None, count: int) -> tuple[list[int
     width = len(sheet.names)
     if columns is not None:
         wanted = [columns.names[at] for at in (*columns.features, columns.label)]
-        if columns.named and sheet.named and len(set(wanted)) == len(wanted):
+        by_name = columns.named and sheet.named and sheet.names != columns.names
+        if by_name and len(set(wanted)) == len(wanted):
             places = {name: at for at, name in enumerate(sheet.names)}
             for name in wanted[:-1]:
                 if sheet.names.count(name) != 1:
@@ -64,7 +65,11 @@ def _places(sheet: Sheet, columns: Columns | None, count: int) -> tuple[list[int
         if width == len(columns.names):
             return columns.features, columns.label
         if width == len(columns.names) - 1:
-            return [at - (at > columns.label) for at in columns.features], None
+            places_left = [at - (at > columns.label) for at in columns.features]
+            if width == count + 1 and places_left != list(range(count)):
+                message = "the table lacks either the label or the dropped column; give it a header"
+                raise InputError(message, sheet.path)
+            return places_left, None
     if width == count or (columns is None and width == count + 1):
         return list(range(count)), None
     raise InputError(
@@ -87,9 +92,10 @@ def _column(sheet: Sheet, item: str, flag: str) -> int:
         )
     if item in sheet.names:
         return sheet.names.index(item)
-    if item.isdecimal() and len(item) < 10 and 1 <= int(item) <= len(sheet.names):
-        return int(item) - 1
-    hint = suggestion(item, sheet.names) or f"; columns count from 1 to {len(sheet.names):,}"
+    first, last = 1 + sheet.skipped * (flag == "--label"), len(sheet.names) + sheet.skipped
+    if item.isdecimal() and len(item) < 10 and first <= int(item) <= last:
+        return int(item) - 1 - sheet.skipped
+    hint = suggestion(item, sheet.names) or f"; columns count from {first} to {last:,}"
     raise InputError(f"{flag}: there is no column {shown(item)}{hint}", sheet.path)
 
 

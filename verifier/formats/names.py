@@ -1,6 +1,7 @@
 """The names of one file: where each is first used, and which rule is its own."""
 
 import difflib
+import unicodedata
 
 from verifier.errors import InputError
 from verifier.formats.scanner import Statement, is_name, shown
@@ -85,3 +86,9 @@ def suggestion(word: str, choices: tuple[str, ...] | list[str]) -> str:
 def quoted(name: str) -> str:
     """A name as a file spells it."""
     return name if is_name(name) else f'"{name}"'
+
+
+def nameable(text: str) -> str:
+    """Any text as a name that `quoted` can write."""
+    words = unicodedata.normalize("NFC", text).translate(dict.fromkeys(map(ord, '"“”„'), "'"))
+    return " ".join(words.split()) or "_"

@@ -45,6 +45,8 @@ class Sheet(ABC):
     # Whether the names are the file's own.
     named: bool
     row_count: int
+    # The file's columns at the left that are not part of the table.
+    skipped = 0
 
     @abstractmethod
     def numbers(self, columns: Sequence[int]) -> Array: ...
@@ -80,7 +82,7 @@ class _Text(Sheet):
         self.path, self._source = source.name, source
         declared = re.fullmatch(r'"?sep=(.)"?\s*', source.lines[0])
         self._delimiter = declared[1] if declared else max(_DELIMITERS, key=self._fitness)
-        rows = self._parsed(self._delimiter, len(source.lines))[bool(declared) :]
+        rows = self._parsed(self._delimiter, None)[bool(declared) :]
         lengths = Counter(_filled_length(cells) for _, cells in rows[:_ROWS_TRIED])
         # A title, or a remark, has one cell where the table has several.
         while (
@@ -90,9 +92,11 @@ class _Text(Sheet):
             and _is_text(rows[0][1][0])
         ):
             source.notes.append(f"line {rows.pop(0)[0]} of {self.path} was taken as a title")
-        self.named = len(rows) > 1 and _is_header(
-            rows[0][1], [cells for _, cells in rows[1:_ROWS_TRIED]]
-        )
+        first, *rest = [cells for _, cells in rows] or [[]]
+        self.named = _has_words_above_numbers(first, rest[:_ROWS_TRIED])
+        if not self.named and _is_header_of_numbers(first, rest):
+            source.notes.append(f"line {rows[0][0]} of {self.path} was taken as a header")
+            self.named = True
         if not rows or not any(number_in(cell) is not None for _, cells in rows for cell in cells):
             raise InputError("there is no row of numbers in the file", self.path)
         width = (
@@ -116,15 +120,12 @@ class _Text(Sheet):
             source.notes.append(
                 f"the first column of {self.path} numbers the rows, and was left out"
             )
-            self._skipped = 1
+            self.skipped = 1
             del self.names[0]
 
-    # The columns at the left that are not part of the table.
-    _skipped = 0
-
-    def _parsed(self, delimiter: str, most_lines: int) -> list[tuple[int, list[str]]]:
+    def _parsed(self, delimiter: str, most_lines: int | None) -> list[tuple[int, list[str]]]:
         """Each row that is not empty, with the line on which it starts."""
-        lines = (f"{line}\n" for line in self._source.lines[:most_lines])
+        lines = (f"{line}\n" for line in [*self._source.lines[:most_lines], ""])
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows, line = [], 1
         try:
@@ -134,6 +135,9 @@ class _Text(Sheet):
                 line = reader.line_num + 1
         except csv.Error as error:
             raise self._source.error(f"this is no CSV: {error}", line, 1) from None
+        # The empty line at the end is a row of no cells, unless a quote has swallowed it.
+        if cells and rows and most_lines is None:
+            raise self._source.error("a quote in this row is never closed", rows[-1][0], 1)
         return rows
 
     def _fitness(self, delimiter: str) -> tuple[bool, bool]:
@@ -146,7 +150,7 @@ class _Text(Sheet):
         return splits, splits and any(number_in(x) is not None for cells in rows for x in cells)
 
     def cells(self, column: int) -> list[str]:
-        return [cells[column + self._skipped] for cells in self._rows]
+        return [cells[column + self.skipped] for cells in self._rows]
 
     def numbers(self, columns: Sequence[int]) -> Array:
         result = np.empty((self.row_count, len(columns)))
@@ -172,12 +176,13 @@ class _Text(Sheet):
         return result
 
     def _check_marks(self, marks: dict[str, tuple[bool, int, int]]) -> None:
+        unusual = "." if self._delimiter == ";" else ","
         if len(marks) == 2:
             _, row, column = min(marks.values(), key=lambda each: (each[0], -each[1]))
             reason = "the table has both points and commas in its numbers"
-        elif "," in marks and not marks[","][0] and self._delimiter == ",":
-            _, row, column = marks[","]
-            reason = "its comma may mark decimals or thousands"
+        elif unusual in marks and not marks[unusual][0]:
+            _, row, column = marks[unusual]
+            reason = f"its `{unusual}` may mark decimals or thousands"
         else:
             return
         message = f"{shown(self.cells(column)[row])} is ambiguous: {reason}"
@@ -188,7 +193,7 @@ class _Text(Sheet):
     def error(self, message: str, row: int, column: int) -> InputError:
         """The place is the file's line and the table's column."""
         name = f" ({shown(self.names[column])})" if self.named and column < len(self.names) else ""
-        line, column = self._lines[row], column + self._skipped + 1
+        line, column = self._lines[row], column + self.skipped + 1
         return InputError(f"row {line}, column {column}{name}: {message}", self.path, line, column)
 
 
@@ -212,18 +217,23 @@ def _counts_up(cells: list[str]) -> bool:
     return len(cells) > 1 and any(cells == list(map(str, range(x, x + len(cells)))) for x in (0, 1))
 
 
-def _is_header(first: list[str], rest: list[list[str]]) -> bool:
-    """Most of it must be text above numbers, so that one stray word is reported and not dropped."""
+def _has_words_above_numbers(first: list[str], rest: list[list[str]]) -> bool:
+    """Most of it must be, so that one stray word is reported and not dropped."""
     numeric = [
         cell
         for at, cell in enumerate(first)
         if any(at < len(cells) and number_in(cells[at]) is not None for cells in rest)
     ]
-    # pandas calls its columns 0, 1, 2, … if they have no names.
-    numbered = len(numeric) > 2 and _counts_up(numeric[:-1]) and numeric[0] == "0"
-    return 2 * sum(map(_is_text, numeric)) > len(numeric) or (
-        numbered and (len(numeric) > 4 or _is_text(first[-1]))
-    )
+    return 2 * sum(map(_is_text, numeric)) > len(numeric)
+
+
+def _is_header_of_numbers(first: list[str], rest: list[list[str]]) -> bool:
+    """Its last cell is a word that no label is, or it is 0, 1, 2, … as pandas names columns."""
+    *numbers, last = first[: _filled_length(first)] or [""]
+    labels = {cells[len(numbers)].casefold() for cells in rest if len(cells) > len(numbers)}
+    if _is_text(last):
+        return last.casefold() not in labels and 0 < 2 * len(labels) < len(rest)
+    return bool(rest) and len(numbers) > 3 and numbers[0] == "0" and _counts_up([*numbers, last])
 
 
 class _Images(Sheet):
