@@ -91,7 +91,9 @@ def spread(reports, field):
 
 def remarks(reports):
     majority = mean(reports, "test_error") > mean(reports, "majority_error") - 0.005
-    found = ["uncertified"] * (not reports[0]["certified"]) + ["only the majority class"] * majority
+    found = ["uncertified"] * (not reports[0]["certified"]) + ["only the majority class"] * int(
+        majority
+    )
     return "; ".join(found)
 
 
