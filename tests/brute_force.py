@@ -123,7 +123,7 @@ class LongRun:
 def start_inputs(model):
     groups = [(0,), (1,)]
     if isinstance(model, Network):
-        groups = [(x,) for x in model.system.members()]
+        groups = [(x,) for x in model.numbers.members()]
     elif form := model.input_form:
         groups = [form.encode(x) for x in form.system.members()]
     chosen = product(groups, repeat=len(model.inputs) // len(groups[0]))

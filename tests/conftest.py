@@ -1,5 +1,7 @@
 import pytest
 
+from bnlogic.numbers.ieee import FORMATS, IeeeSystem
+
 
 @pytest.fixture
 def write(tmp_path):
@@ -11,3 +13,10 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def tiny_formats(monkeypatch):
+    """IEEE formats that are small enough for brute force."""
+    for system in (IeeeSystem("float6", 3, 3), IeeeSystem("float5", 2, 3)):
+        monkeypatch.setitem(FORMATS, system.name, system)

@@ -61,6 +61,42 @@ def network(rng, system=None, inputs=None, printed=None):
     return "\n".join([*lines, attention(rng, atoms)]) + "\n"
 
 
+def comparisons(rng, names):
+    relations = ["<", "<=", ">", ">=", "<=", ">=", "==", "!="]
+    bounds = [*names, *WEIGHTS, "0.3", "3", "-3", "99"]
+    return [f"{name} {rng.choice(relations)} {rng.choice(bounds)}" for name in names * 3]
+
+
+def in_format(text, rng, name="float6"):
+    """The network in an IEEE format."""
+    text = re.sub("system .*", f"system {name}", text)
+    return re.sub("sum .*", "sum " + rng.choice(["fused", "fused", "pairwise", "sequential"]), text)
+
+
+def layered(rng, system, inputs=2, widths=(3, 2, 2)):
+    """A network without cycles, whose inputs keep their values. A node may read any earlier one."""
+    names = [f"v{index}" for index in range(inputs)]
+    lines = ["system {} {} {}".format(*system), BUMP, *(f"{name} :- {name}" for name in names)]
+    lines += [
+        "rounding " + rng.choice(["nearest", "truncate"]),
+        "sum " + rng.choice(["pairwise", "sequential"]),
+    ]
+    for width in widths:
+        sources, activation = names[-rng.randint(inputs, 5) :], rng.choice(ACTIVATIONS)
+        for name in (f"v{len(names)}" for _ in range(width)):
+            terms = [f"{rng.choice(WEIGHTS)}*{each}" for each in sources] + [rng.choice(WEIGHTS)]
+            lines += (
+                f"{name} :- {activation}({' + '.join(terms)})",
+                f"{name}^0 = {rng.choice(WEIGHTS)}",
+            )
+            names.append(name)
+    schedule = rng.choice(
+        [f"rounds {len(widths)}"] * 3 + ["always", "every 2 from 1", "rounds 1, 9"]
+    )
+    lines += "print " + ", ".join(names[-widths[-1] :]), f"attention {schedule}"
+    return "\n".join(lines).replace("+ -", "- ") + "\n"
+
+
 def slowed(text, rng):
     """An equivalent program, which takes a step only when a gate of its own lets it."""
     rules = re.findall(r"(\w+) :- (.*)", text)

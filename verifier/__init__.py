@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from verifier.commands.dynamics import attractors, fixed_points, halting, transient
     from verifier.commands.equiv import equiv
     from verifier.commands.info import info
+    from verifier.commands.prove import prove
     from verifier.commands.recheck import recheck
     from verifier.commands.run import run
     from verifier.commands.translate import translate
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
         HaltingResult,
         InfoResult,
         Output,
+        ProveCounterexample,
+        ProveResult,
         RecheckResult,
         RunResult,
         SpecOutcome,
@@ -68,6 +71,8 @@ __all__ = [
     "InfoResult",
     "InputError",
     "Output",
+    "ProveCounterexample",
+    "ProveResult",
     "RecheckResult",
     "RunResult",
     "SpecOutcome",
@@ -88,6 +93,7 @@ __all__ = [
     "fixed_points",
     "halting",
     "info",
+    "prove",
     "recheck",
     "run",
     "transient",

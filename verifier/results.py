@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 # A bit or a number, exactly. Bits that should be a number's one-hot form, and are not, are a
-# string such as "0b100110".
+# string such as "0b100110". An infinity, NaN or negative zero is good for `float` and `str` only.
 Value = Fraction | int | str
 
 
@@ -54,7 +54,8 @@ class InfoResult:
 
     inputs: tuple[str, ...]
     printed: tuple[str, ...]
-    system: tuple[int, int, int] | None
+    # An IEEE format is its name.
+    system: tuple[int, int, int] | str | None
     attention: str
     size: int | None = None
     depth: int | None = None
@@ -123,6 +124,8 @@ class CheckResult:
     established: str | None = None
     # Where the proof was stored.
     certificate: str | None = None
+    # What the networks compute in, such as "float32, sum fused". None if there is none.
+    arithmetic: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +138,33 @@ class EquivResult(CheckResult):
     first: int | None = None
     delay: Delay | None = None
     counterexample: Counterexample | None = None
+    # The assumption, and what takes the place of equal outputs.
+    assume: str | None = None
+    within: Fraction | int | None = None
+    same_argmax: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProveCounterexample:
+    input: dict[str, Fraction | int]
+    # The first output round in which the claim fails, and what is printed there.
+    round: int
+    value: tuple[Value, ...]
+    # The variables that the claim mentions, in that round.
+    state: dict[str, Fraction | int]
+    causes: tuple[Cause, ...] = ()
+    # The arguments of a `verify` command that shows the run.
+    replay: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProveResult(CheckResult):
+    file: str
+    # A VNN-LIB file, or else the formula `always`.
+    property: str | None = None
+    assume: str | None = None
+    always: str | None = None
+    counterexample: ProveCounterexample | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

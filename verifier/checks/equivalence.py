@@ -68,7 +68,9 @@ def _proved(
             result, notes=(*result.notes, "no input that was tried gives any output")
         )
         publish(doubtful)
-        question = partial(_ever_prints, proof.printing, proof.exact, choice)
+        # Not every route's system keeps to an assumption, so what it prints may be left out.
+        exact = proof.exact and pairing.assumption is None
+        question = partial(_ever_prints, proof.printing, exact, choice)
         prints = supervise(question, None, _SILENCE_SECONDS).result
         if prints is None:
             return doubtful

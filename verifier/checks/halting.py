@@ -9,7 +9,7 @@ from bnlogic.circuits.product import continued
 from bnlogic.circuits.transition import TransitionSystem
 from bnlogic.models.attention import Every
 from bnlogic.models.base import Model
-from bnlogic.models.domains import Input
+from bnlogic.models.domains import flat
 from bnlogic.models.halting import NotHalting, Reason, run_to_halt
 from bnlogic.numbers.system import Number
 from verifier.checks.dynamics import Established, affordable_rounds, answer, replayed_start
@@ -44,12 +44,12 @@ def check_halting(
     rounds = affordable_rounds(model) // (4 * _SAMPLED_INPUTS)
     samples = [tuple(domain.sample(rng) for _ in range(count)) for _ in range(_SAMPLED_INPUTS)]
     for given in [(domain.zero,) * count, *samples]:
-        if isinstance(failure := run_to_halt(model, _flat(given), rounds), NotHalting):
-            return Fails("simulation", _flat(given), failure)
+        if isinstance(failure := run_to_halt(model, flat(given), rounds), NotHalting):
+            return Fails("simulation", flat(given), failure)
     lowered = LoweredModel(model)
     if not isinstance(schedule, Every) or schedule.step > 1:
         # A schedule with a gap is silent at any fixed point, so every run fails in some way.
-        inputs = _flat((domain.zero,) * count)
+        inputs = flat((domain.zero,) * count)
         if isinstance(failure := run_to_halt(model, inputs, 8 * rounds), NotHalting):
             return Fails("simulation", inputs, failure)
         return _failure_with_gaps(lowered, choice)
@@ -79,10 +79,6 @@ def _failure_with_gaps(lowered: LoweredModel, choice: EngineChoice) -> Fails | G
     method = f"{finding.method}, confirmed by the gaps in the schedule"
     failure = NotHalting(Reason.SILENT_FIXED_POINT, silent)
     return Fails(method, lowered.inputs(finding.parameters), failure, replayed=False)
-
-
-def _flat(given: Input) -> list[Number]:
-    return [value for group in given for value in group]
 
 
 def _replayed(lowered: LoweredModel, finding: Cyclic | Longest) -> Fails:

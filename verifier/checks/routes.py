@@ -26,6 +26,10 @@ def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
     outcome: Outcome | None = None
     if pairing.kind is Kind.NETWORKS:
         outcome = _twins(pairing, settings)
+        if outcome is None and not pairing.is_plain:
+            from verifier.checks.unrolled_pair import decide_unrolled
+
+            outcome = decide_unrolled(pairing, settings)
     elif pairing.kind is Kind.IN_S:
         networks = all(isinstance(side.model, Network) for side in pairing.sides)
         outcome = (_rebuilt if networks else _matched)(pairing, settings)

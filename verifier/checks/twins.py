@@ -38,7 +38,8 @@ def run_in_step(pairing: Pairing, settings: Settings) -> str | None:
     left, right = pairing.left.model, pairing.right.model
     assert isinstance(left, Network)
     assert isinstance(right, Network)
-    if (left.system, left.arithmetic.rounding) != (right.system, right.arithmetic.rounding):
+    # Equal outputs may be NaN, which only plain equality allows.
+    if not _round_alike(left, right) or (pairing.has_ieee and pairing.is_relaxed):
         return None
     twin = _pairs(pairing, left, right)
     if not _start_and_print_alike(pairing, left, right, twin):
@@ -52,7 +53,7 @@ def run_in_step(pairing: Pairing, settings: Settings) -> str | None:
     ]
     if not differing:
         return "induction on equal rules"
-    if 2 * len(differing) > len(left.nodes):
+    if 2 * len(differing) > len(left.nodes) or pairing.has_ieee:
         return None
 
     settings.progress("comparing the rules that differ")
@@ -68,7 +69,7 @@ def sampled_difference(pairing: Pairing, first: int | None) -> Difference | None
     left, right = pairing.left.model, pairing.right.model
     assert isinstance(left, Network)
     assert isinstance(right, Network)
-    if (left.system, left.arithmetic.rounding) != (right.system, right.arithmetic.rounding):
+    if not _round_alike(left, right) or not pairing.is_plain:
         return None
     rng, batch = random.Random(0), Batch(left.arithmetic, _LANES)
     pool = [pairing.domain.sample(rng)[0] for _ in range(_DISTINCT_SAMPLES)]
@@ -90,6 +91,10 @@ def sampled_difference(pairing: Pairing, first: int | None) -> Difference | None
         if schedule.next_from(round + 1) is None:
             break
     return None
+
+
+def _round_alike(left: Network, right: Network) -> bool:
+    return (left.numbers, left.arithmetic.rounding) == (right.numbers, right.arithmetic.rounding)
 
 
 def _pairs(pairing: Pairing, left: Network, right: Network) -> dict[int, int]:

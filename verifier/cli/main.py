@@ -11,13 +11,16 @@ from verifier.cli.options import (
     INPUT,
     OUTPUT,
     all_states_option,
+    assume_option,
     cache_option,
     check_options,
     csv_option,
     fix_option,
     json_option,
     limit_option,
+    reading_options,
     report_option,
+    rounding_options,
     storing_options,
     timeout_option,
     vcd_option,
@@ -31,7 +34,7 @@ R = TypeVar("R")
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="bnl-verify")
 def verify() -> None:
-    """Proofs about Boolean network logic (.bnl, .bnet, .sbml) and neural networks (.nn).
+    """Proofs about Boolean network logic (.bnl, .bnet, .sbml) and neural networks (.nn, .onnx).
 
     Exit status: 0 proved, 1 refuted, 2 bad input, 3 unknown, 4 a fault of the tool.
     """
@@ -43,7 +46,7 @@ def verify() -> None:
 @click.option("--rounds", type=int, metavar="N", help="Run rounds 0 to N.  [default: 20]")
 @click.option("--outputs", type=int, metavar="N", help="Run until N outputs, or a silent cycle.")
 @click.option("--trace", is_flag=True, help="Show every round's state, and what was rounded.")
-@fix_option
+@reading_options
 @vcd_option
 @json_option
 def run(**arguments: Any) -> object:
@@ -57,7 +60,7 @@ def run(**arguments: Any) -> object:
 @click.option(
     "--graph", type=OUTPUT, metavar="OUT", help="Write the dependency graph, as .dot or .svg."
 )
-@fix_option
+@reading_options
 @json_option
 def info(**arguments: Any) -> object:
     """Show a file's inputs, outputs and measures."""
@@ -70,7 +73,11 @@ def info(**arguments: Any) -> object:
 @click.option(
     "-o", "--output", required=True, type=OUTPUT, metavar="OUT", help="A .nn, .bnl or .bnet file."
 )
-@click.option("--system", metavar="P,Q,B", help="The network's numbers.  [default: 4,2,2]")
+@click.option(
+    "--system",
+    metavar="S",
+    help="The network's numbers: P,Q,B or an IEEE format.  [default: its own, or 4,2,2]",
+)
 @click.option(
     "--activation",
     type=click.Choice(["relu", "heaviside"], case_sensitive=False),
@@ -78,6 +85,7 @@ def info(**arguments: Any) -> object:
 )
 @click.option("--prove/--no-prove", default=True, help="Prove the result before it is written.")
 @fix_option
+@rounding_options
 @storing_options
 @check_options
 def translate(**arguments: Any) -> object:
@@ -90,13 +98,36 @@ def translate(**arguments: Any) -> object:
 @click.argument("right", type=INPUT)
 @click.option("--first", type=int, metavar="N", help="Claim the first N outputs only.")
 @click.option("--by-name", is_flag=True, help="Pair inputs and outputs by name, not by position.")
-@fix_option
+@assume_option
+@click.option("--within", metavar="EPS", help="Outputs may differ by so much.")
+@click.option("--same-argmax", is_flag=True, help="Only the place of the greatest output counts.")
+@click.option("--round-inputs", is_flag=True, help="Round each input into each side's system.")
+@reading_options
 @storing_options
 @vcd_option
 @check_options
 def equiv(**arguments: Any) -> object:
     """Prove that two files print the same outputs on every input."""
     return _checked(verifier.equiv, arguments)
+
+
+@verify.command()
+@click.argument("file", type=INPUT)
+@click.argument("property", type=INPUT, required=False, metavar="[PROPERTY.vnnlib]")
+@assume_option
+@click.option(
+    "--always",
+    multiple=True,
+    callback=lambda _, __, values: "\n".join(values) if values else None,
+    metavar="F",
+    help="The formula that is to hold in every output round.",
+)
+@reading_options
+@vcd_option
+@check_options
+def prove(**arguments: Any) -> object:
+    """Prove that a formula, or a VNN-LIB property, holds in every output round."""
+    return _checked(verifier.prove, arguments)
 
 
 @verify.command()
@@ -128,7 +159,7 @@ def arith(**arguments: Any) -> object:
 
 @verify.command()
 @click.argument("file", type=INPUT)
-@fix_option
+@reading_options
 @storing_options
 @vcd_option
 @check_options
@@ -142,7 +173,7 @@ def halting(**arguments: Any) -> object:
 @all_states_option
 @limit_option
 @csv_option
-@fix_option
+@reading_options
 @check_options
 def fixed_points(**arguments: Any) -> object:
     """Count and list the fixed points."""
@@ -155,7 +186,7 @@ def fixed_points(**arguments: Any) -> object:
 @all_states_option
 @limit_option
 @csv_option
-@fix_option
+@reading_options
 @check_options
 def attractors(**arguments: Any) -> object:
     """Count and list the fixed points and cycles."""
@@ -165,7 +196,7 @@ def attractors(**arguments: Any) -> object:
 @verify.command()
 @click.argument("file", type=INPUT)
 @all_states_option
-@fix_option
+@reading_options
 @vcd_option
 @check_options
 def transient(**arguments: Any) -> object:

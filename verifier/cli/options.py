@@ -24,6 +24,13 @@ fix_option = click.option(
     metavar="X=0,...",
     help="Give variables a constant rule and initial value.",
 )
+assume_option = click.option(
+    "--assume",
+    multiple=True,
+    callback=lambda _, __, values: "\n".join(values) if values else None,
+    metavar="F",
+    help="Only the inputs of which this formula is true.",
+)
 all_states_option = click.option(
     "--all-states", is_flag=True, help="Start from every state, ignoring initial values."
 )
@@ -54,6 +61,26 @@ export_option = click.option(
 cache_option = click.option(
     "--no-cache", is_flag=True, expose_value=False, help="Take nothing from earlier runs."
 )
+
+
+def rounding_options(command: F) -> F:
+    orders = click.Choice(["fused", "sequential", "pairwise"], case_sensitive=False)
+    sum_option = click.option(
+        "--sum", type=orders, help="The order of an ONNX or IEEE network's sums."
+    )
+    approximate_option = click.option(
+        "--approximate", is_flag=True, help="Read ONNX's Sigmoid and Tanh as piecewise polynomials."
+    )
+    return sum_option(approximate_option(command))
+
+
+def reading_options(command: F) -> F:
+    system_option = click.option(
+        "--system",
+        metavar="S",
+        help="Round an ONNX or IEEE network into float16, bfloat16 or P,Q,B.",
+    )
+    return fix_option(system_option(rounding_options(command)))
 
 
 def check_options(command: F) -> F:

@@ -17,14 +17,22 @@ from verifier.checks.dynamics import Established, Orbit, answer, replayed_orbit,
 from verifier.checks.halting import Fails, Halts, check_halting
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.options import engine_choice, run_check, show_runs
+from verifier.commands.options import (
+    arithmetic_of,
+    engine_choice,
+    run_check,
+    show_runs,
+    without_certificate,
+)
 from verifier.engines.answers import GaveUp
 from verifier.engines.orbits import Ask, Census, Longest, Query
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
 from verifier.evidence.display import ROUNDS_AFTER, ShownRun, run_arguments
 from verifier.formats.files import write_atomically
-from verifier.formats.fixing import FixSpec, load_fixed
+from verifier.formats.fixing import FixSpec
+from verifier.formats.operations import SystemSpec
+from verifier.formats.reading import Reading
 from verifier.formats.table import csv_text
 from verifier.results import (
     Attractor,
@@ -55,6 +63,9 @@ def halting(
     file: str | os.PathLike[str],
     *,
     fix: FixSpec | None = None,
+    system: SystemSpec | None = None,
+    sum: str | None = None,
+    approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -69,7 +80,15 @@ def halting(
     """
     blank = HaltingResult(verdict=Verdict.UNKNOWN, file=os.fspath(file))
     extras = Extras.of([file], certificate=certificate, export=export, report=report, vcd=vcd)
-    return _run(_halting, blank, fix, engine, timeout, progress, extras)
+    return _run(
+        _halting,
+        blank,
+        Reading.of(fix, system, sum, approximate),
+        engine,
+        timeout,
+        progress,
+        extras,
+    )
 
 
 def transient(
@@ -77,6 +96,9 @@ def transient(
     *,
     all_states: bool = False,
     fix: FixSpec | None = None,
+    system: SystemSpec | None = None,
+    sum: str | None = None,
+    approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -89,7 +111,15 @@ def transient(
     """
     blank = TransientResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
     extras = Extras.of([file], report=report, vcd=vcd)
-    return _run(_transient, blank, fix, engine, timeout, progress, extras)
+    return _run(
+        _transient,
+        blank,
+        Reading.of(fix, system, sum, approximate),
+        engine,
+        timeout,
+        progress,
+        extras,
+    )
 
 
 def fixed_points(
@@ -99,6 +129,9 @@ def fixed_points(
     limit: int = 20,
     csv: str | os.PathLike[str] | None = None,
     fix: FixSpec | None = None,
+    system: SystemSpec | None = None,
+    sum: str | None = None,
+    approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -107,7 +140,15 @@ def fixed_points(
     """Count the fixed points that start states reach, and list `limit` of them, also in `csv`."""
     extras = _listing_extras(file, limit, csv, report)
     blank = FixedPointsResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
-    result = _run(partial(_fixed_points, limit), blank, fix, engine, timeout, progress, extras)
+    result = _run(
+        partial(_fixed_points, limit),
+        blank,
+        Reading.of(fix, system, sum, approximate),
+        engine,
+        timeout,
+        progress,
+        extras,
+    )
     return _with_csv(result, csv, [], (([], state) for state in result.states), result.truncated)
 
 
@@ -119,6 +160,9 @@ def attractors(
     limit: int = 20,
     csv: str | os.PathLike[str] | None = None,
     fix: FixSpec | None = None,
+    system: SystemSpec | None = None,
+    sum: str | None = None,
+    approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -130,7 +174,15 @@ def attractors(
     extras = _listing_extras(file, limit, csv, report)
     blank = AttractorsResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
     query = Query(Ask.ATTRACTORS, limit, basins)
-    result = _run(partial(_attractors, query), blank, fix, engine, timeout, progress, extras)
+    result = _run(
+        partial(_attractors, query),
+        blank,
+        Reading.of(fix, system, sum, approximate),
+        engine,
+        timeout,
+        progress,
+        extras,
+    )
     rows = (
         ([number, each.period, *[exact_text(each.basin or 0)] * basins, round], state)
         for number, each in enumerate(result.attractors, 1)
@@ -167,30 +219,34 @@ def _with_csv(
 def _run(
     question: Callable[[R, _Job], R | GaveUp],
     blank: R,
-    fix: FixSpec | None,
+    reading: Reading,
     engine: str,
     timeout: float | None,
     progress: Progress | None,
     extras: Extras,
 ) -> R:
-    check = partial(_check, question, blank, fix, engine_choice(engine), extras)
+    check = partial(_check, question, blank, reading, engine_choice(engine), extras)
     return run_check(check, blank, timeout, progress, extras)
 
 
 def _check(
     question: Callable[[R, _Job], R | GaveUp],
     result: R,
-    fix: FixSpec | None,
+    reading: Reading,
     choice: EngineChoice,
     extras: Extras,
     channel: Channel[R],
 ) -> R:
     notes: list[str] = []
     channel.progress(f"reading {result.file}")
-    (model,) = load_fixed([result.file], fix, notes)
+    (model,) = reading.load([result.file], notes)
     model = from_any_state(model) if result.all_states else model
     result = blank = replace(
-        result, notes=tuple(notes), variables=model.names, start_count=_start_count(model)
+        result,
+        notes=tuple(notes),
+        variables=model.names,
+        start_count=_start_count(model),
+        arithmetic=arithmetic_of([model]),
     )
     channel.publish(result)
 
@@ -214,7 +270,7 @@ def _check(
 def _start_count(model: Model) -> int:
     count = len(model.inputs)
     if isinstance(model, Network):
-        return int(model.system.member_count**count)
+        return int(model.numbers.member_count**count)
     assert isinstance(model, Program)
     if (form := model.input_form) is None:
         return 1 << count
@@ -248,7 +304,9 @@ def _halting(blank: HaltingResult, job: _Job) -> HaltingResult | GaveUp:
 
 
 def _store_halting(job: _Job, time: int, proved: bool) -> None:
-    if job.extras.certificate or job.extras.export:
+    if isinstance(job.model, Network) and job.model.arithmetic.is_ieee:
+        without_certificate("an IEEE format has no one-hot form to store facts about", job.channel)
+    elif job.extras.certificate or job.extras.export:
         from verifier.commands.storing import Store
         from verifier.formats import certificate
 

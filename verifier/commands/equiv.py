@@ -4,19 +4,31 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from bnlogic.models.base import Model
-from bnlogic.models.pairing import PairingError, pair
+from bnlogic.models.pairing import Kind, Pairing, PairingError, pair
+from verifier.checks.assumptions import assumption_of
 from verifier.checks.equivalence import check_equivalence
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.options import engine_choice, run_check, show_runs
+from verifier.commands.options import (
+    arithmetic_of,
+    engine_choice,
+    run_check,
+    show_runs,
+    without_certificate,
+)
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
 from verifier.evidence.explanation import shown_runs
 from verifier.evidence.replay import Difference
-from verifier.formats.fixing import FixSpec, load_fixed
+from verifier.formats.conditions import read_condition
+from verifier.formats.fixing import FixSpec
+from verifier.formats.inputs import Given, number_of
+from verifier.formats.operations import SystemSpec
+from verifier.formats.reading import Reading
 from verifier.results import EquivResult, Verdict
 
 R = TypeVar("R", bound=EquivResult)
@@ -28,7 +40,14 @@ def equiv(
     *,
     first: int | None = None,
     by_name: bool = False,
+    assume: str | None = None,
+    within: Given | None = None,
+    same_argmax: bool = False,
+    round_inputs: bool = False,
     fix: FixSpec | None = None,
+    system: SystemSpec | None = None,
+    sum: str | None = None,
+    approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -41,16 +60,29 @@ def equiv(
 
     `first` limits the claim to that many outputs. `by_name` pairs inputs and outputs by name and
     not by position. `progress` is called with a few words whenever the work moves on.
+
+    `assume` is a formula on the inputs. For two networks, `within` and `same_argmax` take the place
+    of equal outputs, and `round_inputs` rounds each input into each side's system.
     """
     if first is not None and first < 1:
         raise InputError("--first is at least 1")
     extras = Extras.of(
         [left, right], certificate=certificate, export=export, report=report, vcd=vcd
     )
+    tolerance = None if within is None else number_of("--within", within)
+    if tolerance is not None and tolerance < 0:
+        raise InputError("--within cannot be negative")
     blank = EquivResult(
-        verdict=Verdict.UNKNOWN, left=os.fspath(left), right=os.fspath(right), first=first
+        verdict=Verdict.UNKNOWN,
+        left=os.fspath(left),
+        right=os.fspath(right),
+        first=first,
+        assume=assume,
+        within=tolerance,
+        same_argmax=same_argmax,
     )
-    check = partial(_check, blank, fix, PairCheck(engine_choice(engine), extras, by_name))
+    proof = PairCheck(engine_choice(engine), extras, by_name, round_inputs)
+    check = partial(_check, blank, Reading.of(fix, system, sum, approximate), proof)
     return run_check(check, blank, timeout, progress, extras)
 
 
@@ -59,6 +91,7 @@ class PairCheck:
     choice: EngineChoice
     extras: Extras
     by_name: bool = False
+    round_inputs: bool = False
 
     def run(
         self,
@@ -71,7 +104,7 @@ class PairCheck:
     ) -> R:
         """`texts` are for models that are in no file. Every result goes through `finish`."""
         try:
-            pairing = pair(left, right, self.by_name)
+            pairing = _as_asked(pair(left, right, self.by_name, self.round_inputs), started)
         except PairingError as error:
             raise InputError(str(error), right.source) from None
 
@@ -82,9 +115,13 @@ class PairCheck:
             channel.progress(stage or "proving")
 
         started = replace(started, kind=pairing.kind.value, notes=started.notes + pairing.notes)
+        started = replace(started, arithmetic=arithmetic_of([left, right]))
         publish(started)
         store = None
-        if self.extras.certificate or self.extras.export:
+        if not pairing.is_plain:
+            reason = "only plain equivalence, in systems (p, q, β), can be stored or exported"
+            without_certificate(reason, channel)
+        elif self.extras.certificate or self.extras.export:
             from verifier.commands.storing import Store
             from verifier.formats.certificate import Equivalent
 
@@ -104,10 +141,23 @@ class PairCheck:
         return finish(result)
 
 
+def _as_asked(pairing: Pairing, asked: EquivResult) -> Pairing:
+    pairing = replace(pairing, within=asked.within, same_argmax=asked.same_argmax)
+    if pairing.is_relaxed and pairing.kind is not Kind.NETWORKS:
+        raise PairingError("--within and --same-argmax are for two networks")
+    if asked.assume is None:
+        return pairing
+    side = pairing.naming_side
+    places = {side.model.names[x]: at for at, x in enumerate(chain(*side.inputs))}
+    condition = read_condition("--assume", asked.assume, side.model, places)
+    assumption = assumption_of(condition, pairing.domain, len(side.inputs), "--assume")
+    return replace(pairing, assumption=assumption)
+
+
 def _check(
-    blank: EquivResult, fix: FixSpec | None, check: PairCheck, channel: Channel[EquivResult]
+    blank: EquivResult, reading: Reading, check: PairCheck, channel: Channel[EquivResult]
 ) -> EquivResult:
     notes: list[str] = []
     channel.progress(f"reading {blank.left} and {blank.right}")
-    left, right = load_fixed([blank.left, blank.right], fix, notes)
+    left, right = reading.load([blank.left, blank.right], notes)
     return check.run(left, right, replace(blank, notes=tuple(notes)), channel)

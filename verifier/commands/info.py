@@ -6,11 +6,14 @@ from dataclasses import replace
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
+from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import System
 from verifier.errors import InputError
 from verifier.formats.files import check_writable, write_atomically
-from verifier.formats.fixing import FixSpec, load_fixed
+from verifier.formats.fixing import FixSpec
 from verifier.formats.models import attention_line, extension
+from verifier.formats.operations import SystemSpec
+from verifier.formats.reading import Reading
 from verifier.results import InfoResult
 
 
@@ -19,10 +22,13 @@ def info(
     *,
     graph: str | os.PathLike[str] | None = None,
     fix: FixSpec | None = None,
+    system: SystemSpec | None = None,
+    sum: str | None = None,
+    approximate: bool = False,
 ) -> InfoResult:
     """Measure a file, and write its dependency graph to `graph`, a .dot or .svg file."""
     notes: list[str] = []
-    (model,) = load_fixed([os.fspath(file)], fix, notes)
+    (model,) = Reading.of(fix, system, sum, approximate).load([os.fspath(file)], notes)
     if graph is not None:
         _write_graph(model, os.fspath(graph), notes)
     result = InfoResult(
@@ -33,12 +39,12 @@ def info(
         notes=tuple(notes),
     )
     if isinstance(model, Program):
-        system = _triple(model.input_form.system) if model.input_form else None
-        return replace(result, system=system, size=model.size, depth=model.depth)
+        numbers = _shown(model.input_form.system) if model.input_form else None
+        return replace(result, system=numbers, size=model.size, depth=model.depth)
     assert isinstance(model, Network)
     return replace(
         result,
-        system=_triple(model.system),
+        system=_shown(model.numbers),
         nodes=len(model.nodes),
         degree=model.degree,
         piece_size=model.piece_size,
@@ -46,8 +52,8 @@ def info(
     )
 
 
-def _triple(system: System) -> tuple[int, int, int]:
-    return system.p, system.q, system.base
+def _shown(system: AnySystem) -> tuple[int, int, int] | str:
+    return (system.p, system.q, system.base) if isinstance(system, System) else system.name
 
 
 def _write_graph(model: Model, path: str, notes: list[str]) -> None:

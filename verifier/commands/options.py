@@ -1,12 +1,15 @@
 """Arguments that several commands share, and how a check is run under them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from bnlogic.models.base import Model
+from bnlogic.models.network import Network
 from verifier.checks.supervision import Channel, Progress, supervise
-from verifier.commands.extras import STORY, VCD, Extras
+from verifier.commands.extras import CERTIFICATE, EXPORT, STORY, VCD, Extras
+from verifier.engines.answers import GaveUp
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
 from verifier.evidence.display import ShownRun
@@ -53,3 +56,17 @@ def show_runs(runs: Callable[[], list[ShownRun]], extras: Extras, channel: Chann
         from verifier.evidence.story import story_of
 
         channel.attach(STORY, [story_of(each) for each in runs()])
+
+
+def without_certificate(reason: str, channel: Channel[Any]) -> None:
+    for kind in (CERTIFICATE, EXPORT):
+        channel.attach(kind, GaveUp(reason))
+
+
+def arithmetic_of(models: Sequence[Model]) -> str | None:
+    def of(network: Network) -> str:
+        operators = " and ".join(network.approximated)
+        return f"{network.arithmetic}{f', with {operators} approximated' if operators else ''}"
+
+    networks = (model for model in models if isinstance(model, Network))
+    return ", against ".join(dict.fromkeys(map(of, networks))) or None

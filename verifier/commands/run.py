@@ -13,9 +13,11 @@ from verifier.evidence.display import ShownRun, output_names, output_values
 from verifier.evidence.explanation import DEFAULT_ROUNDS
 from verifier.evidence.rounding import rounded_operations
 from verifier.formats.files import check_writable, write_atomically
-from verifier.formats.fixing import FixSpec, load_fixed
+from verifier.formats.fixing import FixSpec
 from verifier.formats.inputs import InputSpec, read_input
 from verifier.formats.names import quoted
+from verifier.formats.operations import SystemSpec
+from verifier.formats.reading import Reading
 from verifier.results import Output, RunResult
 
 MAX_VALUES = 10**8
@@ -29,6 +31,9 @@ def run(
     outputs: int | None = None,
     trace: bool = False,
     fix: FixSpec | None = None,
+    system: SystemSpec | None = None,
+    sum: str | None = None,
+    approximate: bool = False,
     vcd: str | os.PathLike[str] | None = None,
 ) -> RunResult:
     """Run one input for rounds 0 to `rounds` (by default 20), or until there are `outputs` outputs
@@ -43,7 +48,7 @@ def run(
     if vcd is not None:
         check_writable(os.fspath(vcd), os.fspath(file))
     notes: list[str] = []
-    (model,) = load_fixed([os.fspath(file)], fix, notes)
+    (model,) = Reading.of(fix, system, sum, approximate).load([os.fspath(file)], notes)
     inputs = read_input(model, input, notes)
     last = DEFAULT_ROUNDS if rounds is None and outputs is None else rounds
     most = outputs if last is None else model.attention.schedule.count_before(last + 1)

@@ -30,6 +30,7 @@ from verifier.formats.certificate import (
     certificate_text,
 )
 from verifier.formats.files import read_source
+from verifier.formats.models import is_onnx, model_text
 from verifier.kernel.obligations import models_of
 
 _SAMPLE_SECONDS = 1.0
@@ -45,14 +46,7 @@ class Store:
         channel: Channel[Any],
     ) -> None:
         """Each model comes with its text, or with None if that is in its file."""
-        files = [
-            File(
-                model.source,
-                "\n".join(read_source(model.source).lines) if text is None else text,
-                {name: exact_text(value) for name, value in model.fixed.items()},
-            )
-            for model, text in models
-        ]
+        files = [_file(model, text) for model, text in models]
         blank = Certificate(VERSION, claim, files, Facts([]))
         stored = models_of(blank)
         for (model, _), again in zip(models, stored, strict=True):
@@ -126,6 +120,14 @@ class Store:
         self._channel.attach(
             CERTIFICATE, found if isinstance(found, GaveUp) else certificate_text(found)
         )
+
+
+def _file(model: Model, text: str | None) -> File:
+    if text is None and (model.flags or is_onnx(model.source)):
+        # What is stored is the network as it was read, with any names fixed.
+        return File(f"{model.source}.as-read.nn", model_text(model))
+    text = "\n".join(read_source(model.source).lines) if text is None else text
+    return File(model.source, text, {name: exact_text(x) for name, x in model.fixed.items()})
 
 
 def _longest_wait(overlay: Overlay) -> int | None:

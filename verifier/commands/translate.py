@@ -11,19 +11,20 @@ from bnlogic.models.network import Network
 from bnlogic.models.pairing import pair
 from bnlogic.models.program import Program
 from bnlogic.models.unfolding import plan_of
+from bnlogic.numbers.ieee import AnySystem, IeeeSystem
 from bnlogic.numbers.system import System
 from bnlogic.translate.network_to_program import network_to_program
 from bnlogic.translate.program_to_network import Translation, program_to_network
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.equiv import PairCheck
 from verifier.commands.extras import OUTPUT, Extras, PathSpec
-from verifier.commands.options import engine_choice, run_check
+from verifier.commands.options import arithmetic_of, engine_choice, run_check
 from verifier.commands.writing import check_size, read_back
 from verifier.errors import InputError, ToolFault
 from verifier.formats.bnet import write_bnet
-from verifier.formats.fixing import FixSpec, load_fixed
+from verifier.formats.fixing import FixSpec, fixed_models
 from verifier.formats.models import extension, model_text
-from verifier.formats.operations import system_of
+from verifier.formats.reading import Reading
 from verifier.formats.scanner import MAX_ROUND
 from verifier.results import TranslateResult, Verdict
 
@@ -39,6 +40,8 @@ def translate(
     activation: str | None = None,
     prove: bool = True,
     fix: FixSpec | None = None,
+    sum: str | None = None,
+    approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -51,35 +54,35 @@ def translate(
     The text is read back and proved equivalent to the source, and only then written. A program's
     network is in `system`, by default (4,2,2), with the `activation` "relu" or "heaviside". Given
     an `activation`, a network is rebuilt in the same way, on the one-hot bits of its numbers.
+    An ONNX file, or a network in an IEEE format, is first rounded into `system`.
     """
     source, output = os.fspath(source), os.fspath(output)
     if extension(output) not in (".bnl", ".nn", ".bnet"):
         raise InputError("the output's kind is told by its extension: .bnl, .nn or .bnet", output)
     if activation is not None and activation not in ACTIVATIONS:
         raise InputError(f"--activation is one of {', '.join(ACTIVATIONS)}")
-    target = None if system is None else system_of(system)
+    reading = Reading.of(fix, system, sum, approximate)
     extras = Extras.of(
         [source], output=output, certificate=certificate, export=export, report=report
     )
     blank = TranslateResult(verdict=Verdict.UNKNOWN, left=source, right=output)
     proof = PairCheck(engine_choice(engine), extras) if prove else None
-    check = partial(_check, blank, fix, target, activation, proof)
+    check = partial(_check, blank, reading, activation, proof)
     return run_check(check, blank, timeout, progress, extras)
 
 
 def _check(
     blank: TranslateResult,
-    fix: FixSpec | None,
-    system: System | None,
+    reading: Reading,
     activation: str | None,
     proof: PairCheck | None,
     channel: Channel[TranslateResult],
 ) -> TranslateResult:
     notes: list[str] = []
     channel.progress(f"reading {blank.left}")
-    (original,) = load_fixed([blank.left], fix, notes)
+    original = _original(blank.left, reading, notes)
     channel.progress("translating")
-    translated, comment = _translated(original, blank.right, system, activation)
+    translated, comment = _translated(original, blank.right, reading.system, activation)
     schedule = translated.attention.schedule
     if max(astuple(schedule) if isinstance(schedule, Every) else schedule.rounds) > MAX_ROUND:
         raise InputError("the translation's attention would pass the limit of 10^100", blank.left)
@@ -91,6 +94,7 @@ def _check(
     draft = replace(
         blank,
         notes=tuple(notes),
+        arithmetic=arithmetic_of([original, translated]),
         size=translated.size if isinstance(translated, Program) else None,
         nodes=len(translated.nodes) if isinstance(translated, Network) else None,
     )
@@ -105,6 +109,16 @@ def _check(
     )
 
 
+def _original(path: str, reading: Reading, notes: list[str]) -> Model:
+    """`--system` rounds the source where an IEEE format has a part, and else is the target's."""
+    model = reading.read(path, notes)
+    if not isinstance(model, Network) or not model.arithmetic.is_ieee:
+        if isinstance(model, Network) and isinstance(reading.system, IeeeSystem):
+            return fixed_models([reading.rerounded(model, notes)], reading.fix, notes)[0]
+        reading = replace(reading, system=None)
+    return reading.applied([model], notes)[0]
+
+
 def _finished(result: TranslateResult) -> TranslateResult:
     if result.verdict is Verdict.REFUTED:
         raise ToolFault(f"the translation is wrong, and was not written: {result.counterexample}")
@@ -112,10 +126,13 @@ def _finished(result: TranslateResult) -> TranslateResult:
 
 
 def _translated(
-    model: Model, output: str, system: System | None, activation: str | None
+    model: Model, output: str, system: AnySystem | None, activation: str | None
 ) -> tuple[Model, str]:
     """The model to write, and the comment at its top."""
     to_network = extension(output) == ".nn"
+    if isinstance(model, Network) and model.arithmetic.is_ieee and (activation or not to_network):
+        message = f"{model.numbers} has no one-hot form, so this needs --system P,Q,B"
+        raise InputError(message, model.source)
     if isinstance(model, Network) and (
         activation if to_network else system in (None, model.system)
     ):
@@ -133,7 +150,7 @@ def _translated(
         result = _as_network(model, system, activation)
         comment = f"Translated from a program; one of its rounds takes {result.period} here."
         return result.network, comment
-    if isinstance(model, Network) and system not in (None, model.system):
+    if isinstance(model, Network) and system not in (None, model.numbers):
         raise InputError(
             f"the network is in {model.system}; --system is that of a network that is built, "
             "from a program or with --activation",
@@ -141,9 +158,10 @@ def _translated(
         )
     if isinstance(model, Program) and (system or activation):
         raise InputError("--system and --activation apply when the output is a network (.nn)")
-    return model, ""
+    approximated = " and ".join(model.approximated) if isinstance(model, Network) else ""
+    return model, approximated and f"This has an approximation of {approximated}."
 
 
-def _as_network(program: Program, system: System | None, activation: str | None) -> Translation:
+def _as_network(program: Program, system: AnySystem | None, activation: str | None) -> Translation:
     function = BUILT_IN[activation or ACTIVATIONS[0]]
     return program_to_network(program, system or DEFAULT_SYSTEM, function)

@@ -51,6 +51,7 @@ def number_or_bits(form: Form, bits: Sequence[Number]) -> Value:
 def run_arguments(model: Model, inputs: Sequence[Number]) -> list[str]:
     """Those of a `verify` command that runs the model's file on these inputs."""
     arguments = ["run", f"./{model.source}" if model.source.startswith("-") else model.source]
+    arguments += model.flags
     if model.fixed:
         arguments += [
             "--fix",

@@ -1,10 +1,12 @@
 """A difference as a counterexample: on which input, where, why, and how to see it again."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from bnlogic.models import simulator
 from bnlogic.models.base import Model
+from bnlogic.models.conditions import agreement
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing, Side
 from bnlogic.numbers.system import Number
@@ -22,6 +24,7 @@ _SECONDS = 2
 # Following exact values beside the rounded ones costs about this many plain rounds.
 _BLAME_COST = 5
 _OPERANDS_SHOWN = 12
+_STEPS_SHOWN = 8
 _RULE_LENGTH = 300
 _TRACED_ROUNDS = 1000
 _TRACED_NAMES = 500
@@ -29,7 +32,7 @@ _TRACED_NAMES = 500
 
 def counterexample(pairing: Pairing, difference: Difference) -> Counterexample:
     """Without its causes, which take longer to find."""
-    naming = pairing.naming_side
+    naming = replace(pairing.naming_side, rounds_into=None)
     inputs = zip(naming.model.input_names, naming.own_inputs(difference.input), strict=True)
     sides = list(zip(pairing.sides, difference.outputs, strict=True))
     left, right = (_shown(pairing, side, output) for side, output in sides)
@@ -67,13 +70,14 @@ def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
             )
         elif None not in difference.outputs and output.round <= affordable:
             variable = _differing_variable(pairing, difference, index, position)
-            plain.append(_firing(model, inputs, variable, output.round))
+            plain.append(firing(model, inputs, variable, output.round))
         if isinstance(model, Network):
             suspects = side.outputs[position] if None not in difference.outputs else model.watched
             last = max(each.round for each in difference.outputs if each)
             round = output.round if output else last
             if round * _BLAME_COST <= affordable:
-                rounded += islice(_rounding_causes(model, inputs, round, list(suspects)), 1)
+                blamed = rounding.blame(model, inputs, round)
+                rounded += islice(rounding_causes(model, blamed, round, list(suspects)), 1)
     return tuple(rounded + plain if None in difference.outputs else rounded or plain)
 
 
@@ -104,9 +108,13 @@ def _differing_positions(pairing: Pairing, difference: Difference) -> list[int]:
     left, right = difference.outputs
     if left is None or right is None:
         return list(range(len(pairing.left.outputs)))
-    pairs = zip(
-        pairing.left.observed(left.values), pairing.right.observed(right.values), strict=True
+    pairs = list(
+        zip(pairing.left.observed(left.values), pairing.right.observed(right.values), strict=True)
     )
+    if pairing.is_relaxed:
+        near = agreement(1, pairing.within or 0, False)
+        far = [at for at, (a, b) in enumerate(pairs) if not near.holds([a or 0, b or 0])]
+        return far if far and not pairing.same_argmax else list(range(len(pairs)))
     return [position for position, (ours, theirs) in enumerate(pairs) if ours != theirs]
 
 
@@ -134,7 +142,7 @@ def _differing_variable(pairing: Pairing, difference: Difference, index: int, po
     return next(each for each, bit in zip(variables, wanted, strict=True) if value[each] != bit)
 
 
-def _firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -> Cause:
+def firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -> Cause:
     run = simulator.Run(model, inputs)
     if round == 0:
         start = "initial value" if variable in model.initial else "input"
@@ -152,13 +160,14 @@ def _firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -
     return rule_cause(model, variable, f"{result}, from {listed}" if listed else result)
 
 
-def _rounding_causes(
-    network: Network, inputs: Sequence[Number], round: int, suspects: list[int]
+def rounding_causes(
+    network: Network, blamed: dict[int, rounding.Blame], round: int, suspects: list[int]
 ) -> Iterator[Cause]:
-    blamed = rounding.blame(network, inputs, round)
     for suspect in filter(blamed.__contains__, suspects):
-        step = blamed[suspect]
+        step = blamed[suspect].origin
         sentences = rounding.rounded_operations(network, step.node, step.operands)
+        if (more := len(sentences) - _STEPS_SHOWN) > 0:
+            sentences[_STEPS_SHOWN:] = [f"and {more:,} more"]
         if (step.node, step.round) != (suspect, round):
             reached = quoted(network.names[suspect])
             sentences.append(
@@ -183,7 +192,9 @@ def _replay_arguments(
             if difference.replayed
             else (*arguments,)
         )
-    if output.round > DEFAULT_ROUNDS:
-        arguments += ["--rounds", str(output.round)]
-    readable = output.round <= _TRACED_ROUNDS and len(side.model.names) <= _TRACED_NAMES
-    return (*arguments, *["--trace"] * readable)
+    return (*arguments, *replay_flags(side.model, output.round))
+
+
+def replay_flags(model: Model, round: int) -> list[str]:
+    readable = round <= _TRACED_ROUNDS and len(model.names) <= _TRACED_NAMES
+    return ["--rounds", str(round)] * (round > DEFAULT_ROUNDS) + ["--trace"] * readable

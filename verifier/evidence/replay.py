@@ -39,8 +39,8 @@ class Replay:
         self.index = 0
         self.rounds: list[RoundPair] = []
         self.difference: Difference | None = None
-        # True once it is certain that the two sides agree on this input.
-        self.agrees = False
+        # True once it is certain that the two sides agree on this input, or if it is left out.
+        self.agrees = pairing.assumption is not None and not pairing.assumption.admits(given)
         # The computation delay on this input: a lower bound, and exact once `agrees`.
         self.delay = 1
         # The most rounds in a row that one side would wait in the stalling product.
@@ -93,14 +93,13 @@ class Replay:
                 break
             if left is None and right is None:
                 self.agrees = True
-            elif left is None or right is None or not self._same(left, right):
+            elif (
+                left is None or right is None or not self.pairing.agrees(left.values, right.values)
+            ):
                 self.difference = Difference(self.input, self.index, (left, right))
             else:
                 self._agreed((left.round, right.round))
         return self
-
-    def _same(self, left: Output, right: Output) -> bool:
-        return self.pairing.left.observed(left.values) == self.pairing.right.observed(right.values)
 
     def _agreed(self, rounds: RoundPair) -> None:
         gaps = [now - before for now, before in zip(rounds, self._last, strict=True)]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic, NumberEvaluator
 from bnlogic.models.simulator import Run
+from bnlogic.numbers.ieee import Special, is_finite
 from bnlogic.numbers.rounding import Rounding, neighbours
 from bnlogic.numbers.system import Number, magnitude
 from bnlogic.numbers.text import compact_text
@@ -32,20 +33,33 @@ class _Narrator(NumberEvaluator):
         self.sentences: list[str] = []
 
     def add(self, left: Number, right: Number) -> Number:
-        return self._narrate(left, "-" if right < 0 else "+", magnitude(right), left + right)
+        sum_text = f"{compact_text(left)} {_signed(right)}"
+        return self._told(
+            sum_text, _Exact(self.arithmetic).add(left, right), super().add(left, right)
+        )
 
     def multiply(self, left: Number, right: Number) -> Number:
-        return self._narrate(left, "*", right, left * right)
+        product = f"{compact_text(left)} * {compact_text(right)}"
+        exact = _Exact(self.arithmetic).multiply(left, right)
+        return self._told(product, exact, super().multiply(left, right))
 
-    def _narrate(self, left: Number, sign: str, right: Number, exact: Number) -> Number:
-        rounded = self.round(exact)
+    def fused(self, left: Number, right: Number, addend: Number) -> Number:
+        product = f"{compact_text(left)} * {compact_text(right)}"
+        exact = _Exact(self.arithmetic).fused(left, right, addend)
+        return self._told(f"{product} {_signed(addend)}", exact, super().fused(left, right, addend))
+
+    def _told(self, operation: str, exact: Number, rounded: Number) -> Number:
         if rounded != exact:
-            a, b, wanted, got = map(compact_text, (left, right, exact, rounded))
-            self.sentences.append(f"{a} {sign} {b} = {wanted} became {got}, {self._why(exact)}")
+            wanted, got = compact_text(exact), compact_text(rounded)
+            self.sentences.append(
+                f"{operation} = {wanted} became {got}, {self._why(exact, rounded)}"
+            )
         return rounded
 
-    def _why(self, exact: Number) -> str:
-        system = self.arithmetic.system
+    def _why(self, exact: Number, rounded: Number) -> str:
+        system = self.arithmetic.numbers
+        if not is_finite(rounded):
+            return f"an overflow in {system}"
         if magnitude(exact) > system.greatest:
             return f"the greatest {'number' if exact > 0 else 'size'} in {system}"
         if magnitude(exact) < system.least:
@@ -58,6 +72,11 @@ class _Narrator(NumberEvaluator):
         return f"the nearest number in {system}"
 
 
+def _signed(value: Number) -> str:
+    text = compact_text(value)
+    return f"- {text[1:]}" if text.startswith("-") else f"+ {text}"
+
+
 def rounded_operations(network: Network, node: int, operands: Sequence[Number]) -> list[str]:
     """A sentence for each operation of one firing whose result is not exact."""
     narrator = _Narrator(network.arithmetic)
@@ -65,17 +84,22 @@ def rounded_operations(network: Network, node: int, operands: Sequence[Number]) 
     return narrator.sentences
 
 
-def blame(network: Network, inputs: Sequence[Number], round: int) -> dict[int, Step]:
+class Blame(NamedTuple):
+    # The node's value without any rounding, or None where that has grown too long to follow.
+    exact: Number | None
+    origin: Step
+
+
+def blame(network: Network, inputs: Sequence[Number], round: int) -> dict[int, Blame]:
     """The nodes whose value in `round` is not what exact arithmetic gives, each with a firing that
     had exact operands and rounded its result, and from which the error came down to the node.
     """
     run, exact_evaluator = Run(network, inputs), _Exact(network.arithmetic)
-    # The exact value of each such node, or None where that has grown too long to follow.
-    errors: dict[int, tuple[Number | None, Step]] = {}
+    errors: dict[int, Blame] = {}
     for now in range(1, round + 1):
         before = run.state.copy()
         run.step()
-        later: dict[int, tuple[Number | None, Step]] = {}
+        later: dict[int, Blame] = {}
         for node, (neuron, sources) in enumerate(network.nodes):
             inherited = [errors[source] for source in sources if source in errors]
             operands = [errors[each][0] if each in errors else before[each] for each in sources]
@@ -83,10 +107,14 @@ def blame(network: Network, inputs: Sequence[Number], round: int) -> dict[int, S
             exact = exact_evaluator.neuron(neuron, known) if len(known) == len(operands) else None
             if exact != run.state[node]:
                 origin = inherited[0][1] if inherited else Step(node, now, tuple(known))
-                later[node] = (exact if exact is not None and _is_short(exact) else None, origin)
+                later[node] = Blame(
+                    exact if exact is not None and _is_short(exact) else None, origin
+                )
         errors = later
-    return {node: origin for node, (_, origin) in errors.items()}
+    return errors
 
 
 def _is_short(value: Number) -> bool:
+    if isinstance(value, Special):
+        return True
     return value.numerator.bit_length() + value.denominator.bit_length() <= _MAX_EXACT_BITS

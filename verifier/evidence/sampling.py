@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import cycle, islice
 
 from bnlogic.circuits.alignment import RoundPair, round_ratio
 from bnlogic.models.domains import Input
@@ -83,6 +83,8 @@ def measure_delay(pairing: Pairing, bound: int, seconds: float) -> tuple[Sample,
 
 
 def _random_inputs(pairing: Pairing) -> Iterator[Input]:
+    if pairing.assumption is not None:
+        yield from cycle(pairing.assumption.examples)
     rng = random.Random(0)
     while True:
         yield tuple(pairing.domain.sample(rng) for _ in pairing.left.inputs)

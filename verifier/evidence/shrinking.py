@@ -1,6 +1,8 @@
 """Makes a counterexample's input simpler, without making the difference come later."""
 
-from bnlogic.models.domains import Input
+from collections.abc import Callable
+
+from bnlogic.models.domains import Domain, Input
 from bnlogic.models.pairing import Pairing
 from verifier.evidence.replay import Difference, Replay, steps_within
 
@@ -16,8 +18,6 @@ def shrink(pairing: Pairing, difference: Difference) -> Difference:
 
     def attempt(given: Input) -> bool:
         nonlocal budget, difference
-        if given == difference.input or budget <= 0:
-            return False
         replay = Replay(pairing, given, difference.index + 1)
         steps = 0
         while not replay.settled and steps < horizon and replay.seconds < budget:
@@ -27,14 +27,27 @@ def shrink(pairing: Pairing, difference: Difference) -> Difference:
         difference = replay.difference or difference
         return replay.difference is not None
 
-    count = size = len(difference.input)
-    while size >= 1 and budget > 0:
+    simplify(pairing.domain, difference.input, attempt, lambda: budget > 0)
+    return difference
+
+
+def simplify(
+    domain: Domain, given: Input, accepts: Callable[[Input], bool], may_go_on: Callable[[], bool]
+) -> None:
+    """Offers ever simpler inputs, each made from the last that was accepted."""
+
+    def offer(simpler: Input) -> bool:
+        nonlocal given
+        accepted = simpler != given and may_go_on() and accepts(simpler)
+        given = simpler if accepted else given
+        return accepted
+
+    count = size = len(given)
+    while size >= 1 and may_go_on():
         for start in range(0, count, size):
-            zeros = (pairing.domain.zero,) * min(size, count - start)
-            attempt(difference.input[:start] + zeros + difference.input[start + size :])
+            offer(given[:start] + (domain.zero,) * min(size, count - start) + given[start + size :])
         size //= 2
     for at in range(count):
-        for simpler in pairing.domain.simpler(difference.input[at]) if budget > 0 else ():
-            if attempt((*difference.input[:at], simpler, *difference.input[at + 1 :])):
+        for simpler in domain.simpler(given[at]) if may_go_on() else ():
+            if offer((*given[:at], simpler, *given[at + 1 :])):
                 break
-    return difference

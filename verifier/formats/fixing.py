@@ -1,24 +1,20 @@
 """The value of `--fix`: `GATA3=0,IL4=1`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from bnlogic.models.base import Model
 from bnlogic.models.fixing import with_fixed
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program, shared_prefixes
+from bnlogic.numbers.ieee import is_finite, real
 from bnlogic.numbers.system import Number
 from verifier.errors import InputError
 from verifier.formats.inputs import Given, form_of, member_of, named_items, number_of
-from verifier.formats.models import load
 from verifier.formats.names import suggestion
 from verifier.formats.scanner import shown
 
 FixSpec = str | Mapping[str, Given]
-
-
-def load_fixed(paths: Sequence[str], spec: FixSpec | None, notes: list[str]) -> list[Model]:
-    return fixed_models([load(path, notes) for path in paths], spec, notes)
 
 
 def fixed_models(models: list[Model], spec: FixSpec | None, notes: list[str]) -> list[Model]:
@@ -46,6 +42,12 @@ def _places(model: Model) -> dict[str, tuple[int, ...]]:
     return places
 
 
+def _constant(network: Network, name: str, value: Number, notes: list[str]) -> Number:
+    if not is_finite(member := member_of(network.numbers, name, value, notes)):
+        raise InputError(f"{shown(name)} is past the greatest number in {network.numbers}")
+    return real(member)
+
+
 def _fixed(
     model: Model, places: dict[str, tuple[int, ...]], values: dict[str, Number], notes: list[str]
 ) -> Model:
@@ -56,7 +58,7 @@ def _fixed(
         if len(variables) > 1 and form:
             fixed.update(zip(variables, form_of(form, name, value, notes), strict=True))
         elif variables and isinstance(model, Network):
-            fixed[variables[0]] = member_of(model.system, name, value, notes)
+            fixed[variables[0]] = _constant(model, name, value, notes)
         elif variables and form and variables[0] not in model.initial:
             raise InputError(f"{shown(name)} is one bit of an input number; fix the whole number")
         elif variables and value not in (0, 1):

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from bnlogic.models.attention import ALWAYS, Attention, Every, Rounds, Schedule
 from bnlogic.models.base import Model
+from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem
 from bnlogic.numbers.system import Number, System
 from verifier.formats.files import Source
 from verifier.formats.names import Names, quoted, suggestion
@@ -87,6 +88,8 @@ class Reader(ABC):
 
     def read_system(self, statement: Statement) -> None:
         self.declare_once("system", "`system`", statement)
+        if statement.peek().lower() in FORMATS:
+            raise statement.error("an IEEE format has no one-hot form, so only a network is in one")
         p, q, base = read_wholes(statement, "P", "Q", "BASE")
         try:
             self.system = System(p, q, base)
@@ -147,7 +150,9 @@ def read_wholes(statement: Statement, *roles: str) -> list[int]:
     return wholes
 
 
-def system_line(system: System) -> str:
+def system_line(system: AnySystem) -> str:
+    if isinstance(system, IeeeSystem):
+        return f"system {system}"
     return f"system {system.p} {system.q} {system.base}"
 
 

@@ -9,6 +9,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program, number_names
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import MINUS_ZERO, SPECIALS, AnySystem, Special
 from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number, System
 from bnlogic.numbers.text import compact_text, parse_number
@@ -38,10 +39,8 @@ def _read(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
         names = number_names(names, form, "input")
     else:
         form = None
-    values = [
-        number_of(name, value)
-        for name, value in zip(names, _in_order(model, given, names), strict=True)
-    ]
+    read = _float_of if isinstance(model, Network) and model.arithmetic.is_ieee else number_of
+    values = list(map(read, names, _in_order(model, given, names)))
     if form is not None:
         return [
             bit
@@ -50,7 +49,7 @@ def _read(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
         ]
     if isinstance(model, Network):
         return [
-            member_of(model.system, name, x, notes) for name, x in zip(names, values, strict=True)
+            member_of(model.numbers, name, x, notes) for name, x in zip(names, values, strict=True)
         ]
     for name, value in zip(names, values, strict=True):
         if value not in (0, 1):
@@ -105,6 +104,8 @@ def _in_order(
 
 
 def number_of(name: str, value: Given) -> Number:
+    if isinstance(value, Special):
+        return number_of(name, str(value))
     if isinstance(value, Fraction | int):
         return value
     if not isinstance(value, str):
@@ -118,8 +119,16 @@ def number_of(name: str, value: Given) -> Number:
         raise InputError(f"{shown(name)}: {error}") from None
 
 
-def member_of(system: System, name: str, value: Number, notes: list[str]) -> Number:
-    member = round_into(system, value)
+def _float_of(name: str, value: Given) -> Number:
+    text = str(value).strip().lower().replace("−", "-") if isinstance(value, str | Special) else ""
+    if (special := SPECIALS.get(text.removeprefix("+").replace("infinity", "inf"))) is not None:
+        return special
+    number = number_of(name, value)
+    return MINUS_ZERO if number == 0 and text.startswith("-") else number
+
+
+def member_of(system: AnySystem, name: str, value: Number, notes: list[str]) -> Number:
+    member = value if isinstance(value, Special) else round_into(system, value)
     if member != value:
         given, taken = compact_text(value), compact_text(member)
         notes.append(f"{name} = {given} was rounded to {taken} in {system}")

@@ -32,6 +32,10 @@ def extension(path: str) -> str:
     return PurePath(path).suffix.lower()
 
 
+def is_onnx(path: str) -> bool:
+    return extension(path) == ".onnx"
+
+
 def load(path: str, notes: list[str]) -> Model:
     """Read a model's file, and add to `notes` what the user should know about the reading."""
     _reader_of(path)
@@ -40,7 +44,9 @@ def load(path: str, notes: list[str]) -> Model:
 
 def _reader_of(path: str) -> Callable[[Source], Model]:
     if extension(path) not in _READERS:
-        raise InputError(f"the file's kind is told by its extension: {', '.join(_READERS)}", path)
+        raise InputError(
+            f"the file's kind is told by its extension: {', '.join(_READERS)}, .onnx", path
+        )
     return _READERS[extension(path)]
 
 

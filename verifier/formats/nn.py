@@ -6,14 +6,15 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from bnlogic.models.activation import BUILT_IN, MAX_POWER, Activation, Piece, Polynomial
-from bnlogic.models.attention import RELATIONS, Attention, Comparison, NodeValue
+from bnlogic.models.attention import Attention, Comparison, NodeValue
 from bnlogic.models.network import Network, Node
 from bnlogic.models.neuron import Arithmetic, Neuron, SumOrder
+from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem, is_finite, real
 from bnlogic.numbers.rounding import Rounding, round_into
 from bnlogic.numbers.system import Number, System
 from bnlogic.numbers.text import compact_text
+from verifier.formats.conditions import parse_condition
 from verifier.formats.files import Source
-from verifier.formats.formulas import CONSTANTS, parse_formula
 from verifier.formats.grammar import Reader
 from verifier.formats.names import suggestion
 from verifier.formats.scanner import Statement, name_of, shown, statements
@@ -48,6 +49,13 @@ def read_function(text: str, system: System, notes: list[str]) -> Activation:
     return activation
 
 
+def constant_of(system: AnySystem, written: Number) -> Number:
+    """A rule's numbers are finite, and their zero has no sign. Raises ValueError."""
+    if not is_finite(member := round_into(system, written)):
+        raise ValueError(f"{compact_text(written)[:60]} is past the greatest number in {system}")
+    return real(member)
+
+
 class _WrittenNeuron(NamedTuple):
     """A neuron as written, before the system and the activations are known."""
 
@@ -65,6 +73,7 @@ class _NetworkReader(Reader):
         self.rules: list[tuple[_WrittenNeuron, list[int]]] = []
         self.first_use: dict[_WrittenNeuron, Statement] = {}
         self.activations: dict[str, Activation] = {}
+        self.ieee: IeeeSystem | None = None
         self.rounding = Rounding.NEAREST
         self.order = SumOrder.PAIRWISE
         # Each written number that the system lacks: what it became, and a line that has it.
@@ -72,15 +81,17 @@ class _NetworkReader(Reader):
 
     def read(self) -> Network:
         position = self.read_statements()
-        if self.system is None:
+        if (system := self.ieee or self.system) is None:
             raise self.source.error("a network needs a line `system P Q BASE`", 1, 1)
-        neurons = self._neurons(self.system)
+        if self.order is SumOrder.FUSED and self.ieee is None:
+            raise self.declarations["sum"].error(f"`fused` exists only in {', '.join(FORMATS)}", 1)
+        neurons = self._neurons(system)
         for number, value in self.initial.items():
-            self.initial[number] = self.member(self.system, self.declarations[number].line, value)
-        self.note_rounding(self.system)
+            self.initial[number] = self.member(system, self.declarations[number].line, value)
+        self.note_rounding(system)
         return Network(
             names=self.names.in_rule_order(),
-            arithmetic=Arithmetic(self.system, self.rounding, self.order),
+            arithmetic=Arithmetic(system, self.rounding, self.order),
             nodes=tuple(
                 Node(neurons[written], tuple([position[source] for source in sources]))
                 for written, sources in self.rules
@@ -92,7 +103,7 @@ class _NetworkReader(Reader):
             lines=list(self.names.rule_lines.values()),
         )
 
-    def _neurons(self, system: System) -> dict[_WrittenNeuron, Neuron]:
+    def _neurons(self, system: AnySystem) -> dict[_WrittenNeuron, Neuron]:
         neurons: dict[_WrittenNeuron, Neuron] = {}
         in_use: dict[str, Activation] = {}
         for written, statement in self.first_use.items():
@@ -110,15 +121,18 @@ class _NetworkReader(Reader):
             neurons[written] = Neuron(weights, member(written.bias), in_use[name])
         return neurons
 
-    def member(self, system: System, line: int, written: Number) -> Number:
+    def member(self, system: AnySystem, line: int, written: Number) -> Number:
         if written in (0, 1):
             return int(written)
-        member = round_into(system, written)
+        try:
+            member = constant_of(system, written)
+        except ValueError as error:
+            raise self.source.error(str(error), line, 1) from None
         if member != written:
             self.rounded.setdefault(written, (member, line))
         return member
 
-    def note_rounding(self, system: System) -> None:
+    def note_rounding(self, system: AnySystem) -> None:
         if not self.rounded:
             return
         changes = [
@@ -151,29 +165,19 @@ class _NetworkReader(Reader):
         return statement.number()
 
     def read_condition(self, statement: Statement) -> Attention:
-        comparisons: list[Comparison] = []
+        condition = parse_condition(statement, self.names.use)
+        return Attention(condition=condition.code, comparisons=condition.comparisons)
 
-        def side() -> NodeValue | Number:
-            return (
-                statement.number()
-                if statement.at_number()
-                else NodeValue(self.names.use(statement))
-            )
-
-        def atom(_: Statement) -> int:
-            token = statement.peek().lower()
-            if token in CONSTANTS and statement.peek(1) not in (*RELATIONS, "/"):
-                statement.at += 1
-                return CONSTANTS[token]
-            left, relation = side(), statement.peek()
-            if relation not in RELATIONS:
-                statement.expected("a comparison", "a network's atoms are like `a > 0` or `a == b`")
+    def read_system(self, statement: Statement) -> None:
+        if (name := statement.peek().lower()) in FORMATS:
+            self.declare_once("system", "`system`", statement)
+            self.ieee = FORMATS[name]
             statement.at += 1
-            comparisons.append(Comparison(left, relation, side()))
-            return len(comparisons) - 1
-
-        condition = tuple(parse_formula(statement, {}, atom))
-        return Attention(condition=condition, comparisons=tuple(comparisons))
+            statement.expect_end()
+        elif name_of(name):
+            statement.expected(f"P Q BASE, or one of {', '.join(FORMATS)}")
+        else:
+            super().read_system(statement)
 
     def read_rounding(self, statement: Statement) -> None:
         self.declare_once("rounding", "`rounding`", statement)

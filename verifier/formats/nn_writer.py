@@ -44,7 +44,7 @@ def condition_text(network: Network) -> str | None:
 
 def _lines(network: Network) -> Iterator[str]:
     arithmetic = network.arithmetic
-    yield system_line(arithmetic.system)
+    yield system_line(arithmetic.numbers)
     if arithmetic.rounding is not Rounding.NEAREST:
         yield f"rounding {arithmetic.rounding}"
     if arithmetic.order is not SumOrder.PAIRWISE:

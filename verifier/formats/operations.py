@@ -6,6 +6,7 @@ from bnlogic.models.neuron import Arithmetic, Neuron
 from bnlogic.models.operations import Add, Multiply, Normalise, Plan
 from bnlogic.models.program import Program
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import FORMATS, AnySystem
 from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import System
 from verifier.errors import InputError
@@ -62,6 +63,14 @@ def _wholes(given: str | tuple[int, ...], count: int, complaint: str) -> list[in
     if len(parts) != count or not all(str(x).isdecimal() and len(str(x)) < 100 for x in parts):
         raise InputError(complaint)
     return list(map(int, parts))
+
+
+def any_system_of(system: SystemSpec) -> AnySystem:
+    if isinstance(system, str) and system.strip()[:1].isalpha():
+        if (name := system.strip().lower()) not in FORMATS:
+            raise InputError(f"--system is P,Q,BASE, or one of {', '.join(FORMATS)}")
+        return FORMATS[name]
+    return system_of(system)
 
 
 def system_of(system: SystemSpec) -> System:

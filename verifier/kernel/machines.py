@@ -190,7 +190,7 @@ class NetworkMachine(Machine):
         return self.values.compare(self.value(state, variable), "==", {0: bit ^ 1, 1: bit})
 
     def _member(self, form: Bits) -> Float:
-        return conversions.member_of_form(self.values.floats, form)
+        return conversions.member_of_form(self.values.digit_floats, form)
 
     def _assume_form(self, bits: Bits) -> Bits:
         self.assumed.append(

@@ -61,6 +61,8 @@ def models_of(certificate: Certificate) -> list[Model]:
 
 def obligations(certificate: Certificate, models: list[Model]) -> list[Obligation]:
     """`models` are those of the certificate's files. Raises Rejected if the facts make no sense."""
+    if any(isinstance(model, Network) and model.arithmetic.is_ieee for model in models):
+        raise Rejected("a network in an IEEE format has no certificate")
     builder = SystemBuilder(certificate, models)
     system, invariant = builder.system(), certificate.facts.invariant
     if invariant is not None:

@@ -91,7 +91,11 @@ def differ(pairing: Pairing, machines: Sequence[Machine], states: Sequence[State
         elif isinstance(ours, NetworkMachine) and isinstance(theirs, NetworkMachine):
             a, b = ours.value(state, variables[0]), theirs.value(other_state, variable)
             if isinstance(a, Float) and isinstance(b, Float):
-                same.append(conversions.same_value(ours.values.floats, a, theirs.values.floats, b))
+                same.append(
+                    conversions.same_value(
+                        ours.values.digit_floats, a, theirs.values.digit_floats, b
+                    )
+                )
             else:
                 same.append((ours if isinstance(a, Float) else theirs).values.compare(a, "==", b))
         else:

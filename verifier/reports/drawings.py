@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from bnlogic.numbers.ieee import is_finite, real
 from bnlogic.numbers.system import Number, magnitude
 from verifier.evidence.story import Box, Layer
 from verifier.reports.layout import counted, printable, text
@@ -35,10 +36,11 @@ def heat_map(attractors: Sequence[Attractor]) -> HeatMap | None:
     if not states:
         return None
     names = sorted(states[0], key=lambda name: all(x[name] == states[0][name] for x in states))
-    greatest = max(magnitude(state[name]) for state in states for name in names[:_HEAT_ROWS]) or 1
+    values = (state[name] for state in states for name in names[:_HEAT_ROWS])
+    greatest = max((magnitude(real(x)) for x in values if is_finite(x)), default=0) or 1
 
     def cell(value: Number) -> tuple[int, str]:
-        shade = -(-magnitude(value) * _SHADES // greatest)
+        shade = -(-magnitude(real(value)) * _SHADES // greatest) if is_finite(value) else _SHADES
         return -shade if value < 0 else shade, text(value)
 
     rows = [

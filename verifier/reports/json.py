@@ -22,6 +22,7 @@ from verifier.results import (
     HaltingResult,
     InfoResult,
     Output,
+    ProveResult,
     RecheckResult,
     RunResult,
     SuiteResult,
@@ -87,12 +88,25 @@ def _check(result: CheckResult) -> dict[str, Any]:
         "notes": result.notes,
         "established": result.established,
         "certificate": result.certificate,
+        "arithmetic": result.arithmetic,
     }
 
 
 @fields.register
 def _(result: RecheckResult) -> dict[str, Any]:
     return vars(result) | _check(result)
+
+
+@fields.register
+def _(result: ProveResult) -> dict[str, Any]:
+    report = vars(result) | _check(result)
+    if example := result.counterexample:
+        report["counterexample"] = asdict(example) | {
+            "input": _state(example.input),
+            "value": list(map(_text, example.value)),
+            "state": _state(example.state),
+        }
+    return report
 
 
 @fields.register
@@ -141,6 +155,9 @@ def _(result: EquivResult) -> dict[str, Any]:
     report = _check(result) | {
         "kind": result.kind,
         "first": result.first,
+        "assume": result.assume,
+        "within": None if result.within is None else _text(result.within),
+        "same_argmax": result.same_argmax,
         "delay": result.delay and asdict(result.delay),
         "counterexample": result.counterexample and _counterexample(result.counterexample),
     }

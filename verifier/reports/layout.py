@@ -1,11 +1,11 @@
 """The pieces that terminal reports are made of."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from bnlogic.numbers.text import compact_text
 from verifier.formats.names import quoted
-from verifier.results import CheckResult, Value, Verdict
+from verifier.results import Cause, CheckResult, Value, Verdict
 
 NOT_HALTING = {
     "cycle": "by round {} the run is in a cycle",
@@ -14,6 +14,8 @@ NOT_HALTING = {
 }
 SENSES = {"in-S": " in S", "in-binary": " in binary"}
 LISTED = 24
+
+_EXCERPT = 100
 
 
 def printable(line: str) -> str:
@@ -37,6 +39,8 @@ def table(rows: list[list[str]], gap: str = "  ") -> Iterator[str]:
 
 
 def method_lines(result: CheckResult) -> Iterator[str]:
+    if result.arithmetic is not None:
+        yield f"  numbers  {result.arithmetic}"
     if result.verdict is Verdict.PROVED:
         yield f"  method   {result.method}, {result.seconds:.2f} s"
     if result.verdict is Verdict.UNKNOWN:
@@ -54,6 +58,25 @@ def counted(count: int, noun: str) -> str:
 
 def assignments(values: Iterable[tuple[str, Value]]) -> str:
     return listed([f"{quoted(name)} = {text(value)}" for name, value in values])
+
+
+def input_line(given: Mapping[str, Value]) -> str:
+    if len(given) <= LISTED:
+        return f"  input    {assignments(given.items()) or 'none'}"
+    nonzero = assignments((name, value) for name, value in given.items() if value != 0)
+    return f"  input    {f'{nonzero}; every other input is 0' if nonzero else 'all 0'}"
+
+
+def cause_lines(causes: Sequence[Cause]) -> Iterator[str]:
+    for cause in causes:
+        place = f"{cause.file}:{cause.line}" if cause.line else cause.file
+        yield ""
+        yield f"  {place}   {cause.text}"
+        yield from (f"  {' ' * len(place)}   {step}" for step in cause.steps)
+
+
+def excerpt(words: str) -> str:
+    return words[:_EXCERPT] + "..." * (len(words) > _EXCERPT)
 
 
 def listed(items: Sequence[str]) -> str:

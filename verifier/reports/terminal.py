@@ -9,11 +9,14 @@ from verifier.formats.names import quoted
 from verifier.reports import abnet
 from verifier.reports.dynamics import dynamics_lines
 from verifier.reports.layout import (
-    LISTED,
     NOT_HALTING,
     SENSES,
     assignments,
+    cause_lines,
     columns,
+    counted,
+    excerpt,
+    input_line,
     listed,
     method_lines,
     note_lines,
@@ -32,6 +35,7 @@ from verifier.results import (
     DynamicsResult,
     EquivResult,
     InfoResult,
+    ProveResult,
     RecheckResult,
     RunResult,
     SuiteResult,
@@ -103,11 +107,12 @@ def _(result: RunResult) -> Iterator[str]:
 @lines.register
 def _(result: InfoResult) -> Iterator[str]:
     rows: dict[str, object] = {
-        "system": result.system and "({},{},{})".format(*result.system),
+        "system": "({},{},{})".format(*result.system)
+        if isinstance(result.system, tuple)
+        else result.system,
         "inputs": f"{len(result.inputs)}  {listed(list(map(quoted, result.inputs)))}",
         "printed": f"{len(result.printed)}  {listed(list(map(quoted, result.printed)))}",
-        "attention": result.attention[:_LINE_EXCERPT]
-        + "..." * (len(result.attention) > _LINE_EXCERPT),
+        "attention": excerpt(result.attention),
         "size": result.size,
         "depth": result.depth,
         "nodes": result.nodes,
@@ -125,9 +130,16 @@ def _(result: EquivResult) -> Iterator[str]:
     claim = f"are equivalent{sense}"
     if result.first is not None:
         claim = f"agree{sense} on the first {result.first} output{'' if result.first == 1 else 's'}"
+    fault = f"differ{sense}"
+    relaxed = [f"agree within {text(result.within)}"] if result.within is not None else []
+    if relaxed := relaxed + ["have the same argmax"] * result.same_argmax:
+        extent = "" if result.first is None else f" in the first {counted(result.first, 'output')}"
+        claim = " and ".join(relaxed) + extent
+        fault = f"do not always {claim}"
+    claim += f" where {excerpt(result.assume)}" if result.assume else ""
     yield {
         Verdict.PROVED: f"PROVED  {files} {claim}",
-        Verdict.REFUTED: f"REFUTED  {files} differ{sense}",
+        Verdict.REFUTED: f"REFUTED  {files} {fault}",
         Verdict.UNKNOWN: f"UNKNOWN  whether {files} {claim}",
         None: f"NOT PROVED  whether {files} {claim} was not checked",
     }[result.verdict]
@@ -167,6 +179,34 @@ def _(result: ArithResult) -> Iterator[str]:
 
 
 @lines.register
+def _(result: ProveResult) -> Iterator[str]:
+    claim = (
+        f"satisfies {result.property}"
+        if result.property
+        else f"always has {excerpt(result.always or '')}"
+    )
+    claim += f" where {excerpt(result.assume)}" if result.assume else ""
+    fault = (
+        f"violates {result.property}"
+        if result.property
+        else f"does not always have {excerpt(result.always or '')}"
+    )
+    yield {
+        Verdict.PROVED: f"PROVED  {result.file} {claim}",
+        Verdict.REFUTED: f"REFUTED  {result.file} {fault}",
+    }.get(result.verdict or Verdict.UNKNOWN, f"UNKNOWN  whether {result.file} {claim}")
+    yield ""
+    if example := result.counterexample:
+        yield input_line(example.input)
+        yield f"  {f'round {example.round}':8} {assignments(example.state.items())}"
+        yield from cause_lines(example.causes)
+        yield ""
+        yield f"  replay   {shlex.join(['verify', *example.replay])}"
+    yield from method_lines(result)
+    yield from note_lines(result.notes)
+
+
+@lines.register
 def _(result: RecheckResult) -> Iterator[str]:
     yield {
         Verdict.PROVED: f"ACCEPTED  {result.file} proves its claim",
@@ -202,12 +242,7 @@ def _wrong_operands(example: ArithCounterexample) -> Iterator[str]:
 
 
 def _refutation(result: EquivResult, counterexample: Counterexample) -> Iterator[str]:
-    given = list(counterexample.input.items())
-    if len(given) > LISTED:
-        nonzero = assignments((name, value) for name, value in given if value != 0)
-        yield f"  input    {f'{nonzero}; every other input is 0' if nonzero else 'all 0'}"
-    else:
-        yield f"  input    {assignments(given) or 'none'}"
+    yield input_line(counterexample.input)
     width = max(len(result.left), len(result.right)) + 2
     outputs = (counterexample.left, counterexample.right)
     rows = [
@@ -226,11 +261,7 @@ def _refutation(result: EquivResult, counterexample: Counterexample) -> Iterator
         yield f"  {heading} {row}"
     if not counterexample.replayed:
         yield f"  {' ' * len(label)} (too long to replay; two engines have proved the silence)"
-    for cause in counterexample.causes:
-        place = f"{cause.file}:{cause.line}" if cause.line else cause.file
-        yield ""
-        yield f"  {place}   {cause.text}"
-        yield from (f"  {' ' * len(place)}   {step}" for step in cause.steps)
+    yield from cause_lines(counterexample.causes)
     yield ""
     for heading, arguments in zip(("replay", ""), counterexample.replay, strict=True):
         yield f"  {heading:9}{shlex.join(['verify', *arguments])}"

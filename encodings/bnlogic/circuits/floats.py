@@ -3,6 +3,7 @@
 Both operations first compute an exact result, and then round it in one shared circuit.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE, Aig
 from bnlogic.circuits.digits import DigitArithmetic, Digits, flat
 from bnlogic.circuits.words import Word
+from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.rounding import Rounding, neighbours
 from bnlogic.numbers.system import Number, Parts, System
 
@@ -45,46 +47,22 @@ class Exact(NamedTuple):
     leading_zeros: int
 
 
-class FloatCircuits:
-    """Builds the circuits of one system into one graph. Operands must be members."""
+class NumberCircuits(ABC):
+    """Builds the circuits of one system into one graph. Operands must be values of it."""
 
-    def __init__(self, aig: Aig, system: System, rounding: Rounding = Rounding.NEAREST) -> None:
+    def __init__(
+        self, aig: Aig, system: AnySystem, rounding: Rounding, digit_count: int, exponent_width: int
+    ) -> None:
         self.aig, self.system, self.rounding = aig, system, rounding
         self.digits = DigitArithmetic(aig, system.base)
-        self.exponent_width = (2 * system.max_exponent).bit_length()
-        self.width = system.p * self.digits.width + self.exponent_width + 1
+        self._digit_count, self.exponent_width = digit_count, exponent_width
+        self.width = digit_count * self.digits.width + exponent_width + 1
 
     def from_bits(self, bits: Sequence[int]) -> Float:
         step = self.digits.width
-        end = self.system.p * step
+        end = self._digit_count * step
         digits = [list(bits[start : start + step]) for start in range(0, end, step)]
         return Float(bits[-1], list(bits[end:-1]), digits)
-
-    def constant(self, member: Number) -> Float:
-        negative, significand, exponent = self.system.parts(member)
-        biased = words.constant(exponent + self.system.max_exponent, self.exponent_width)
-        return Float(int(negative), biased, self.digits.constant(significand, self.system.p))
-
-    def value(self, x: Float) -> Number:
-        """The member, where every bit is a constant."""
-
-        def whole(word: Word) -> int:
-            return sum(bit << place for place, bit in enumerate(word))
-
-        significand = self.system.from_digits([whole(digit) for digit in reversed(x.significand)])
-        exponent = whole(x.exponent) - self.system.max_exponent
-        return self.system.value(Parts(bool(x.negative), significand, exponent))
-
-    def member_or_zero(self, bits: Sequence[int]) -> Float:
-        """Any bits as a member: a pattern that is no member's stands for zero."""
-        x = self.from_bits(bits)
-        top = words.constant(2 * self.system.max_exponent)
-        in_range = words.less(self.aig, top, x.exponent) ^ 1
-        valid = self.aig.all([self.nonzero(x), self.digits.are_digits(x.significand), in_range])
-        return self.zero_unless(valid, x)
-
-    def nonzero(self, x: Float) -> int:
-        return self.aig.any(x.significand[-1])
 
     def zero_unless(self, keep: int, x: Float) -> Float:
         return self.from_bits(words.masked(self.aig, keep, x.bits))
@@ -96,20 +74,94 @@ class FloatCircuits:
             self.digits.mux(select, then.significand, otherwise.significand),
         )
 
-    def negate(self, x: Float) -> Float:
-        return x._replace(negative=self.aig.and_(x.negative ^ 1, self.nonzero(x)))
-
-    def equal(self, a: Float, b: Float) -> int:
-        return words.equal(self.aig, a.bits, b.bits)
-
     def less(self, a: Float, b: Float) -> int:
         aig = self.aig
         if_a_negative = aig.or_(b.negative ^ 1, words.less(aig, b.size, a.size))
         otherwise = aig.and_(b.negative ^ 1, words.less(aig, a.size, b.size))
         return aig.mux(a.negative, if_a_negative, otherwise)
 
+    def any_value(self, bits: Sequence[int]) -> Float:
+        """Any bits as a value that a node can have, in its one pattern."""
+        return self.member_or_zero(bits)
+
+    def is_nan(self, x: Float) -> int:
+        return FALSE
+
+    def is_infinite(self, x: Float) -> int:
+        return FALSE
+
+    def fused(self, a: Float, b: Float, c: Float) -> Float:
+        raise TypeError(f"{self.system} has no fused sums")
+
+    @abstractmethod
+    def constant(self, member: Number) -> Float: ...
+
+    @abstractmethod
+    def value(self, x: Float) -> Number:
+        """Where every bit is a constant."""
+
+    @abstractmethod
+    def member_or_zero(self, bits: Sequence[int]) -> Float:
+        """Any bits as a member: a pattern that is no member's stands for zero."""
+
+    @abstractmethod
+    def negate(self, x: Float) -> Float: ...
+
+    @abstractmethod
     def against(self, x: Float, bound: Number) -> tuple[int, int]:
         """Whether x is below an exact number, which need not be a member, and whether above."""
+
+    @abstractmethod
+    def add(self, a: Float, b: Float) -> Float: ...
+
+    @abstractmethod
+    def multiply(self, a: Float, b: Float) -> Float: ...
+
+    @abstractmethod
+    def unpacked(self, x: Float) -> Exact:
+        """A member with any number of digits, and with `exponent` + `offset` as e itself."""
+
+    @abstractmethod
+    def round_from(self, number: Exact) -> Float:
+        """Rounds what another system of this base has `unpacked`."""
+
+
+class FloatCircuits(NumberCircuits):
+    system: System
+
+    def __init__(self, aig: Aig, system: System, rounding: Rounding = Rounding.NEAREST) -> None:
+        super().__init__(aig, system, rounding, system.p, (2 * system.max_exponent).bit_length())
+
+    def constant(self, member: Number) -> Float:
+        negative, significand, exponent = self.system.parts(member)
+        biased = words.constant(exponent + self.system.max_exponent, self.exponent_width)
+        return Float(int(negative), biased, self.digits.constant(significand, self.system.p))
+
+    def value(self, x: Float) -> Number:
+        def whole(word: Word) -> int:
+            return sum(bit << place for place, bit in enumerate(word))
+
+        significand = self.system.from_digits([whole(digit) for digit in reversed(x.significand)])
+        exponent = whole(x.exponent) - self.system.max_exponent
+        return self.system.value(Parts(bool(x.negative), significand, exponent))
+
+    def member_or_zero(self, bits: Sequence[int]) -> Float:
+        x = self.from_bits(bits)
+        top = words.constant(2 * self.system.max_exponent)
+        in_range = words.less(self.aig, top, x.exponent) ^ 1
+        valid = self.aig.all([self.nonzero(x), self.digits.are_digits(x.significand), in_range])
+        return self.zero_unless(valid, x)
+
+    def nonzero(self, x: Float) -> int:
+        return self.aig.any(x.significand[-1])
+
+    def negate(self, x: Float) -> Float:
+        return x._replace(negative=self.aig.and_(x.negative ^ 1, self.nonzero(x)))
+
+    def equal(self, a: Float, b: Float) -> int:
+        return words.equal(self.aig, a.bits, b.bits)
+
+    def against(self, x: Float, bound: Number) -> tuple[int, int]:
         floor, ceiling = neighbours(self.system, bound)
         below = 1 if ceiling is None else self.less(x, self.constant(ceiling))
         above = 1 if floor is None else self.less(self.constant(floor), x)
@@ -120,6 +172,14 @@ class FloatCircuits:
 
     def multiply(self, a: Float, b: Float) -> Float:
         return self.round(self.exact_product(a, b))
+
+    def unpacked(self, x: Float) -> Exact:
+        return Exact(x.negative, x.exponent, -self.system.max_exponent, x.significand, 0)
+
+    def round_from(self, number: Exact) -> Float:
+        digits = self.digits.zeros(self.system.p + 1 - len(number.digits)) + number.digits
+        offset = number.offset + self.system.max_exponent
+        return self.round(number._replace(offset=offset, digits=digits))
 
     def exact_sum(self, a: Float, b: Float) -> Exact:
         """Or, if the operands are far apart, a number that rounds as their sum does."""

@@ -7,14 +7,18 @@ constraint, and a simulation may try any bits.
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 from bnlogic.circuits import conversions, words
-from bnlogic.circuits.aig import Aig
+from bnlogic.circuits.aig import Aig, Circuit
+from bnlogic.circuits.comparisons import Symbolic, lower_condition, order
 from bnlogic.circuits.floats import Float, FloatCircuits
 from bnlogic.circuits.value_sets import MAX_LISTED, ValueSet
-from bnlogic.circuits.values import Value, choice
-from bnlogic.models.domains import Bits, Domain, Forms, Group, Input, Members
+from bnlogic.circuits.values import Value, ValueCircuits, choice, circuits_of
+from bnlogic.models.domains import Assumption, Bits, Domain, Forms, Group, Input, Members
+from bnlogic.models.neuron import Arithmetic
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import System
 
 SAMPLE_LANES = 1024
@@ -41,7 +45,7 @@ class Coding(ABC):
     def is_canonical(self, aig: Aig, bits: Sequence[int]) -> int:
         """Whether the bits are what `encode` gives for their value."""
 
-    def number(self, aig: Aig, bits: Sequence[int], system: System) -> Value:
+    def number(self, aig: Aig, bits: Sequence[int], system: AnySystem) -> Value:
         """The input as a network in `system` takes it."""
         raise NotImplementedError
 
@@ -67,7 +71,7 @@ class _Listed(Coding):
     def is_canonical(self, aig: Aig, bits: Sequence[int]) -> int:
         return words.less(aig, bits, words.constant(len(self._listed)))
 
-    def number(self, aig: Aig, bits: Sequence[int], system: System) -> Value:
+    def number(self, aig: Aig, bits: Sequence[int], system: AnySystem) -> Value:
         numbers = [value for (value,) in self._listed]
         return choice(aig, zip(numbers, words.one_hot(aig, bits, len(numbers)), strict=True))
 
@@ -81,11 +85,11 @@ class _Listed(Coding):
 class _Floats(Coding):
     """A member's bits. Any pattern that is not a member of every system stands for zero."""
 
-    def __init__(self, systems: tuple[System, ...]) -> None:
+    def __init__(self, systems: tuple[AnySystem, ...]) -> None:
         self._systems = systems
         # No small circuit converts between bases, so each base has parameters of its own.
         self._coded = systems if systems[0].base != systems[-1].base else systems[:1]
-        self._plain = [FloatCircuits(Aig(), system) for system in self._coded]
+        self._plain = [circuits_of(Aig(), system) for system in self._coded]
         self.width = sum(floats.width for floats in self._plain)
 
     def encode(self, value: Group) -> list[int]:
@@ -100,15 +104,18 @@ class _Floats(Coding):
             aig, bits, [x for each in self._coded for x in self.number(aig, bits, each).bits]
         )
 
-    def number(self, aig: Aig, bits: Sequence[int], system: System) -> Float:
-        first, last = FloatCircuits(aig, self._systems[0]), FloatCircuits(aig, self._systems[-1])
+    def number(self, aig: Aig, bits: Sequence[int], system: AnySystem) -> Float:
+        first, last = circuits_of(aig, self._systems[0]), circuits_of(aig, self._systems[-1])
         ours = first.member_or_zero(bits[: first.width])
         if len(self._systems) == 1:
             return ours
-        if len(self._coded) == 1:
+        theirs = last.member_or_zero(bits[first.width :]) if len(self._coded) > 1 else None
+        if not isinstance(first, FloatCircuits) or not isinstance(last, FloatCircuits):
+            theirs = theirs or last.round_from(first.unpacked(ours))
+            shared = aig.any(order(first, ours, last, theirs)) ^ 1
+        elif theirs is None:
             theirs, shared = conversions.convert(first, ours, last)
         else:
-            theirs = last.member_or_zero(bits[first.width :])
             shared = conversions.same_value(first, ours, last, theirs)
         if system == first.system:
             return first.zero_unless(shared, ours)
@@ -116,6 +123,7 @@ class _Floats(Coding):
 
     def form(self, aig: Aig, bits: Sequence[int]) -> list[int]:
         system = self._systems[0]
+        assert isinstance(system, System)
         return conversions.one_hot_form(FloatCircuits(aig, system), self.number(aig, bits, system))
 
 
@@ -165,25 +173,47 @@ def _coding(domain: Domain) -> Coding:
         return _FormDigits(domain.form)
     assert isinstance(domain, Members)
     if min(system.member_count for system in domain.systems) <= MAX_LISTED and domain.listed:
+        assert isinstance(domain.systems[0], System)
         return _Listed(domain.listed, Form(domain.systems[0]))
     return _Floats(domain.systems)
 
 
 class Parameters:
-    """The free bits behind `count` inputs."""
+    """The free bits behind `count` inputs. An input without the `assumption` stands for its first
+    example.
+    """
 
-    def __init__(self, aig: Aig, domain: Domain, count: int) -> None:
-        self.coding = _coding(domain)
+    def __init__(
+        self, aig: Aig, domain: Domain, count: int, assumption: Assumption | None = None
+    ) -> None:
+        self.coding, self._aig, self._domain = _coding(domain), aig, domain
         self.groups = [aig.leaves(self.coding.width) for _ in range(count)]
         self.leaves = [leaf for group in self.groups for leaf in group]
         # For each parameter a word of SAMPLE_LANES bits: inputs worth simulating.
         self.samples = self._sample(domain, random.Random(0))
+        self._admitted: Circuit | None = None
+        if assumption is not None and count:
+            holds = lower_condition(aig, assumption.condition, self.symbolic().__getitem__)
+            pairs = zip(self.groups, assumption.examples[0], strict=True)
+            self.groups = [words.mux(aig, holds, x, self.coding.encode(y)) for x, y in pairs]
+            self._admitted = Circuit(aig, self.leaves, [x for group in self.groups for x in group])
+            examples = islice(cycle(map(self.encode, assumption.examples)), SAMPLE_LANES)
+            self.samples = words_of(list(examples))
+
+    def symbolic(self) -> list[Symbolic]:
+        """The values of a `flat` input."""
+        aig, domain = self._aig, self._domain
+        if not isinstance(domain, Members):
+            return [Symbolic.of_bit(bit) for x in self.groups for bit in self.coding.form(aig, x)]
+        system = domain.systems[0]
+        circuits = ValueCircuits(aig, Arithmetic(system))
+        return [Symbolic(self.coding.number(aig, x, system), circuits) for x in self.groups]
 
     def encode(self, given: Input) -> list[int]:
         return [bit for value in given for bit in self.coding.encode(value)]
 
     def decode(self, bits: Sequence[int]) -> Input:
-        step = self.coding.width
+        step, bits = self.coding.width, self._admitted.evaluate(bits) if self._admitted else bits
         return tuple(self.coding.decode(bits[at : at + step]) for at in range(0, len(bits), step))
 
     def patterns(self, inputs: Sequence[Input]) -> list[int]:

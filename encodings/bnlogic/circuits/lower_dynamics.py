@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
+from bnlogic.circuits.comparisons import Symbolic, lower_condition
 from bnlogic.circuits.dynamics import Dynamics
 from bnlogic.circuits.inputs import Parameters
 from bnlogic.circuits.lower_network import NetworkCircuit
@@ -12,7 +13,8 @@ from bnlogic.circuits.machine import Latches
 from bnlogic.circuits.value_sets import exact_sets
 from bnlogic.models.attention import ALWAYS, Every
 from bnlogic.models.base import Model
-from bnlogic.models.domains import Bits, Domain, Forms, Members
+from bnlogic.models.conditions import Condition
+from bnlogic.models.domains import Assumption, Bits, Domain, Forms, Members, flat
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
 from bnlogic.numbers.system import Number
@@ -21,20 +23,20 @@ from bnlogic.numbers.system import Number
 def start_domain(model: Model) -> tuple[Domain, int]:
     """What one input ranges over, and how many there are."""
     if isinstance(model, Network):
-        return Members((model.system,)), len(model.inputs)
+        return Members((model.numbers,)), len(model.inputs)
     assert isinstance(model, Program)
     form = model.input_form
     return (Forms(form), len(model.inputs) // form.width) if form else (Bits(), len(model.inputs))
 
 
 class LoweredModel:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, assumption: Assumption | None = None) -> None:
         self.model, self.aig = model, Aig()
         domain, count = start_domain(model)
-        self.parameters = Parameters(self.aig, domain, count)
+        self.parameters = Parameters(self.aig, domain, count, assumption)
         coding, groups, self._network = self.parameters.coding, self.parameters.groups, None
         if isinstance(model, Network):
-            numbers = [coding.number(self.aig, group, model.system) for group in groups]
+            numbers = [coding.number(self.aig, group, model.numbers) for group in groups]
             inputs = dict(zip(model.inputs, numbers, strict=True))
             self._network = NetworkCircuit(
                 self.aig, model, exact_sets(model, coding.values), inputs
@@ -52,10 +54,20 @@ class LoweredModel:
         constant = all(
             not model.sources(x) and model.fire(x, ()) == y for x, y in model.initial.items()
         )
-        self._closed = constant and not isinstance(domain, Forms)
+        # A run in an IEEE format can leave the finite numbers, which are all that an input has.
+        finite = not (isinstance(model, Network) and model.arithmetic.is_ieee)
+        self._closed = constant and finite and not isinstance(domain, Forms) and assumption is None
+
+    def holds(self, condition: Condition) -> int:
+        """Of the current state."""
+        latches = self.machine.latches.current
+        variable = (
+            self._network.symbolic if self._network else lambda x: Symbolic.of_bit(latches[x])
+        )
+        return lower_condition(self.aig, condition, variable)
 
     def inputs(self, parameters: Sequence[int]) -> list[Number]:
-        return [value for group in self.parameters.decode(parameters) for value in group]
+        return flat(self.parameters.decode(parameters))
 
     def values(self, state: Sequence[int]) -> list[Number]:
         return list(state) if self._network is None else self._network.decode(state)

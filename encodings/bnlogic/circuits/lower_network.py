@@ -10,12 +10,11 @@ from itertools import islice, product
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
+from bnlogic.circuits.comparisons import Symbolic, lower_condition
 from bnlogic.circuits.floats import Float
-from bnlogic.circuits.lower_program import lower_formula
 from bnlogic.circuits.machine import Latches, Machine
 from bnlogic.circuits.value_sets import NodeSets, Tables, ValueSet, in_code_order
 from bnlogic.circuits.values import Value, ValueCircuits
-from bnlogic.models.attention import NodeValue
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Neuron
 from bnlogic.numbers.system import Number
@@ -65,13 +64,14 @@ class NetworkCircuit:
             if values is None:
                 numbers.append(floats.value(floats.from_bits(bits)))
             else:
-                numbers.append(self._listed(values)[sum(x << at for at, x in enumerate(bits))] or 0)
+                listed = self._listed(values)[sum(x << at for at, x in enumerate(bits))]
+                numbers.append(0 if listed is None else listed)
         return numbers
 
     def _read(self, node: int) -> Value:
         values, bits = self._sets[node], self._bits[node]
         if values is None:
-            return self.values.floats.member_or_zero(bits)
+            return self.values.floats.any_value(bits)
         cases = zip(self._listed(values), words.one_hot(self.aig, bits, len(values)), strict=True)
         return {value: literal for value, literal in cases if value is not None}
 
@@ -131,12 +131,8 @@ class NetworkCircuit:
         if attention.condition is None:
             return TRUE, FALSE
 
-        def operand(side: NodeValue | Number) -> Value:
-            return self.value(side.node) if isinstance(side, NodeValue) else {side: TRUE}
-
-        atoms = [
-            self.values.compare(operand(each.left), each.relation, operand(each.right))
-            for each in attention.comparisons
-        ]
         undecided = aig.any(map(self._unlisted, self._network.watched))
-        return lower_formula(aig, attention.condition, atoms), undecided
+        return lower_condition(aig, self._network.condition, self.symbolic), undecided
+
+    def symbolic(self, node: int) -> Symbolic:
+        return Symbolic(self.value(node), self.values)

@@ -2,31 +2,37 @@
 
 from bnlogic.circuits import conversions, words
 from bnlogic.circuits.aig import Aig
+from bnlogic.circuits.comparisons import lower_condition, rounded
 from bnlogic.circuits.floats import Float
 from bnlogic.circuits.inputs import Parameters
 from bnlogic.circuits.lower_network import NetworkCircuit
 from bnlogic.circuits.lower_program import lower_program
 from bnlogic.circuits.machine import LoweredPair, Machine
 from bnlogic.circuits.value_sets import ValueSet, capped_sets, exact_sets
-from bnlogic.circuits.values import Value
+from bnlogic.circuits.values import Value, ValueCircuits
 from bnlogic.models.network import Network
+from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.pairing import Kind, Pairing, Side
 from bnlogic.models.program import Program
+from bnlogic.numbers.rounding import converted
 
 
 def lower_pair(pairing: Pairing, cap: int | None = None) -> LoweredPair:
     """With a `cap`, a network whose inputs are bits is followed for only so many values a node."""
     aig = Aig()
-    parameters = Parameters(aig, pairing.domain, len(pairing.left.inputs))
+    parameters = Parameters(aig, pairing.domain, len(pairing.left.inputs), pairing.assumption)
     left, right = (
         _lower_side(aig, side, parameters, cap, pairing.kind is Kind.IN_BINARY)
         for side in pairing.sides
     )
     networks = [each for each in (left, right) if isinstance(each, NetworkCircuit)]
-    agreements = [
-        _agree(aig, pairing.kind, left, ours, right, theirs)
-        for ours, theirs in zip(pairing.left.outputs, pairing.right.outputs, strict=True)
-    ]
+    outputs = zip(pairing.left.outputs, pairing.right.outputs, strict=True)
+    if pairing.kind is Kind.NETWORKS and (pairing.is_relaxed or pairing.has_ieee):
+        sides = zip(networks, pairing.sides, strict=True)
+        printed = [network.symbolic(node) for network, side in sides for (node,) in side.outputs]
+        agreements = [lower_condition(aig, pairing.agreement, printed.__getitem__)]
+    else:
+        agreements = [_agree(aig, pairing.kind, left, x, right, y) for x, y in outputs]
     differ = aig.any([aig.all(agreements) ^ 1, *(network.lost for network in networks)])
     first, second = (each if isinstance(each, Machine) else each.machine for each in (left, right))
     return LoweredPair(aig, parameters, first, second, differ, all(n.exact for n in networks))
@@ -48,9 +54,17 @@ def _lower_side(
             return lower_program(aig, model, bits)
         numbers = {node: {0: bit ^ 1, 1: bit} for node, bit in bits.items()}
         values: ValueSet | None = frozenset([0, 1])
+    elif side.rounds_into:
+        target = ValueCircuits(aig, Arithmetic(side.rounds_into))
+        given = zip(side.inputs, parameters.symbolic(), strict=True)
+        numbers = {node: rounded(x, target).value for (node,), x in given}
+        values = coding.values and frozenset(
+            converted(side.rounds_into, x or 0) for x in coding.values
+        )
+        cap = None
     else:
         assert isinstance(model, Network)
-        numbers = {node: coding.number(aig, group, model.system) for (node,), group in inputs}
+        numbers = {node: coding.number(aig, group, model.numbers) for (node,), group in inputs}
         values, cap = coding.values, cap if in_binary else None
     assert isinstance(model, Network)
     sets = capped_sets(model, values, cap) if cap and values else None
@@ -77,7 +91,7 @@ def _agree(
             )
         a, b = left.value(ours[0]), right.value(theirs[0])
         if isinstance(a, Float) and isinstance(b, Float):
-            return conversions.same_value(left.values.floats, a, right.values.floats, b)
+            return conversions.same_value(left.values.digit_floats, a, right.values.digit_floats, b)
         return (left if isinstance(a, Float) else right).values.compare(a, "==", b)
     if isinstance(left, NetworkCircuit):
         left, ours, right, theirs = right, theirs, left, ours

@@ -66,7 +66,7 @@ class OneHotLowering(Lowering):
 class ReferenceLowering(Lowering):
     def __init__(self, aig: Aig, arithmetic: Arithmetic) -> None:
         self.values = ValueCircuits(aig, arithmetic)
-        self.floats = self.values.floats
+        self.floats = self.values.digit_floats
 
     def constant(self, member: Number) -> Bits:
         return self.floats.constant(member).bits

@@ -1,10 +1,13 @@
 """A lowered model, and a lowered pair of them."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from bnlogic.circuits.aig import TRUE, Aig
-from bnlogic.circuits.inputs import Parameters
 from bnlogic.models.attention import ALWAYS, Schedule
+
+if TYPE_CHECKING:
+    from bnlogic.circuits.inputs import Parameters
 
 
 @dataclass
@@ -43,7 +46,7 @@ class LoweredPair:
     """Two machines in one graph. They share their parameters and no latch."""
 
     aig: Aig
-    parameters: Parameters
+    parameters: "Parameters"
     left: Machine
     right: Machine
     # Over both sides' latches: what they would print now is not the same.

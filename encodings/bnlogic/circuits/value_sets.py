@@ -7,13 +7,14 @@ never lacks one that does.
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import product
+from itertools import product, starmap
 
 from bnlogic.circuits.values import MAX_CASES
 from bnlogic.models.activation import Activation
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Evaluator, Neuron, NumberEvaluator
-from bnlogic.numbers.system import Number
+from bnlogic.numbers.ieee import SPECIALS
+from bnlogic.numbers.system import Number, magnitude
 
 # None as an element is "some other value", which a capped analysis does not follow.
 ValueSet = frozenset[Number | None]
@@ -41,8 +42,10 @@ def exact_sets(network: Network, inputs: ValueSet | None) -> NodeSets:
 def capped_sets(network: Network, inputs: ValueSet, cap: int) -> NodeSets | None:
     """The first `cap` values that each node takes, and None in its set if there may be more.
 
-    The result is None if some rule would need too large a table.
+    The result is None if some rule would need too large a table, or if a value could be NaN.
     """
+    if network.arithmetic.is_ieee:
+        return None
     table = Tables(network)
 
     @cache
@@ -67,7 +70,10 @@ def capped_sets(network: Network, inputs: ValueSet, cap: int) -> NodeSets | None
 
 def in_code_order(values: ValueSet) -> list[Number | None]:
     """0 and 1 come first, so that a node which is only ever a bit is that bit."""
-    return sorted(values, key=lambda v: (v is None, v != 0, v != 1, abs(v or 0), v or 0))
+    specials: list[Number | None] = [each for each in SPECIALS.values() if each in values]
+    plain = (each for each in values if each is not None and each not in specials)
+    ordered = sorted(plain, key=lambda v: (v != 0, v != 1, magnitude(v), v))
+    return [*ordered, *specials, *[None] * (None in values)]
 
 
 def _fixed_point(
@@ -105,17 +111,23 @@ class _SetEvaluator(Evaluator[ValueSet | None]):
         return frozenset([member])
 
     def add(self, left: ValueSet | None, right: ValueSet | None) -> ValueSet | None:
-        return self._operate(left, right, self._sum)
+        return self._operate(self._sum, left, right)
 
     def multiply(self, left: ValueSet | None, right: ValueSet | None) -> ValueSet | None:
-        return self._operate(left, right, self._product)
+        return self._operate(self._product, left, right)
+
+    def fused(
+        self, left: ValueSet | None, right: ValueSet | None, addend: ValueSet | None
+    ) -> ValueSet | None:
+        return self._operate(self.numbers.fused, left, right, addend)
 
     def _operate(
-        self, left: ValueSet | None, right: ValueSet | None, operation: Callable[..., Number]
+        self, operation: Callable[..., Number], *operands: ValueSet | None
     ) -> ValueSet | None:
-        if left is None or right is None or len(left) * len(right) > MAX_CASES:
+        sets = [each for each in operands if each is not None]
+        if len(sets) < len(operands) or math.prod(map(len, sets)) > MAX_CASES:
             return None
-        return frozenset(operation(a, b) for a in left for b in right)
+        return frozenset(starmap(operation, product(*sets)))
 
     def activate(self, activation: Activation, x: ValueSet | None) -> ValueSet | None:
         if x is not None:
@@ -138,7 +150,7 @@ class Tables(Evaluator[_Interval]):
         super().__init__(network.arithmetic)
         self._network = network
         self._numbers = NumberEvaluator(network.arithmetic)
-        self._anything = (-network.system.greatest, network.system.greatest)
+        self._anything = (-network.numbers.greatest, network.numbers.greatest)
         # Start values are always listed, so any other value is one that the activation gave.
         self._never_negative = [n.neuron.activation.name in _NEVER_NEGATIVE for n in network.nodes]
 

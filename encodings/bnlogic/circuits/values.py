@@ -1,16 +1,21 @@
 """Symbolic numbers. One that has few possible values is a choice among them, and no float."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, reduce
+from itertools import product
 
 from bnlogic.circuits import conversions, words
 from bnlogic.circuits.aig import FALSE, TRUE, Aig
-from bnlogic.circuits.floats import Float, FloatCircuits
+from bnlogic.circuits.floats import Float, FloatCircuits, NumberCircuits
+from bnlogic.circuits.ieee import IeeeCircuits
 from bnlogic.models.activation import Activation
-from bnlogic.models.attention import RELATIONS
+from bnlogic.models.attention import RELATIONS, mirrored
 from bnlogic.models.neuron import Arithmetic, Evaluator, NumberEvaluator
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import NAN, AnySystem, IeeeSystem
+from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import Number
 
 # Each possible value, and the literal that says it is the one. At most one of them is true.
@@ -29,18 +34,19 @@ def choice(aig: Aig, cases: Iterable[tuple[Number, int]]) -> Choice:
     return {value: aig.any(literals) for value, literals in grouped.items()}
 
 
-def related(relation: str, below: int, above: int, aig: Aig) -> int:
+def related(relation: str, below: int, above: int, unordered: int, aig: Aig) -> int:
     """A relation between two numbers, given whether the first is below or above the second."""
-    differ = aig.or_(below, above)
-    table = {
-        "<": below,
-        ">=": below ^ 1,
-        ">": above,
-        "<=": above ^ 1,
-        "!=": differ,
-        "==": differ ^ 1,
-    }
-    return table[relation]
+    differ = aig.any([below, above, unordered])
+    table = {"<": below, ">=": below ^ 1, ">": above, "<=": above ^ 1, "==": differ ^ 1}
+    return differ if relation == "!=" else aig.and_(table[relation], unordered ^ 1)
+
+
+def circuits_of(
+    aig: Aig, system: AnySystem, rounding: Rounding = Rounding.NEAREST
+) -> NumberCircuits:
+    if isinstance(system, IeeeSystem):
+        return IeeeCircuits(aig, system, rounding)
+    return FloatCircuits(aig, system, rounding)
 
 
 class ValueCircuits(Evaluator[Value]):
@@ -51,10 +57,16 @@ class ValueCircuits(Evaluator[Value]):
     def __init__(self, aig: Aig, arithmetic: Arithmetic) -> None:
         super().__init__(arithmetic)
         self.aig = aig
-        self.floats = FloatCircuits(aig, arithmetic.system, arithmetic.rounding)
+        self.floats = circuits_of(aig, arithmetic.numbers, arithmetic.rounding)
         self.numbers = NumberEvaluator(arithmetic)
         self._sum = cache(self.numbers.add)
         self._product = cache(self.numbers.multiply)
+
+    @property
+    def digit_floats(self) -> FloatCircuits:
+        """`floats`, where the system has one-hot forms."""
+        assert isinstance(self.floats, FloatCircuits)
+        return self.floats
 
     def constant(self, member: Number) -> Value:
         return {member: TRUE}
@@ -67,35 +79,30 @@ class ValueCircuits(Evaluator[Value]):
 
     def one_hot_form(self, x: Value) -> list[int]:
         if isinstance(x, Float):
-            return conversions.one_hot_form(self.floats, x)
+            return conversions.one_hot_form(self.digit_floats, x)
         form = Form(self.arithmetic.system)
         return words.select(self.aig, x.values(), map(form.encode, x), form.width)
 
     def add(self, left: Value, right: Value) -> Value:
-        return self._operate(left, right, self._sum, self.floats.add)
+        return self._operate(self._sum, self.floats.add, left, right)
 
     def multiply(self, left: Value, right: Value) -> Value:
         if isinstance(right, Float) and left == {-1: TRUE}:
             return self.floats.negate(right)
-        return self._operate(left, right, self._product, self.floats.multiply)
+        return self._operate(self._product, self.floats.multiply, left, right)
+
+    def fused(self, left: Value, right: Value, addend: Value) -> Value:
+        return self._operate(self.numbers.fused, self.floats.fused, left, right, addend)
 
     def _operate(
-        self,
-        left: Value,
-        right: Value,
-        on_numbers: Callable[[Number, Number], Number],
-        on_floats: Callable[[Float, Float], Float],
+        self, on_numbers: Callable[..., Number], on_floats: Callable[..., Float], *operands: Value
     ) -> Value:
-        if (
-            isinstance(left, Float)
-            or isinstance(right, Float)
-            or len(left) * len(right) > MAX_CASES
-        ):
-            return on_floats(self.as_float(left), self.as_float(right))
+        choices = [each for each in operands if not isinstance(each, Float)]
+        if len(choices) < len(operands) or math.prod(map(len, choices)) > MAX_CASES:
+            return on_floats(*map(self.as_float, operands))
         cases = (
-            (on_numbers(a, b), self.aig.and_(if_a, if_b))
-            for a, if_a in left.items()
-            for b, if_b in right.items()
+            (on_numbers(*(x for x, _ in row)), reduce(self.aig.and_, (lit for _, lit in row)))
+            for row in product(*(each.items() for each in choices))
         )
         return choice(self.aig, cases)
 
@@ -125,7 +132,8 @@ class ValueCircuits(Evaluator[Value]):
     def against(self, x: Value, relation: str, bound: Number) -> int:
         """Compare exactly with a number that need not be a member."""
         if isinstance(x, Float):
-            return related(relation, *self.floats.against(x, bound), self.aig)
+            unordered = TRUE if bound == NAN else self.floats.is_nan(x)
+            return related(relation, *self.floats.against(x, bound), unordered, self.aig)
         return self.aig.any([lit for value, lit in x.items() if RELATIONS[relation](value, bound)])
 
     def compare(self, left: Value, relation: str, right: Value) -> int:
@@ -136,5 +144,7 @@ class ValueCircuits(Evaluator[Value]):
                 [aig.and_(lit, self.against(left, relation, bound)) for bound, lit in right.items()]
             )
         if not isinstance(left, Float):
-            return self.compare(right, relation.translate(str.maketrans("<>", "><")), left)
-        return related(relation, self.floats.less(left, right), self.floats.less(right, left), aig)
+            return self.compare(right, mirrored(relation), left)
+        floats = self.floats
+        unordered = aig.or_(floats.is_nan(left), floats.is_nan(right))
+        return related(relation, floats.less(left, right), floats.less(right, left), unordered, aig)

@@ -14,9 +14,15 @@ RELATIONS: dict[str, Callable[[Number, Number], bool]] = {
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
+    # By order, so that the two zeros of an IEEE format are equal, and NaN is equal to nothing.
+    "==": lambda a, b: a <= b <= a,
+    "!=": lambda a, b: not a <= b <= a,
 }
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+def mirrored(relation: str) -> str:
+    return relation.translate(str.maketrans("<>", "><"))
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,8 @@ class Comparison:
     left: NodeValue | Number
     relation: str
     right: NodeValue | Number
+    # It is added to the right side. An attention's comparisons have none.
+    offset: Number = 0
 
 
 @dataclass(frozen=True)

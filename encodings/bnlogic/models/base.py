@@ -25,6 +25,8 @@ class Model(ABC):
     lines: Sequence[int] = field(default=(), compare=False)
     # The names that were given constant values after that.
     fixed: Mapping[str, Number] = field(default_factory=dict, compare=False)
+    # The flags without which its file would be read as another model.
+    flags: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
     def inputs(self) -> tuple[int, ...]:
@@ -50,14 +52,14 @@ class Model(ABC):
     @cached_property
     def attention_cone(self) -> frozenset[int]:
         """The variables on which it ever depends whether a scheduled round is an output round."""
-        return self._cone(range(len(self.names)) if self.attention.fixpoint else self.watched)
+        return self.cone(range(len(self.names)) if self.attention.fixpoint else self.watched)
 
     @cached_property
     def output_cone(self) -> frozenset[int]:
         """The variables on which the output sequence depends."""
-        return self.attention_cone | self._cone(self.printed)
+        return self.attention_cone | self.cone(self.printed)
 
-    def _cone(self, roots: Collection[int]) -> frozenset[int]:
+    def cone(self, roots: Collection[int]) -> frozenset[int]:
         cone: set[int] = set()
         pending = list(roots)
         while pending:

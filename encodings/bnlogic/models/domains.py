@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
+from bnlogic.models.conditions import Condition
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import MINUS_ZERO, AnySystem, IeeeSystem, Special
 from bnlogic.numbers.rounding import Rounding, round_into
 from bnlogic.numbers.system import Number, Parts, System, magnitude, ratio
 
@@ -66,11 +68,13 @@ class Bits(Domain):
 
 @dataclass(frozen=True)
 class Members(Domain):
-    """The numbers that all of `systems` have."""
+    """The numbers that all of `systems` have. IEEE formats come last."""
 
-    systems: tuple[System, ...]
+    systems: tuple[AnySystem, ...]
 
     def has(self, value: Number) -> bool:
+        if isinstance(value, Special) and isinstance(self.systems[0], System):
+            return False
         return all(value in system for system in self.systems)
 
     @cached_property
@@ -94,6 +98,9 @@ class Members(Domain):
     def simpler(self, value: Group) -> Iterator[Group]:
         (number,) = value
         system = self.systems[0]
+        if isinstance(number, Special):
+            yield self.zero
+            return
         candidates: list[Number] = [
             0,
             1,
@@ -106,7 +113,7 @@ class Members(Domain):
             int(number),
         ]
         for digits in range(1, min(system.p, 12)):
-            short = System(digits, system.q, system.base)
+            short = shortened(system, digits)
             candidates += [round_into(short, number, rounding) for rounding in Rounding]
         for candidate in sorted(set(filter(self.has, candidates)), key=_intricacy):
             if _intricacy(candidate) < _intricacy(number):
@@ -152,6 +159,22 @@ class Forms(Domain):
             yield from map(self._encode, self._members.simpler((number,)))
 
 
+@dataclass(frozen=True)
+class Assumption:
+    """Its condition's variables are positions in a `flat` input."""
+
+    condition: Condition
+    # Inputs that have it. There is at least one.
+    examples: tuple[Input, ...]
+
+    def admits(self, given: Input) -> bool:
+        return self.condition.holds(flat(given))
+
+
+def flat(given: Input) -> list[Number]:
+    return [value for group in given for value in group]
+
+
 def _intricacy(value: Number) -> tuple[int, bool, Number]:
     return (
         abs(value.numerator).bit_length() + value.denominator.bit_length(),
@@ -160,9 +183,20 @@ def _intricacy(value: Number) -> tuple[int, bool, Number]:
     )
 
 
-def _sample_member(system: System, rng: random.Random) -> Number:
+def shortened(system: AnySystem, digits: int) -> System:
+    """With so many digits, and at least the range."""
+    return System(digits, system.q if isinstance(system, System) else 8, system.base)
+
+
+def _sample_member(system: AnySystem, rng: random.Random) -> Number:
     if rng.random() < 0.1:
         return rng.choice((0, 0, 1, -1))
+    if isinstance(system, IeeeSystem):
+        if rng.random() < 0.6:
+            return round_into(system, _sample_member(System(system.p, 2, 2), rng))
+        codes = 0, 1, system.infinity_code - 1, *(rng.randrange(system.infinity_code),) * 3
+        size = system.size_of(rng.choice(codes))
+        return rng.choice((size, -size or MINUS_ZERO))
     low, high, top = system.significands.start, system.significands.stop, system.max_exponent
     anywhere = rng.randrange(low, high)
     few_digits = anywhere - anywhere % system.base ** rng.randrange(system.p)

@@ -81,3 +81,26 @@ def evaluate(formula: Formula, truth: Sequence[object]) -> int:
         else:
             stack.append(code == TRUE)
     return 1 if stack[0] else 0
+
+
+def fold_sides(
+    formula: Formula,
+    leaf: Callable[[int], tuple[T, T]],
+    meet: Callable[[Sequence[T]], T],
+    join: Callable[[Sequence[T]], T],
+) -> tuple[T, T]:
+    """Where a formula can be true and where it can be false, given that of each leaf."""
+
+    def combined(code: int, operands: list[tuple[T, T]]) -> tuple[T, T]:
+        if code in (NOT, IMPLIES):
+            operands[0] = operands[0][1], operands[0][0]
+        if code == NOT:
+            return operands[0]
+        true, false = zip(*operands, strict=True)
+        return (
+            (meet(true), join(false))
+            if code != IMPLIES and is_and(code)
+            else (join(true), meet(false))
+        )
+
+    return fold(formula, leaf, combined)

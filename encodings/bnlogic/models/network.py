@@ -1,15 +1,15 @@
 """Recurrent neural networks over a floating-point system."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from bnlogic.models import formula
 from bnlogic.models.activation import Activation
-from bnlogic.models.attention import RELATIONS, NodeValue
 from bnlogic.models.base import Model
+from bnlogic.models.conditions import Condition
 from bnlogic.models.neuron import Arithmetic, Neuron, NumberEvaluator
+from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import Number, System
 
 
@@ -24,6 +24,12 @@ class Node(NamedTuple):
 class Network(Model):
     arithmetic: Arithmetic
     nodes: tuple[Node, ...]
+    # The operators of its file for which it has only an approximation.
+    approximated: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def numbers(self) -> AnySystem:
+        return self.arithmetic.numbers
 
     @property
     def system(self) -> System:
@@ -61,8 +67,7 @@ class Network(Model):
 
     @property
     def watched(self) -> Collection[int]:
-        sides = (side for each in self.attention.comparisons for side in (each.left, each.right))
-        return dict.fromkeys(side.node for side in sides if isinstance(side, NodeValue))
+        return self.condition.variables
 
     def sources(self, variable: int) -> Collection[int]:
         return dict.fromkeys(self.nodes[variable].sources)
@@ -71,15 +76,11 @@ class Network(Model):
         neuron, sources = self.nodes[variable]
         return self.evaluate(neuron, tuple([state[source] for source in sources]))
 
+    @cached_property
+    def condition(self) -> Condition:
+        """The attention's `when` formula."""
+        code = self.attention.condition
+        return Condition() if code is None else Condition(code, self.attention.comparisons)
+
     def meets_condition(self, state: Sequence[Number]) -> bool:
-        if self.attention.condition is None:
-            return True
-
-        def value(side: NodeValue | Number) -> Number:
-            return state[side.node] if isinstance(side, NodeValue) else side
-
-        truth = [
-            RELATIONS[comparison.relation](value(comparison.left), value(comparison.right))
-            for comparison in self.attention.comparisons
-        ]
-        return formula.evaluate(self.attention.condition, truth) == 1
+        return self.attention.condition is None or self.condition.holds(state)

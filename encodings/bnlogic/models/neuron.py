@@ -7,7 +7,16 @@ from enum import StrEnum
 from functools import cached_property, reduce
 from typing import Generic, TypeVar
 
-from bnlogic.models.activation import Activation, Polynomial
+from bnlogic.models.activation import IDENTITY, Activation, Polynomial
+from bnlogic.numbers.ieee import (
+    MINUS_ZERO,
+    AnySystem,
+    IeeeSystem,
+    is_finite,
+    is_negative,
+    of_double,
+    real,
+)
 from bnlogic.numbers.rounding import Rounding, round_into
 from bnlogic.numbers.system import Number, System
 
@@ -17,15 +26,31 @@ T = TypeVar("T")
 class SumOrder(StrEnum):
     PAIRWISE = "pairwise"
     SEQUENTIAL = "sequential"
+    FUSED = "fused"
 
 
 @dataclass(frozen=True)
 class Arithmetic:
     """A network's `system`, `rounding` and `sum` lines."""
 
-    system: System
+    numbers: AnySystem
     rounding: Rounding = Rounding.NEAREST
     order: SumOrder = SumOrder.PAIRWISE
+
+    def __str__(self) -> str:
+        truncating = ", rounding truncate" * (self.rounding is Rounding.TRUNCATE)
+        return f"{self.numbers}{truncating}, sum {self.order}"
+
+    @property
+    def is_ieee(self) -> bool:
+        return isinstance(self.numbers, IeeeSystem)
+
+    @property
+    def system(self) -> System:
+        """For the code that knows nothing of IEEE formats, and must never be given one."""
+        if isinstance(self.numbers, IeeeSystem):
+            raise TypeError(f"{self.numbers} is no system (p, q, β)")
+        return self.numbers
 
 
 @dataclass(frozen=True)
@@ -38,6 +63,10 @@ class Neuron:
 
     def __hash__(self) -> int:
         return self._hash
+
+    @property
+    def is_copy(self) -> bool:
+        return self.weights == (1,) and self.bias == 0 and self.activation == IDENTITY
 
     @cached_property
     def _hash(self) -> int:
@@ -62,23 +91,41 @@ class Evaluator(ABC, Generic[T]):
     @abstractmethod
     def activate(self, activation: Activation, x: T) -> T: ...
 
+    def fused(self, left: T, right: T, addend: T) -> T:
+        """left · right + addend, rounded once."""
+        raise TypeError(f"{type(self).__name__} is not for IEEE formats")
+
     def neuron(self, neuron: Neuron, operands: Sequence[T]) -> T:
-        total = self.weighted_sum(neuron.weights, operands, neuron.bias)
+        total = self.weighted_sum(neuron.weights, operands, neuron.bias, from_zero=True)
         return self.activate(neuron.activation, total)
 
-    def weighted_sum(self, weights: Sequence[Number], operands: Sequence[T], bias: Number) -> T:
-        # Multiplying by 1 and adding 0 are exact, so they are left out.
-        terms = [
-            operand if weight == 1 else self.multiply(self.constant(weight), operand)
-            for weight, operand in zip(weights, operands, strict=True)
-        ]
-        if not terms:
+    def weighted_sum(
+        self,
+        weights: Sequence[Number],
+        operands: Sequence[T],
+        bias: Number,
+        from_zero: bool = False,
+    ) -> T:
+        """A fused chain starts `from_zero`, or with a product. Only a zero's sign can tell."""
+        if not weights:
             return self.constant(bias)
+        pairs = list(zip(weights, operands, strict=True))
+        if self.arithmetic.order is SumOrder.FUSED and tuple(weights) != (1,):
+            total = self.constant(0) if from_zero else self._term(*pairs.pop(0))
+            for weight, operand in pairs:
+                total = self.fused(self.constant(weight), operand, total)
+        else:
+            total = self.total([self._term(*pair) for pair in pairs])
+        return total if bias == 0 else self.add(total, self.constant(bias))
+
+    def _term(self, weight: Number, operand: T) -> T:
+        return operand if weight == 1 else self.multiply(self.constant(weight), operand)
+
+    def total(self, terms: list[T]) -> T:
         while self.arithmetic.order is SumOrder.PAIRWISE and len(terms) > 2:
             carried = terms[-1:] if len(terms) % 2 else []
             terms = [*map(self.add, terms[0::2], terms[1::2]), *carried]
-        total = reduce(self.add, terms)
-        return total if bias == 0 else self.add(total, self.constant(bias))
+        return reduce(self.add, terms)
 
     def polynomial(self, polynomial: Polynomial, x: T) -> T:
         known = {1: x}
@@ -96,17 +143,35 @@ class Evaluator(ABC, Generic[T]):
 class NumberEvaluator(Evaluator[Number]):
     """On numbers, by the reference rounding model."""
 
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__(arithmetic)
+        self._is_ieee = arithmetic.is_ieee
+
     def round(self, exact: Number) -> Number:
-        return round_into(self.arithmetic.system, exact, self.arithmetic.rounding)
+        return round_into(self.arithmetic.numbers, exact, self.arithmetic.rounding)
 
     def constant(self, member: Number) -> Number:
         return member
 
     def add(self, left: Number, right: Number) -> Number:
-        return self.round(left + right)
+        return self._ieee(1, left, right) if self._is_ieee else self.round(left + right)
 
     def multiply(self, left: Number, right: Number) -> Number:
-        return self.round(left * right)
+        return self._ieee(left, right, MINUS_ZERO) if self._is_ieee else self.round(left * right)
+
+    def fused(self, left: Number, right: Number, addend: Number) -> Number:
+        return self._ieee(left, right, addend)
+
+    def _ieee(self, left: Number, right: Number, addend: Number) -> Number:
+        operands = left, right, addend
+        if not all(map(is_finite, operands)):
+            # Only signs count here, and doubles follow the same rules as any format.
+            a, b, c = (float((x > 0) - (x < 0) if is_finite(x) else x) for x in operands)
+            return of_double(a * b + c)
+        if exact := real(left) * real(right) + real(addend):
+            return self.round(exact)
+        both_negative = is_negative(left) != is_negative(right) and addend == MINUS_ZERO
+        return MINUS_ZERO if both_negative else 0
 
     def activate(self, activation: Activation, x: Number) -> Number:
         return self.polynomial(activation.piece_at(x).polynomial, x)

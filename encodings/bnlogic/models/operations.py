@@ -137,6 +137,7 @@ def value_of(operand: Operand, values: Sequence[Number]) -> Number:
 
 class _Planner(Evaluator[Operand]):
     def __init__(self, arithmetic: Arithmetic, input_count: int) -> None:
+        assert not arithmetic.is_ieee
         super().__init__(arithmetic)
         self._input_count = input_count
         # Each distinct step, with the position of its result.

@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from bnlogic.models.base import Model
-from bnlogic.models.domains import Bits, Domain, Forms, Members
+from bnlogic.models.conditions import Condition, agreement
+from bnlogic.models.domains import Assumption, Bits, Domain, Forms, Members
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program, number_names, shared_prefixes
 from bnlogic.numbers.forms import Form
-from bnlogic.numbers.system import Number
+from bnlogic.numbers.ieee import AnySystem, covering, real
+from bnlogic.numbers.rounding import converted
+from bnlogic.numbers.system import Number, System
 
 
 class Kind(StrEnum):
@@ -37,12 +41,15 @@ class Side:
     output_names: tuple[str, ...]
     # Set where this side reads and prints the other side's numbers as one-hot forms.
     form: Form | None = None
+    # Set where the pair's inputs are rounded into this side's system.
+    rounds_into: AnySystem | None = None
 
     def own_inputs(self, given: Sequence[Sequence[Number]]) -> list[Number]:
         """An input of the pair, as the model's own inputs in its own order."""
         values: dict[int, Number] = {}
         for variables, group in zip(self.inputs, given, strict=True):
             spread = self.form.encode(group[0]) if self.form else group
+            spread = [converted(self.rounds_into, group[0])] if self.rounds_into else spread
             values.update(zip(variables, spread, strict=True))
         return [values[variable] for variable in self.model.inputs]
 
@@ -51,7 +58,7 @@ class Side:
         value = dict(zip(self.model.printed, printed, strict=True))
         if self.form:
             return [self.form.decode([value[bit] for bit in bits]) for bits in self.outputs]
-        return [value[variable] for (variable,) in self.outputs]
+        return [real(value[variable]) for (variable,) in self.outputs]
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,36 @@ class Pairing:
     right: Side
     domain: Domain
     notes: tuple[str, ...]
+    assumption: Assumption | None = None
+    # For two networks, what takes the place of equal outputs.
+    within: Number | None = None
+    same_argmax: bool = False
+
+    @property
+    def is_relaxed(self) -> bool:
+        return self.within is not None or self.same_argmax
+
+    @property
+    def has_ieee(self) -> bool:
+        return any(isinstance(x.model, Network) and x.model.arithmetic.is_ieee for x in self.sides)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is asked for equal outputs on all inputs, in systems (p, q, β)."""
+        rounded = any(side.rounds_into for side in self.sides)
+        return not (self.is_relaxed or self.has_ieee or self.assumption or rounded)
+
+    @cached_property
+    def agreement(self) -> Condition:
+        """For two networks. Its variables are the left's outputs, and then the right's."""
+        return agreement(len(self.left.outputs), self.within, self.same_argmax)
+
+    def agrees(self, left: Sequence[Number], right: Sequence[Number]) -> bool:
+        """Given what each side prints."""
+        ours, theirs = self.left.observed(left), self.right.observed(right)
+        if not self.is_relaxed:
+            return ours == theirs
+        return self.agreement.holds([value or 0 for value in ours + theirs])
 
     @property
     def sides(self) -> tuple[Side, Side]:
@@ -74,10 +111,18 @@ class Pairing:
         return self.right if self.left.form else self.left
 
 
-def pair(left: Model, right: Model, by_name: bool = False) -> Pairing:
+def pair(left: Model, right: Model, by_name: bool = False, round_inputs: bool = False) -> Pairing:
     """Decide the kind of a pair from its widths. Raises PairingError if none fits."""
     kind, domain, notes = _classify(left, right)
     first, second = _side(left, right, kind, domain), _side(right, left, kind, domain)
+    if round_inputs and kind is not Kind.NETWORKS:
+        raise PairingError("--round-inputs is for two networks")
+    if round_inputs and isinstance(domain, Members) and len(domain.systems) > 1:
+        if domain.systems[0].base != domain.systems[1].base:
+            raise PairingError("--round-inputs needs two systems with one base")
+        source = covering(*domain.systems)
+        domain, first, second = Members((source,)), _fed(first, source), _fed(second, source)
+        notes = [f"inputs range over {source}, and are rounded into each side's system"]
     if len(first.inputs) != len(second.inputs) or len(first.outputs) != len(second.outputs):
         raise PairingError(_misfit(left, right))
     names = (
@@ -97,16 +142,22 @@ def pair(left: Model, right: Model, by_name: bool = False) -> Pairing:
     return Pairing(kind, first, second, domain, tuple(notes))
 
 
+def _fed(side: Side, source: AnySystem) -> Side:
+    assert isinstance(side.model, Network)
+    return side if side.model.numbers == source else replace(side, rounds_into=side.model.numbers)
+
+
 def _classify(left: Model, right: Model) -> tuple[Kind, Domain, list[str]]:
     programs = [model for model in (left, right) if isinstance(model, Program)]
     networks = [model for model in (left, right) if isinstance(model, Network)]
     if not programs:
         for numbers, bits in (networks, networks[::-1]):
-            width = Form(numbers.system).width
+            width = 0 if numbers.arithmetic.is_ieee else Form(numbers.system).width
             if _counts(bits) == tuple(width * count for count in _counts(numbers)):
                 note = f"{bits.source} takes and prints the one-hot forms of {numbers.system}"
                 return Kind.IN_S, Members((numbers.system,)), [note]
-        systems = tuple(dict.fromkeys(network.system for network in networks))
+        networks.sort(key=lambda network: network.arithmetic.is_ieee)
+        systems = tuple(dict.fromkeys(network.numbers for network in networks))
         notes = [f"inputs range over the values that both {systems[0]} and {systems[-1]} have"]
         return Kind.NETWORKS, Members(systems), notes if len(systems) > 1 else []
     if not networks:
@@ -120,6 +171,11 @@ def _classify(left: Model, right: Model) -> tuple[Kind, Domain, list[str]]:
     program, network = programs[0], networks[0]
     if _counts(program) == _counts(network):
         return Kind.IN_BINARY, Bits(), []
+    if network.arithmetic.is_ieee:
+        raise PairingError(
+            f"{_misfit(left, right)}; {network.numbers} has no one-hot form, "
+            "so a translation needs --system P,Q,B"
+        )
     if program.input_form not in (None, Form(network.system)):
         raise PairingError(_conflict(program, program.input_form, network, network.system))
     return Kind.IN_S, Members((network.system,)), []
@@ -133,6 +189,7 @@ def _side(model: Model, other: Model, kind: Kind, domain: Domain) -> Side:
     form = None
     wider = isinstance(other, Network) and len(model.printed) > len(other.printed)
     if kind is Kind.IN_S and (isinstance(model, Program) or wider) and isinstance(domain, Members):
+        assert isinstance(domain.systems[0], System)
         form = Form(domain.systems[0])
     input_form = domain.form if isinstance(domain, Forms) else form
     inputs, input_names = _grouped(model, model.inputs, input_form, "input")

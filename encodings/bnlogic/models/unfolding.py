@@ -4,14 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from bnlogic.models import formula
-from bnlogic.models.attention import RELATIONS, Comparison, NodeValue
+from bnlogic.models.attention import RELATIONS, Comparison, NodeValue, mirrored
 from bnlogic.models.formula import Formula
 from bnlogic.models.network import Network
 from bnlogic.models.operations import Compare, Plan
 
 T = TypeVar("T")
-
-_MIRRORED = str.maketrans("<>", "><")
 
 
 class Round(NamedTuple, Generic[T]):
@@ -44,7 +42,7 @@ def unfold(
         if not isinstance(left, NodeValue):
             if not isinstance(right, NodeValue):
                 return formula.TRUE if RELATIONS[relation](left, right) else formula.FALSE
-            return test(Compare(relation.translate(_MIRRORED), left), [state[right.node]])
+            return test(Compare(mirrored(relation), left), [state[right.node]])
         if isinstance(right, NodeValue):
             return test(Compare(relation), [state[left.node], state[right.node]])
         return test(Compare(relation, right), [state[left.node]])

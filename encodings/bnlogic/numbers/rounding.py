@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from bnlogic.numbers.ieee import INFINITY, MINUS_INFINITY, MINUS_ZERO, AnySystem, IeeeSystem, real
 from bnlogic.numbers.system import Number, Parts, System, magnitude
 
 
@@ -10,9 +11,17 @@ class Rounding(StrEnum):
     TRUNCATE = "truncate"
 
 
-def round_into(system: System, exact: Number, rounding: Rounding = Rounding.NEAREST) -> Number:
+def round_into(system: AnySystem, exact: Number, rounding: Rounding = Rounding.NEAREST) -> Number:
+    if isinstance(system, IeeeSystem):
+        return _round_ieee(system, exact, rounding)
     size = _round_size(system, magnitude(exact), rounding)
     return -size if exact < 0 else size
+
+
+def converted(system: AnySystem, value: Number) -> Number:
+    """A member of another system, by `nearest`. A zero keeps its sign where it can."""
+    keeps_sign = isinstance(system, IeeeSystem) and value == MINUS_ZERO
+    return value if keeps_sign else round_into(system, real(value))
 
 
 def _round_size(system: System, size: Number, rounding: Rounding) -> Number:
@@ -28,10 +37,22 @@ def _round_size(system: System, size: Number, rounding: Rounding) -> Number:
     return system.value(Parts(False, significand, exponent))
 
 
-def neighbours(system: System, exact: Number) -> tuple[Number | None, Number | None]:
+def _round_ieee(system: IeeeSystem, exact: Number, rounding: Rounding) -> Number:
+    code, rest, unit = system.split(magnitude(exact))
+    if rounding is Rounding.TRUNCATE:
+        code = min(code, system.infinity_code - 1)
+    elif 2 * rest > unit or (2 * rest == unit and code % 2 == 1):
+        code += 1
+    if code >= system.infinity_code:
+        return MINUS_INFINITY if exact < 0 else INFINITY
+    size = system.size_of(code)
+    return (-size or MINUS_ZERO) if exact < 0 else size
+
+
+def neighbours(system: AnySystem, exact: Number) -> tuple[Number | None, Number | None]:
     """The greatest member ≤ `exact` and the least member ≥ it; None where there is none."""
     size = magnitude(exact)
-    inner = _round_size(system, size, Rounding.TRUNCATE)
+    inner = round_into(system, size, Rounding.TRUNCATE)
     outer: Number | None
     if inner == size:
         outer = inner
@@ -39,6 +60,8 @@ def neighbours(system: System, exact: Number) -> tuple[Number | None, Number | N
         outer = None
     elif inner == 0:
         outer = system.least
+    elif isinstance(system, IeeeSystem):
+        outer = system.size_of(system.split(inner)[0] + 1)
     else:
         parts = system.parts(inner)
         outer = system.value(Parts(False, parts.significand + 1, parts.exponent))

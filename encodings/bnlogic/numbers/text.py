@@ -4,6 +4,7 @@ import math
 import re
 from decimal import Decimal
 
+from bnlogic.numbers.ieee import Special
 from bnlogic.numbers.system import Number, ratio
 
 MAX_DIGITS = 600_000
@@ -49,6 +50,8 @@ def _parse_whole(digits: str) -> int:
 
 def exact_text(value: Number) -> str:
     """A plain decimal where that is finite, and else a reduced ratio."""
+    if isinstance(value, Special):
+        return str(value)
     decimal = _as_decimal(value)
     if decimal is None:
         return f"{Decimal(value.numerator):f}/{Decimal(value.denominator):f}"

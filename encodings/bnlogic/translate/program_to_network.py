@@ -25,7 +25,8 @@ from bnlogic.models.attention import Attention, Comparison, NodeValue
 from bnlogic.models.network import Network, Node
 from bnlogic.models.neuron import Arithmetic, Neuron
 from bnlogic.models.program import Program
-from bnlogic.numbers.system import Number, System
+from bnlogic.numbers.ieee import AnySystem
+from bnlogic.numbers.system import Number
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Translation:
     period: int
 
 
-def program_to_network(program: Program, system: System, activation: Activation) -> Translation:
+def program_to_network(program: Program, system: AnySystem, activation: Activation) -> Translation:
     """`activation` is the built-in relu or heaviside."""
     return _Builder(program, activation).build(system)
 
@@ -63,7 +64,7 @@ class _Builder:
         # By literal and parity.
         self.signals = {(leaf, 0): _Signal(index, 0) for index, leaf in enumerate(self.state)}
 
-    def build(self, system: System) -> Translation:
+    def build(self, system: AnySystem) -> Translation:
         program = self.program
         updates: dict[int, _Signal] = {}
         for variable, rule in enumerate(program.rules):

@@ -1,0 +1,84 @@
+"""Boxes that hold all the inputs on which a condition is true, and perhaps others."""
+
+from collections.abc import Iterable
+from itertools import product
+
+from bnlogic.models import formula
+from bnlogic.models.attention import OPPOSITE, Comparison, NodeValue, mirrored
+from bnlogic.models.conditions import Condition
+from bnlogic.numbers.ieee import AnySystem
+from bnlogic.numbers.rounding import neighbours
+from bnlogic.numbers.system import Number, ratio
+
+# For some variables, the least and the greatest member. The others have any.
+Box = dict[int, tuple[Number, Number]]
+# The boxes in which a formula can be true, and those in which it can be false.
+_Sides = tuple[list[Box], list[Box]]
+
+MAX_BOXES = 256
+
+
+def boxes_of(condition: Condition, system: AnySystem) -> list[Box]:
+    def leaf(code: int) -> _Sides:
+        if code < 0:
+            return ([{}], []) if code == formula.TRUE else ([], [{}])
+        return _of_comparison(condition.comparisons[code], system)
+
+    return formula.fold_sides(condition.code, leaf, _meet, _union)[0]
+
+
+def _of_comparison(comparison: Comparison, system: AnySystem) -> _Sides:
+    left, relation, right = comparison.left, comparison.relation, comparison.right
+    if isinstance(right, NodeValue):
+        left, relation, right = right, mirrored(relation), left
+    if not isinstance(left, NodeValue) or isinstance(right, NodeValue) or comparison.offset:
+        return [{}], [{}]
+    true, false = (members_with(x, right, system) for x in (relation, OPPOSITE[relation]))
+    return [{left.node: each} for each in true], [{left.node: each} for each in false]
+
+
+def members_with(relation: str, bound: Number, system: AnySystem) -> list[tuple[Number, Number]]:
+    """The ranges of the members that have this relation to the bound."""
+    # This is less than the distance between any two members.
+    hair = system.least * ratio(1, system.base**system.p)
+    floor, ceiling = neighbours(system, bound)
+    below, above = floor, ceiling
+    if floor == bound:
+        below, above = neighbours(system, bound - hair)[0], neighbours(system, bound + hair)[1]
+    least, greatest = -system.greatest, system.greatest
+    table: dict[str, list[tuple[Number | None, Number | None]]] = {
+        "<": [(least, below)],
+        "<=": [(least, floor)],
+        ">": [(above, greatest)],
+        ">=": [(ceiling, greatest)],
+        "==": [(ceiling, floor)],
+        "!=": [(least, below), (above, greatest)],
+    }
+    return [(a, b) for a, b in table[relation] if a is not None and b is not None and a <= b]
+
+
+def _union(lists: Iterable[list[Box]]) -> list[Box]:
+    boxes = [box for each in lists for box in each]
+    return [_hull(boxes)] if len(boxes) > MAX_BOXES else boxes
+
+
+def _hull(boxes: list[Box]) -> Box:
+    shared = set(boxes[0]).intersection(*boxes)
+    return {x: (min(box[x][0] for box in boxes), max(box[x][1] for box in boxes)) for x in shared}
+
+
+def _meet(lists: Iterable[list[Box]]) -> list[Box]:
+    ordered = sorted(lists, key=len)
+    met = _intersection([each[0] for each in ordered if len(each) == 1])
+    for boxes in (each for each in ordered if len(each) != 1):
+        met = _union(map(_intersection, product(met, boxes)))
+    return met
+
+
+def _intersection(boxes: Iterable[Box]) -> list[Box]:
+    common: Box = {}
+    for box in boxes:
+        for variable, (low, high) in box.items():
+            before = common.get(variable, (low, high))
+            common[variable] = max(low, before[0]), min(high, before[1])
+    return [common] if all(low <= high for low, high in common.values()) else []

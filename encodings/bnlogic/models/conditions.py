@@ -1,0 +1,99 @@
+"""Claims about values: formulas whose atoms are exact comparisons."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from bnlogic.models import formula
+from bnlogic.models.attention import RELATIONS, Comparison, NodeValue
+from bnlogic.models.formula import NOT, Formula
+from bnlogic.numbers.ieee import is_finite, real
+from bnlogic.numbers.system import Number
+
+
+def shifted(value: Number, offset: Number) -> Number:
+    return real(value) + offset if offset and is_finite(value) else value
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Its atoms are positions in `comparisons`. A predicate X is the comparison X == 1."""
+
+    code: Formula = (formula.TRUE,)
+    comparisons: tuple[Comparison, ...] = ()
+
+    @property
+    def variables(self) -> list[int]:
+        sides = (side for each in self.comparisons for side in (each.left, each.right))
+        return list(dict.fromkeys(side.node for side in sides if isinstance(side, NodeValue)))
+
+    def holds(self, values: Sequence[Number]) -> bool:
+        def value(side: NodeValue | Number) -> Number:
+            return values[side.node] if isinstance(side, NodeValue) else side
+
+        truth = [
+            RELATIONS[each.relation](value(each.left), shifted(value(each.right), each.offset))
+            for each in self.comparisons
+        ]
+        return formula.evaluate(self.code, truth) == 1
+
+    def moved(self, place: Callable[[int], int]) -> "Condition":
+        def side(value: NodeValue | Number) -> NodeValue | Number:
+            return NodeValue(place(value.node)) if isinstance(value, NodeValue) else value
+
+        moved = (replace(x, left=side(x.left), right=side(x.right)) for x in self.comparisons)
+        return Condition(self.code, tuple(moved))
+
+    def __invert__(self) -> "Condition":
+        return Condition((*self.code, NOT), self.comparisons)
+
+
+def compared(left: int, relation: str, right: int, offset: Number = 0) -> Condition:
+    return Condition((0,), (Comparison(NodeValue(left), relation, NodeValue(right), offset),))
+
+
+def bounded(variable: int, relation: str, bound: Number) -> Condition:
+    return Condition((0,), (Comparison(NodeValue(variable), relation, bound),))
+
+
+def all_of(conditions: Iterable[Condition]) -> Condition:
+    position: dict[Comparison, int] = {}
+    code, count = list[int](), 0
+    for each in conditions:
+        atoms = [position.setdefault(x, len(position)) for x in each.comparisons]
+        code += (atoms[x] if x >= 0 else x for x in each.code)
+        count += 1
+    code += [formula.and_of(count)] if count > 1 else []
+    return Condition(tuple(code), tuple(position)) if count else Condition()
+
+
+def any_of(conditions: Iterable[Condition]) -> Condition:
+    return ~all_of(~each for each in conditions)
+
+
+def no_nan(variables: Iterable[int]) -> Condition:
+    return all_of(compared(x, "==", x) for x in variables)
+
+
+def agreement(count: int, within: Number | None, same_argmax: bool) -> Condition:
+    """Of two outputs of `count` values, one after the other. Only plain equality allows a NaN."""
+    pairs = [(at, count + at) for at in range(count)]
+    if within is None and not same_argmax:
+        return all_of(
+            any_of([compared(a, "==", b), all_of([~no_nan([a]), ~no_nan([b])])]) for a, b in pairs
+        )
+    parts = [no_nan(range(2 * count))]
+    if within is not None:
+        parts += (compared(a, "<=", b, within) for x, y in pairs for a, b in ((x, y), (y, x)))
+    if same_argmax:
+        ours, theirs = range(count), range(count, 2 * count)
+        parts += (any_of([~_wins(a, ours), _wins(b, theirs)]) for a, b in pairs)
+    return all_of(parts)
+
+
+def _wins(winner: int, among: range) -> Condition:
+    """A tie goes to the first."""
+    return all_of(
+        compared(winner, ">", x) if x < winner else ~compared(x, ">", winner)
+        for x in among
+        if x != winner
+    )

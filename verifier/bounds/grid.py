@@ -1,0 +1,141 @@
+"""A system's operations on intervals of doubles, for many nodes and boxes at once.
+
+Rounding is monotone, so the ends of an interval go to the ends of the result. An end that is NaN
+means that nothing is known: the value may be anything, an infinity and NaN too.
+"""
+
+import math
+import sys
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnlogic.models.activation import Activation
+from bnlogic.models.neuron import Arithmetic, Evaluator
+from bnlogic.numbers.rounding import Rounding
+from bnlogic.numbers.system import Number
+
+Array = NDArray[np.float64]
+
+# Between these, products of doubles neither overflow nor lose digits that matter.
+LARGE, SMALL = 1e100, 1e-100
+# Many times the relative error of the few operations on doubles that stand behind one bound.
+SLACK = 2.0**-45
+
+_EXPONENT_BITS = 0x7FF << 52
+_OUTWARD = np.array([-1.0, 1.0]).reshape(2, 1, 1)
+
+
+class Range(NamedTuple):
+    # The least and the greatest value: an array of 2 × nodes × boxes.
+    ends: Array
+    # How far a value can be from what the same operations give without rounding.
+    error: Array | float = 0.0
+
+
+def doubles(value: Number) -> tuple[float, float]:
+    """The nearest below and the nearest above."""
+    near = float(max(-sys.float_info.max, min(value, sys.float_info.max)))
+    below = near if Fraction(near) <= value else math.nextafter(near, -math.inf)
+    return below, near if Fraction(near) >= value else math.nextafter(near, math.inf)
+
+
+def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    """The rounded sum, and exactly what it lacks (Knuth)."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+def size_of(ends: Array) -> Array:
+    size: Array = np.maximum(-ends[0], ends[1])
+    return size
+
+
+def known(ends: Array) -> Array:
+    """Both ends are NaN if one is, or is too large to compute with."""
+    return np.where(size_of(ends) <= LARGE, ends, np.nan)
+
+
+class Grid(Evaluator[Range]):
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__(arithmetic)
+        system = arithmetic.numbers
+        # Whether members and their products are doubles. Then an end is a member, a point stays a
+        # point, and it is what the simulator gives. Otherwise each result is widened a little.
+        self.is_exact = system.base == 2 and system.p <= 26 and system.greatest < LARGE
+        self._greatest, self._least = doubles(system.greatest), doubles(system.least)[1]
+        self._spacing = max(float(system.base) ** (1 - system.p), SLACK)
+        self._nearest = arithmetic.rounding is Rounding.NEAREST
+        self._has_subnormals = arithmetic.is_ieee
+
+    def gap(self, values: Array) -> Array:
+        """The distance between the members around each value, or where not `is_exact`, more."""
+        if not self.is_exact:
+            return np.abs(values) * self._spacing + max(self._least, SMALL * SMALL)
+        power = (values.view(np.int64) & _EXPONENT_BITS).view(np.float64)
+        if self._has_subnormals:
+            return np.maximum(power * self._spacing, self._least)
+        return np.where(power < self._least, self._least, power * self._spacing)
+
+    def snapped(self, values: Array, whole: Callable[[Array], Array] = np.rint) -> Array:
+        """To members, in the direction of `whole`, where the grid is exact."""
+        if not self.is_exact:
+            return values
+        gap = self.gap(np.ascontiguousarray(values))
+        return whole(values / gap) * gap
+
+    def rounded(
+        self, ends: Array, error: Array | float = 0.0, inexact: Array | bool = True
+    ) -> Range:
+        """`ends` must round as the exact results do. Where not `inexact`, no error is added."""
+        gap, share = self.gap(ends), 0.5 if self._nearest else 1.0
+        if self.is_exact:
+            result = (np.rint if self._nearest else np.trunc)(ends / gap) * gap
+        else:
+            result = ends + _OUTWARD * (gap * share + np.abs(ends) * SLACK)
+            # Rounding keeps a sign. An end that is zero may have underflowed, and has none.
+            result = np.where(
+                _OUTWARD * ends < 0, _OUTWARD * np.minimum(_OUTWARD * result, 0), result
+            )
+        error = error + np.maximum(gap[0], gap[1]) * share * inexact
+        low, high = self._greatest
+        if (beyond := np.abs(result) > low).any():
+            if self._has_subnormals and self._nearest:
+                result[beyond] = np.nan
+            else:
+                error = error + np.maximum(size_of(ends) * (1 + SLACK) - low, 0)
+                result = np.stack([result[0].clip(-high, low), result[1].clip(-low, high)])
+        return Range(result, error)
+
+    def constant(self, member: Number) -> Range:
+        return Range(np.reshape(doubles(member), (2, 1, 1)))
+
+    def add(self, left: Range, right: Range) -> Range:
+        """`right` may be an exact product."""
+        total, lack = two_sum(left.ends, right.ends)
+        if self.is_exact:
+            # An inexact sum goes to its odd neighbour, which rounds as the exact sum does.
+            bits, inexact = total.view(np.int64), np.abs(lack) > 0
+            bits -= inexact & (np.signbit(lack) != np.signbit(total))
+            bits |= inexact
+        return self.rounded(total, left.error + right.error, size_of(right.ends) != 0)
+
+    def multiply(self, left: Range, right: Range) -> Range:
+        return self.rounded(*_product(left, right))
+
+    def fused(self, left: Range, right: Range, addend: Range) -> Range:
+        return self.add(addend, _product(left, right))
+
+    def activate(self, activation: Activation, x: Range) -> Range:
+        raise TypeError("`Pieces` applies activations")
+
+
+def _product(left: Range, right: Range) -> Range:
+    corners = left.ends[:, None] * right.ends[None]
+    ends = np.stack([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
+    error = size_of(left.ends) * right.error + (size_of(right.ends) + right.error) * left.error
+    return Range(ends, error)

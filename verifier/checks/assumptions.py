@@ -1,0 +1,63 @@
+"""Inputs that have an assumption, or the proof that there is none."""
+
+import random
+from collections.abc import Iterator
+from itertools import cycle, islice
+
+from bnlogic.circuits.aig import Aig
+from bnlogic.circuits.comparisons import lower_condition
+from bnlogic.circuits.inputs import Parameters
+from bnlogic.models.boxes import Box, boxes_of
+from bnlogic.models.conditions import Condition
+from bnlogic.models.domains import Assumption, Domain, Group, Input, Members, flat
+from bnlogic.numbers.ieee import real
+from bnlogic.numbers.rounding import round_into
+from bnlogic.numbers.system import ratio
+from verifier.engines.combinational import find_quickly
+from verifier.engines.portfolio import EngineChoice
+from verifier.errors import InputError, ToolFault
+
+_MOST_TRIES, _VALUES_TRIED = 128, 4096
+
+
+def assumption_of(condition: Condition, domain: Domain, count: int, source: str) -> Assumption:
+    """For `count` inputs. `source` is where the condition was written."""
+    boxes = boxes_of(condition, domain.systems[0]) if isinstance(domain, Members) else [{}]
+    tries = min(_MOST_TRIES, 2 + _VALUES_TRIED // (count + 1))
+    tried = dict.fromkeys(islice(_inputs_in(boxes, domain, count), tries))
+    examples = [given for given in tried if condition.holds(flat(given))]
+    if boxes and not examples:
+        aig = Aig()
+        parameters = Parameters(aig, domain, count)
+        literal = lower_condition(aig, condition, parameters.symbolic().__getitem__)
+        if (witness := find_quickly(aig, literal, EngineChoice.SAT)) is not None:
+            examples = [parameters.decode([int(x in witness) for x in parameters.leaves])]
+            if not condition.holds(flat(examples[0])):
+                raise ToolFault("an input that SAT found does not have the assumption")
+    if not examples:
+        where = (
+            f" in {' and '.join(map(str, domain.systems))}" if isinstance(domain, Members) else ""
+        )
+        raise InputError(f"the set of inputs is empty{where}, so there is nothing to prove", source)
+    return Assumption(condition, tuple(examples))
+
+
+def _inputs_in(boxes: list[Box], domain: Domain, count: int) -> Iterator[Input]:
+    rng = random.Random(0)
+
+    def value(box: Box, variable: int) -> Group:
+        anywhere = domain.sample(rng)
+        if variable not in box or not isinstance(domain, Members):
+            return anywhere
+        low, high = box[variable]
+        between = low + (high - low) * ratio(rng.randrange(1 << 30), 1 << 30)
+        for system in domain.systems:
+            between = real(round_into(system, max(-system.greatest, min(between, system.greatest))))
+        fitting = [
+            x
+            for x in (low, high, between, between, *anywhere * 2)
+            if low <= x <= high and domain.has(x)
+        ]
+        return (rng.choice(fitting),) if fitting else anywhere
+
+    return (tuple(value(box, at) for at in range(count)) for box in cycle(boxes))
