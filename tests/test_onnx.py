@@ -16,7 +16,7 @@ from support import CASES, cli, cli_json
 from verifier import InputError
 
 RNG = np.random.default_rng(0)
-# A folder of other people's models. docs/onnx.md says which, and what is found.
+# ONNX_MODELS names a folder of further models.
 PUBLISHED = sorted(Path(os.environ.get("ONNX_MODELS", CASES)).glob("*.onnx"))
 DECLARED = "(declare-const X_0 Real)\n(declare-const Y_0 Real)\n"
 

@@ -19,7 +19,7 @@ from verifier.formats.conditions import read_condition
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "4")))
 WAYS = ["auto", "sat", "bdd", "bounds"]
-DECAY = "system float32\nsum fused\nx :- x\ns :- relu(0.9*s + x)\ns^0 = 0\nprint s\n"
+DECAY = SPECS / "decay.nn"
 
 
 @pytest.fixture(params=WAYS)
@@ -192,11 +192,10 @@ def test_an_assumption_on_a_translation(write, tmp_path):
     assert verifier.equiv(*paths, assume="a >= -0.125").counterexample.input["a"] < 0
 
 
-def test_a_recurrent_network_in_float32(write):
-    path = write("n.nn", DECAY)
-    result = verifier.prove(path, assume="0 <= x & x <= 1", always="0 <= s & s <= 10.5")
+def test_a_recurrent_network_in_float32():
+    result = verifier.prove(DECAY, assume="0 <= x & x <= 1", always="0 <= s & s <= 10.5")
     assert (result.verdict, result.method) == ("proved", "intervals that no round leaves")
-    example = verifier.prove(path, assume="0 <= x & x <= 1", always="s <= 9.9").counterexample
+    example = verifier.prove(DECAY, assume="0 <= x & x <= 1", always="s <= 9.9").counterexample
     assert (example.input, example.round) == ({"x": 1}, 44)
 
 
@@ -234,7 +233,7 @@ def test_the_command_line(write, tmp_path):
     assert example["value"] == ["1", "0", "0"]
     assert cli(*example["replay"]).returncode == 0
     assert "REFUTED" in (tmp_path / "r.html").read_text()
-    done = cli("prove", write("n.nn", DECAY), "--assume", "x <= 0", "--always", "s == 0")
+    done = cli("prove", DECAY, "--assume", "x <= 0", "--always", "s == 0")
     assert (done.returncode, "numbers  float32, sum fused" in done.stdout) == (0, True)
     _, report = cli_json("prove", write("c.bnl", counter(60)), "--always", "!c59", "--timeout", 2)
     assert (report["verdict"], report["established"][:20]) == ("unknown", "it holds up to round")
@@ -255,9 +254,9 @@ def test_the_command_line(write, tmp_path):
         ({"always": "s > 0", "assume": "x != x"}, "empty"),
     ],
 )
-def test_bad_input(options, message, write):
+def test_bad_input(options, message):
     with pytest.raises(verifier.InputError, match=message):
-        verifier.prove(write("n.nn", DECAY), **options)
+        verifier.prove(DECAY, **options)
 
 
 @pytest.mark.parametrize(

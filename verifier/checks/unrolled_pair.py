@@ -2,7 +2,7 @@
 
 from bnlogic.circuits.alignment import scheduled_delay
 from bnlogic.models.attention import Every
-from bnlogic.models.conditions import Condition, all_of, any_of, compared
+from bnlogic.models.conditions import Condition, all_of, any_of, compared, no_nan
 from bnlogic.models.domains import Members
 from bnlogic.models.firings import MAX_ROUNDS, Firings, Query, TooLarge, Unrolling, scheduled
 from bnlogic.models.network import Network
@@ -53,7 +53,7 @@ def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
         ]
     except TooLarge:
         return None
-    differing = any_of(~pairing.agreement.moved(values.__getitem__) for values in outputs)
+    differing = any_of(~_agreement(pairing, values) for values in outputs)
     query = Query(firings, assumption.condition, all_of([*conditions[1:], differing]))
     found = decide_query(query, assumption.examples, settings.choice, settings.established)
     if isinstance(found, GaveUp):
@@ -66,6 +66,14 @@ def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
     if replay.difference is None:
         raise ToolFault("an engine's counterexample does not replay in the plain simulator")
     return Refutation(found.method, replay.difference)
+
+
+def _agreement(pairing: Pairing, values: list[int]) -> Condition:
+    """Bounds cannot see that two tests of the very same values come out alike."""
+    half = len(values) // 2
+    if pairing.is_relaxed and values[:half] == values[half:]:
+        return no_nan(values[:half])
+    return pairing.agreement.moved(values.__getitem__)
 
 
 def _rounds(

@@ -107,6 +107,14 @@ def blame(network: Network, inputs: Sequence[Number], round: int) -> dict[int, B
             exact = exact_evaluator.neuron(neuron, known) if len(known) == len(operands) else None
             if exact != run.state[node]:
                 origin = inherited[0][1] if inherited else Step(node, now, tuple(known))
+                # What counts about an infinity or a NaN is the overflow behind it.
+                if not is_finite(run.state[node]):
+                    lost = [
+                        errors[x].origin
+                        for x in sources
+                        if x in errors and not is_finite(before[x])
+                    ]
+                    origin = lost[0] if lost else Step(node, now, tuple(before[x] for x in sources))
                 later[node] = Blame(
                     exact if exact is not None and _is_short(exact) else None, origin
                 )

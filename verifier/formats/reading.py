@@ -78,7 +78,7 @@ class Reading:
         @cache
         def member(number: Number) -> Number:
             try:
-                rounded = constant_of(system, number)
+                rounded = number if number in system else constant_of(system, number)
             except ValueError as error:
                 raise InputError(str(error), network.source) from None
             changed.update([number] if rounded != number else [])

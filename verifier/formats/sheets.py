@@ -202,7 +202,7 @@ def _fault(cell: str, value: float | None) -> str:
         return f"{shown(cell)} is past the limit of {MAX_SIZE:g}"
     if cell.lower() in MISSING:
         return "a value is missing; fill it in, or leave the column out with --drop"
-    return f"{shown(cell)} is text, and a feature is a number; --drop leaves a column out"
+    return f"{shown(cell)} is text, and a feature is a number; see --drop and --label"
 
 
 def _is_text(cell: str) -> bool:
