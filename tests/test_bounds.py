@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from fractions import Fraction
 from itertools import product
 
@@ -20,7 +21,7 @@ from verifier.bounds.propagation import Propagation
 from verifier.checks.unrolled import on_doubles
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "12")))
-KINDS = [(3, 2, 2), (2, 1, 2), (1, 2, 2), (2, 1, 3), (1, 1, 10), "float6"]
+KINDS = [(4, 1, 2), (3, 2, 2), (2, 1, 2), (1, 2, 2), (2, 1, 3), (1, 1, 10), "float6"]
 
 
 def unrolled(rng, kind):
@@ -41,7 +42,7 @@ def escapes(rng, firings):
         starts = [rng.randrange(len(members)) for _ in range(2)]
         sides.append([members[at : at + rng.choice([1, 2, 4, 9])] for at in starts])
     boxes = [{at: (x[0], x[-1]) for at, x in enumerate(each)} for each in sides]
-    row = np.array([rng.choice([-1.0, 0, 0, 1]) for _ in range(stack.size)])
+    row = np.array([rng.choice([-1.0, 0, 0, 0, 1, 4, -8]) for _ in range(stack.size)])
     with on_doubles():
         found = Propagation(stack, box_ends(boxes, 2, firings.system), linear=True)
         upper = found.backward({at: row[None, None, x] for at, x in enumerate(stack.spans)}).upper
@@ -64,6 +65,41 @@ def escapes(rng, firings):
 def test_no_value_escapes(seed, kind, tiny_formats):
     rng = random.Random(f"bounds {kind} {seed}")
     assert escapes(rng, unrolled(rng, kind)) == 0
+
+
+@pytest.mark.parametrize("kind", [*KINDS[:5], (5, 1, 2), (5, 2, 2), "float6"], ids=str)
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_one_rule_on_every_range_of_members(seed, kind, tiny_formats):
+    """Its result is between its lines, which are tight enough here to show any error left out."""
+    rng = random.Random(f"one rule {kind} {seed}")
+    terms = [
+        f"{rng.choice([*generators.WEIGHTS, '0.125', '0.1'])}*v0" for _ in range(rng.randint(1, 3))
+    ]
+    activation = rng.choice([*generators.ACTIVATIONS, *["identity"] * 4])
+    rule = f"v1 :- {activation}({' + '.join([*terms, rng.choice(['0', '0', '0.75'])])})"
+    text = generators.layered(rng, (1, 1, 2) if isinstance(kind, str) else kind, 1, (1,))
+    text = re.sub("v1 :- .*", rule.replace("+ -", "- "), text)
+    network = model(generators.in_format(text, rng, kind) if isinstance(kind, str) else text)
+    firings, members = (
+        Firings(network.numbers, 1),
+        sorted(set(map(real, network.numbers.members()))),
+    )
+    result = Unrolling(firings, network, {0: 0}).value(1, 1)
+    x, y = np.array([[float(each), float(firings.evaluate([each])[result])] for each in members]).T
+    first, last = np.triu_indices(len(members))
+    boxes = box_ends([{0: (each, each)} for each in members], 1, network.numbers)
+    stack, inside = (
+        Stack(firings),
+        (first[:, None] <= np.arange(len(x))) & (np.arange(len(x)) <= last[:, None]),
+    )
+    slope = float(sum(network.nodes[1].neuron.weights))
+    with on_doubles():
+        found = Propagation(stack, np.stack([boxes[0][:, first], boxes[1][:, last]]), linear=True)
+        for a, b in product((0, slope), (1, -1)) if result else ():
+            upper = found.backward({0: np.full((1, 1, 1), -a * b), 1: np.full((1, 1, 1), b)}).upper
+            assert not (inside & (b * (y - a * x) > upper)).any()
+        low, high = found.ends[:, stack.place[result], :, None]
+        assert (np.isnan(low) | ~inside | (low <= y) & (y <= high)).all()
 
 
 def test_values_do_escape_bounds_that_forget_rounding(monkeypatch):

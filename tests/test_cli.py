@@ -27,6 +27,7 @@ def test_a_refutation_on_the_terminal():
         "\n"
         "  replay   verify run and.bnl --input a=1,b=1 --trace\n"
         "           verify run and_saturated.nn --input a=1,b=1 --trace\n"
+        "  numbers  (2,1,2), sum pairwise\n"
     )
 
 

@@ -186,6 +186,18 @@ def test_operators_against_onnxruntime(name, tmp_path):
     assert verifier.translate(path, tmp_path / "m.nn").verdict == "proved"
 
 
+def test_an_open_size_may_be_a_batch_but_no_sequence(tmp_path):
+    assert verifier.info(saved(tmp_path / "m.onnx", [1, "N", 2], relu_rnn(1))).nodes == 4
+    with pytest.raises(InputError, match="no fixed length"):
+        verifier.info(saved(tmp_path / "m.onnx", ["T", 1, 2], relu_rnn(1)))
+
+
+@pytest.mark.parametrize("system", [None, "float16", "bfloat16", "4,2,2"])
+def test_a_clip_with_one_side(system, tmp_path):
+    path = saved(tmp_path / "m.onnx", [1], ("Clip", "x", np.float32(0)))
+    assert verifier.prove(path, always="Y_0 >= 0", system=system).verdict == "proved"
+
+
 def test_early_opsets(tmp_path):
     steps = (
         ("Clip", "x", {"min": -0.5}),

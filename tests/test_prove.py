@@ -207,6 +207,17 @@ def test_one_float_among_a_billion(write):
     assert verifier.prove(path, assume="x >= 0 & x <= 0.3", always="y == 0").verdict == "proved"
 
 
+def test_underflow_without_subnormals(write):
+    rules = "x :- x\nh :- 1/1024*x\ny :- 1024*h - x\nh^0 = 0\ny^0 = 0\nattention rounds 2"
+    path = write("n.nn", f"system 11 4 2\n{rules}")
+    assert verifier.prove(path, assume="x >= -1 & x <= 1", always="y <= 0.005").verdict == "refuted"
+
+
+def test_a_point_that_is_no_double(write):
+    path = write("n.nn", "system 2 1 10\nx :- x\ny :- 3*x\ny^0 = 0")
+    assert verifier.prove(path, assume="x == 0.1", always="y <= 0.3").verdict == "proved"
+
+
 def test_sat_gets_what_bounds_leave(write):
     path = write(
         "n.nn", "system float16\nx :- x\nz :- z\ny :- relu(x + z)\ny^0 = 0\nattention rounds 1"

@@ -101,7 +101,12 @@ class Grid(Evaluator[Range]):
             result = np.where(
                 _OUTWARD * ends < 0, _OUTWARD * np.minimum(_OUTWARD * result, 0), result
             )
-        error = error + np.maximum(gap[0], gap[1]) * share * inexact
+        widest = np.maximum(gap[0], gap[1])
+        if not self._has_subnormals:
+            # The gaps beside zero are wider than those just past the least member.
+            near_zero = (ends[0] < self._least) & (ends[1] > -self._least)
+            widest = np.maximum(widest, self._least * near_zero)
+        error = error + widest * share * inexact
         low, high = self._greatest
         if (beyond := np.abs(result) > low).any():
             if self._has_subnormals and self._nearest:

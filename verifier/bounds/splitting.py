@@ -55,15 +55,16 @@ class Splitter:
         self._scorer, self._climber = scorer, Climber(scorer)
 
     def run(self, frontier: Frontier, seconds: float) -> Progress:
-        """It takes at least one step."""
+        """It takes at least one step, if a box is open."""
         deadline, stuck = time.monotonic() + seconds, frontier.taken(slice(0))
-        while True:
+        while frontier.size:
             chosen = self._chosen(frontier)
             step = self._step(frontier.taken(chosen))
             frontier = Frontier.joined([frontier.taken(~chosen), step.open])
             stuck = Frontier.joined([stuck, step.stuck])
-            if step.bad is not None or not frontier.size or time.monotonic() > deadline:
+            if step.bad is not None or time.monotonic() > deadline:
                 return Progress(frontier, stuck, step.bad)
+        return Progress(frontier, stuck)
 
     def _chosen(self, frontier: Frontier) -> NDArray[np.bool_]:
         """Half are far from a proof, and half are near a bad input."""

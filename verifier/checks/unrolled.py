@@ -76,12 +76,10 @@ def decide_query(
         return _by_circuit(query, choice) if has_circuit else TOO_LARGE
     with on_doubles():
         scorer, boxes = Scorer(query), _first_boxes(query)
+        if found := _searched(scorer, boxes, examples):
+            return found
         splitter = Splitter(scorer)
-        progress = splitter.run(Frontier.of(boxes), 0)
-        if progress.bad is None and progress.open.size + progress.stuck.size:
-            if found := _searched(scorer, boxes, examples):
-                return found
-            progress = _merged([splitter.run(progress.open, _SECONDS_ALONE)], progress.stuck)
+        progress = splitter.run(Frontier.of(boxes), _SECONDS_ALONE)
         with Pool() as pool:
             return _Race(pool, splitter, established).run(progress, query if has_circuit else None)
 

@@ -7,6 +7,7 @@ from bnlogic.models.domains import Members
 from bnlogic.models.firings import MAX_ROUNDS, Firings, Query, TooLarge, Unrolling, scheduled
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Pairing
+from bnlogic.numbers.ieee import real
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.outcomes import Outcome, Proof, Refutation, Settings
 from verifier.checks.unrolled import decide_query
@@ -61,8 +62,9 @@ def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
     if found.bad is None:
         delay = scheduled_delay(*(network.attention.schedule for network in networks))
         return Proof(found.method, Delay(delay, True), Sample(), None, None)
+    # No comparison tells the two zeros apart, and not every system has the negative one.
     steps = max(*rounds[0], *rounds[1]) + 1
-    replay = Replay(pairing, tuple((x,) for x in found.bad), settings.first).advance(steps)
+    replay = Replay(pairing, tuple((real(x),) for x in found.bad), settings.first).advance(steps)
     if replay.difference is None:
         raise ToolFault("an engine's counterexample does not replay in the plain simulator")
     return Refutation(found.method, replay.difference)

@@ -9,8 +9,8 @@ from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic, SumOrder
 from bnlogic.models.rerounding import rerounded
-from bnlogic.numbers.ieee import AnySystem, IeeeSystem
-from bnlogic.numbers.system import Number
+from bnlogic.numbers.ieee import FLOAT32, AnySystem, IeeeSystem
+from bnlogic.numbers.system import Number, magnitude
 from verifier.errors import InputError
 from verifier.formats.fixing import FixSpec, fixed_models
 from verifier.formats.models import is_onnx, load
@@ -77,6 +77,9 @@ class Reading:
 
         @cache
         def member(number: Number) -> Number:
+            # The greatest float32 stands for no bound, as in a Clip with one side.
+            if magnitude(number) == FLOAT32.greatest:
+                number = max(-system.greatest, min(number, system.greatest))
             try:
                 rounded = number if number in system else constant_of(system, number)
             except ValueError as error:

@@ -10,7 +10,7 @@ from itertools import product
 
 from bnlogic.models.conditions import Condition
 from bnlogic.numbers.forms import Form
-from bnlogic.numbers.ieee import MINUS_ZERO, AnySystem, IeeeSystem, Special
+from bnlogic.numbers.ieee import MINUS_ZERO, AnySystem, IeeeSystem, Special, is_negative, real
 from bnlogic.numbers.rounding import Rounding, round_into
 from bnlogic.numbers.system import Number, Parts, System, magnitude, ratio
 
@@ -176,11 +176,8 @@ def flat(given: Input) -> list[Number]:
 
 
 def _intricacy(value: Number) -> tuple[int, bool, Number]:
-    return (
-        abs(value.numerator).bit_length() + value.denominator.bit_length(),
-        value < 0,
-        magnitude(value),
-    )
+    size = magnitude(real(value))
+    return size.numerator.bit_length() + size.denominator.bit_length(), is_negative(value), size
 
 
 def shortened(system: AnySystem, digits: int) -> System:

@@ -70,10 +70,13 @@ class Call:
 @dataclass
 class Shared:
     may_approximate: bool
+    # What a size is taken to be if the file leaves it open.
+    open_size: int = 1
     # ONNX's code for the type of the inputs.
     element_type: int = 0
     approximated: dict[str, None] = field(default_factory=dict)
     activations: dict[object, Activation] = field(default_factory=dict)
+    sequence_lengths: list[int] = field(default_factory=list)
     weight_count: int = 0
 
     def spend(self, weights: int) -> None:

@@ -50,7 +50,15 @@ def read_onnx(path: str, approximate: bool, notes: list[str]) -> Network:
     """In float32 with fused sums, but with the file's own numbers, which are yet to be rounded."""
     try:
         with np.errstate(all="ignore"):
-            return _Reader(_model(path), path, Shared(approximate), notes).network()
+            model, shared = _model(path), Shared(approximate)
+            network = _Reader(model, path, shared, notes).network()
+            if 1 in shared.sequence_lengths:
+                _Reader(model, path, doubled := Shared(approximate, open_size=2), []).network()
+                if doubled.sequence_lengths != shared.sequence_lengths:
+                    raise Refused(
+                        "an RNN's sequence has no fixed length; export the model with one"
+                    )
+            return network
     except Refused as error:
         raise InputError(str(error), path) from None
     except _MALFORMED as error:
@@ -70,9 +78,7 @@ def _model(path: str) -> onnx.ModelProto:
     names = dict.fromkeys(map(_operator, model.graph.node))
     if foreign := [name for name in names if name not in _OPERATORS]:
         listed = ", ".join(map(shown, foreign))
-        raise Refused(
-            f"it has operators that are not read: {listed}; docs/onnx.md lists those that are"
-        )
+        raise Refused(f"it has operators that are not read: {listed}")
     return model
 
 
@@ -125,14 +131,12 @@ class _Reader:
         if not kind.HasField("shape"):
             raise Refused(f"the input {shown(value.name)} has no shape")
         if not shared.element_type and kind.elem_type != TensorProto.FLOAT:
-            own = _FLOATS[kind.elem_type]
-            self._notes.append(
-                f"{self._path} is stored in {own}; --system says what it computes in"
-            )
+            stored = f"{self._path} is stored in {_FLOATS[kind.elem_type]}"
+            self._notes.append(f"{stored}, but computes in float32 here unless --system is given")
         shared.element_type, sizes = kind.elem_type, [each.dim_value for each in kind.shape.dim]
-        if min(sizes[1:], default=1) < 1:
+        if min(sizes[1:] or sizes, default=1) < 1:
             self._notes.append(f"each open size of the input {shown(value.name)} is taken as 1")
-        check_size(shape := [max(size, 1) for size in sizes])
+        check_size(shape := [size if size > 0 else shared.open_size for size in sizes])
         shared.spend(math.prod(shape))
         fresh = [Rule(name=f"X_{len(self._inputs) + at}") for at in range(math.prod(shape))]
         self._tensors[value.name] = tensor_of(fresh, shape)

@@ -192,6 +192,7 @@ def _rnn(call: Call) -> list[Tensor]:
     if "clip" in call.attributes or np.any(np.ravel(call.setting("", 4, len(x))) != len(x)):
         raise Refused("it has `clip`, or sequences of different lengths")
     names, slopes = given("activations", ["Tanh"] * 2), list(given("activation_alpha", ()))
+    shared.sequence_lengths.append(len(x))
     runs, ends = [], []
     for side in range(len(weights)):
         slope = slopes.pop(0) if slopes and names[side] == "LeakyRelu" else None
