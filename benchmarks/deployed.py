@@ -16,7 +16,7 @@ import onnxruntime
 from harness import machine, measure, print_header, print_row, verify
 from smtlib import smtlib_text
 
-from bnlogic.models.conditions import agreement, all_of, bounded, no_nan
+from bnlogic.models.conditions import all_of, no_nan
 from bnlogic.models.firings import Firings, Query, Unrolling
 from bnlogic.numbers.ieee import FLOAT32, of_double
 from bnlogic.numbers.text import compact_text
@@ -66,7 +66,7 @@ def properties(folder, _):
 
 
 def two_copies(folder, scratch):
-    """The bfloat16 file, both networks unrolled, their outputs, and the largest sampled gap."""
+    """The bfloat16 file, and the largest sampled gap."""
     copy, firings = scratch / "bfloat16.nn", Firings(FLOAT32, 1)
     assert verify("translate", folder / POLYNOMIAL, "-o", copy, "--system", "bfloat16").status == 0
     networks = Reading().load([str(folder / POLYNOMIAL), str(copy)], [])
@@ -74,11 +74,11 @@ def two_copies(folder, scratch):
     points, stack = np.random.default_rng(0).random(SAMPLES, np.float32), Stack(firings)
     values = Propagation(stack, np.tile(points.astype(float), (2, 1, 1)), linear=False).ends[0]
     ours, theirs = (values[stack.place[output]] for output in outputs)
-    return copy, firings, outputs, Fraction(f"{np.abs(ours - theirs).max():.4g}")
+    return copy, Fraction(f"{np.abs(ours - theirs).max():.4g}")
 
 
 def copies(folder, scratch):
-    copy, _, _, gap = two_copies(folder, scratch)
+    copy, gap = two_copies(folder, scratch)
     print_header("largest sampled gap", "within", "verdict", "cost")
     for within in map(compact_text, (2 * gap, gap / 2)):
         flags = "--round-inputs", "--assume", "X_0 >= 0 & X_0 <= 1", "--within", within
@@ -94,7 +94,7 @@ def program(folder, scratch):
     print_row(f"{run.report['size']:,}", run.verdict, cost(run))
 
 
-def questions(folder, scratch):
+def questions(folder):
     for name, claim, _ in PROPERTIES:
         if claim not in ("acasxu_prop_2", "acasxu_prop_6"):
             (network,) = Reading().load([str(folder / f"{name}.onnx")], [])
@@ -104,16 +104,12 @@ def questions(folder, scratch):
                 ~all_of([no_nan(safe.variables), safe]), *network.attention.schedule.rounds
             )
             yield f"{name}, {claim}", Query(firings, box, bad)
-    _, firings, outputs, gap = two_copies(folder, scratch)
-    for within in (2 * gap, gap / 2):
-        bad = ~agreement(1, within, False).moved(outputs.__getitem__)
-        box = all_of([bounded(0, ">=", 0), bounded(0, "<=", 1)])
-        yield f"within {compact_text(within)}", Query(firings, box, bad)
 
 
 def bitwuzla(folder, scratch):
+    """Its wheel has no bfloat16, so it is not asked about the copies."""
     print_header("question", "Bitwuzla", "cost")
-    for name, query in questions(folder, scratch):
+    for name, query in questions(folder):
         (scratch / "q.smt2").write_text(smtlib_text(query))
         command = [sys.executable, "-c", BITWUZLA, str(scratch / "q.smt2")]
         run = measure(command, PEER_SECONDS, GIGABYTES, processor_time=True)

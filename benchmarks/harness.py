@@ -60,7 +60,8 @@ def measure(command, most_seconds=math.inf, most_gigabytes=math.inf, *, processo
                     used = sum(psutil.Process(process.pid).cpu_times()[:2])
                     taken = used if processor_time else time.perf_counter() - started
                     if taken > most_seconds or peak / 1e9 > most_gigabytes:
-                        process.kill()
+                        # Popen.kill would collect the status for which wait4 is waiting.
+                        psutil.Process(process.pid).kill()
 
         threading.Thread(target=watch, daemon=True).start()
         _, ending, usage = os.wait4(process.pid, 0)

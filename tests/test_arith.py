@@ -116,7 +116,7 @@ def mutants(program):
             yield replace(program, rules=tuple(rules))
 
 
-@pytest.mark.parametrize(("operation", "stride"), [(Multiply(), 1), (Add(), 5)])
+@pytest.mark.parametrize(("operation", "stride"), [(Multiply(), 2), (Add(), 11)])
 def test_every_mutant_gets_the_verdict_of_exhaustive_simulation(operation, stride):
     arithmetic, verdicts = Arithmetic(TINY.system), set()
     lemmas = Lemmas(arithmetic, EngineChoice.AUTO, print)

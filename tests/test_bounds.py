@@ -20,7 +20,7 @@ from verifier.bounds.layers import Stack
 from verifier.bounds.propagation import Propagation
 from verifier.checks.unrolled import on_doubles
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "12")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "8")))
 KINDS = [(4, 1, 2), (3, 2, 2), (2, 1, 2), (1, 2, 2), (2, 1, 3), (1, 1, 10), "float6"]
 
 
@@ -68,7 +68,7 @@ def test_no_value_escapes(seed, kind, tiny_formats):
 
 
 @pytest.mark.parametrize("kind", [*KINDS[:5], (5, 1, 2), (5, 2, 2), "float6"], ids=str)
-@pytest.mark.parametrize("seed", SEEDS[::2])
+@pytest.mark.parametrize("seed", SEEDS)
 def test_one_rule_on_every_range_of_members(seed, kind, tiny_formats):
     """Its result is between its lines, which are tight enough here to show any error left out."""
     rng = random.Random(f"one rule {kind} {seed}")

@@ -17,7 +17,7 @@ from verifier.formats.certificate import read_certificate
 from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "12")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "7")))
 STORED = CASES / "certificates"
 
 

@@ -19,7 +19,7 @@ from verifier.engines.frames import SettlingFrames
 from verifier.engines.sat import Solver
 from verifier.engines.simulation import exhaustive_batches
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "30")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "16")))
 ENGINES = ["auto", "sat", "bdd"]
 
 

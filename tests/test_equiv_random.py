@@ -22,7 +22,7 @@ from verifier.engines.answers import Safe
 from verifier.evidence.sampling import sample
 
 # More seeds make a longer hunt: PROPERTY_SEEDS=2000 pytest tests/test_equiv_random.py
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "36")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "20")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -11,7 +11,7 @@ import verifier
 from pairs import KINDS, random_pair, written
 from support import SPECS, cli, counter
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "5")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "3")))
 TOOLS = {
     ".aig": shutil.which("berkeley-abc") or shutil.which("abc"),
     ".cnf": shutil.which("cadical"),

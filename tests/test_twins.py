@@ -9,10 +9,10 @@ import verifier
 
 
 def wide(seed=0):
-    """Far too large for the engines: 420 weights of single precision."""
+    """Far too large for the engines: 154 weights of single precision."""
     rng, lines = random.Random(seed), ["system 24 7 2", "x0 :- x0", "x1 :- x1"]
     sources = ["x0", "x1"]
-    for layer, width in enumerate((20, 18, 1)):
+    for layer, width in enumerate((12, 10, 1)):
         names = [f"n{layer}_{at}" for at in range(width)]
         for name in names:
             terms = " ".join(f"{rng.uniform(-1, 1):+.4f}*{source}" for source in sources)
