@@ -145,12 +145,11 @@ def cost(runs):
     print(f"\nmnistLH with the defaults: {run.seconds:.0f} s, {run.gigabytes:.2f} GB")
     rng = np.random.default_rng(0)
     rows = rng.random((20_000, 784))
-    print_header("hidden layers of 8", "H, once", "compact", "layered")
+    print_header("hidden layers of 8", "compact", "layered")
     for layers in (2, 20):
         model = Aggregate("abnet", initial_layers([784, *[8] * layers, 1], rng))
-        once = timeit.timeit(partial(getattr, model, "pattern_values"), number=1)
         forms = (partial(model.outputs, rows, form) for form in ("compact", "layered"))
-        times = [once, *(min(timeit.repeat(each, number=1, repeat=7)) for each in forms)]
+        times = [min(timeit.repeat(each, number=1, repeat=7)) for each in forms]
         print_row(layers, *(f"{1000 * seconds:.0f} ms" for seconds in times))
 
 

@@ -27,9 +27,9 @@ def certificates(scratch):
 
 
 def report(scratch):
-    """The iris classifier in (32,7,2) with one sign changed, against the program from before."""
+    """The iris classifier in (40,7,2) with one sign changed, against the program from before."""
     network, program, page = (scratch / x for x in ("wide.nn", "wide.bnl", "report.html"))
-    network.write_text(re.sub("system .*", "system 32 7 2", (SPECS / "iris.nn").read_text()))
+    network.write_text(re.sub("system .*", "system 40 7 2", (SPECS / "iris.nn").read_text()))
     size = verify("translate", network, "-o", program, "--no-prove").report["size"]
     network.write_text(network.read_text().replace(" + ", " - ", 1))
     plain, reported = (verify("equiv", program, network, *x) for x in ((), ("--report", page)))

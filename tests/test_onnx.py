@@ -26,6 +26,10 @@ def eighths(*shape):
     return (RNG.integers(-8, 9, shape) / 8).astype(np.float32)
 
 
+def normal(*shape):
+    return RNG.normal(size=shape).astype(np.float32)
+
+
 def whole(*values):
     return np.array(values, np.int64)
 
@@ -186,6 +190,19 @@ def test_operators_against_onnxruntime(name, tmp_path):
     assert verifier.translate(path, tmp_path / "m.nn").verdict == "proved"
 
 
+def test_dense_layers_are_the_same_to_the_bit(tmp_path):
+    if both(CASES / "fma.onnx", lambda *_: np.float32([[16785408, 4097]]))[1] != [1]:
+        pytest.skip("onnxruntime does not fuse on this processor")
+    steps = ("Gemm", "x", normal(40, 30), normal(30)), ("Relu", "x"), ("MatMul", "x", normal(30, 9))
+    ours, theirs = both(saved(tmp_path / "m.onnx", [1, 40], *steps), normal)
+    assert ours == theirs
+
+
+def test_a_deep_model_runs_to_its_end(tmp_path):
+    path = saved(tmp_path / "m.onnx", [1], *[("Add", "x", np.float32(1))] * 30)
+    assert verifier.run(path, "2").outputs == (verifier.Output(30, (32,)),)
+
+
 def test_an_open_size_may_be_a_batch_but_no_sequence(tmp_path):
     assert verifier.info(saved(tmp_path / "m.onnx", [1, "N", 2], relu_rnn(1))).nodes == 4
     with pytest.raises(InputError, match="no fixed length"):
@@ -216,9 +233,7 @@ def test_files_against_onnxruntime(path):
     except InputError as error:
         assert "not read" in error.message or "both factors" in error.message
         return
-    ours, theirs = both(
-        path, lambda *shape: RNG.normal(size=shape).astype(np.float32), approximate=True
-    )
+    ours, theirs = both(path, normal, approximate=True)
     assert ours == pytest.approx(theirs, rel=1e-5, abs=0.05 if approximate else 1e-5)
 
 
@@ -361,7 +376,7 @@ def test_bad_properties(text, message, write):
 
 
 def test_a_copy_in_float16_and_a_program(tmp_path):
-    weights = [RNG.normal(size=shape).astype(np.float32) for shape in ((1, 3), (3, 2))]
+    weights = [normal(*shape) for shape in ((1, 3), (3, 2))]
     path = saved(
         tmp_path / "m.onnx",
         [1],

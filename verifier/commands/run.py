@@ -15,6 +15,7 @@ from verifier.evidence.rounding import rounded_operations
 from verifier.formats.files import check_writable, write_atomically
 from verifier.formats.fixing import FixSpec
 from verifier.formats.inputs import InputSpec, read_input
+from verifier.formats.models import is_onnx
 from verifier.formats.names import quoted
 from verifier.formats.operations import SystemSpec
 from verifier.formats.reading import Reading
@@ -50,7 +51,10 @@ def run(
     notes: list[str] = []
     (model,) = Reading.of(fix, system, sum, approximate).load([os.fspath(file)], notes)
     inputs = read_input(model, input, notes)
-    last = DEFAULT_ROUNDS if rounds is None and outputs is None else rounds
+    usual = DEFAULT_ROUNDS
+    if is_onnx(model.source):
+        usual = max(usual, model.attention.schedule.next_from(0) or 0)
+    last = usual if rounds is None and outputs is None else rounds
     most = outputs if last is None else model.attention.schedule.count_before(last + 1)
     _check_room((most or 0) * len(model.printed))
 
