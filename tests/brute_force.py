@@ -148,3 +148,65 @@ def halts_on(model, inputs):
     at_rest = replace(model, attention=Attention(fixpoint=True))
     ours, wanted = outputs(model, inputs), outputs(at_rest, inputs)
     return wanted[0] is not None and all(ours[at] == wanted[at] for at in range(12))
+
+
+def output_states(model, inputs):
+    found = outputs(replace(model, printed=range(len(model.names))), inputs)
+    return found.prefix + found.cycle
+
+
+class AsciiCircuit:
+    """An .aag file without symbols, read and run by nothing of the product's."""
+
+    def __init__(self, text):
+        header, *lines = text.splitlines()
+        _, inputs, latches, outputs, gates, bad, constraints, *_ = (
+            *map(int, header.split()[1:]),
+            0,
+            0,
+        )
+        rows = ([int(word) for word in line.split()] for line in lines)
+        self.inputs, self.latches, outputs, bad, self.constraints, gates = (
+            list(islice(rows, each)) for each in (inputs, latches, outputs, bad, constraints, gates)
+        )
+        self.bad, self.gates = bad or outputs, {own: operands for own, *operands in gates}
+
+    def starts(self):
+        resets = [[*row, 0][2] for row in self.latches]
+        return set(product(*([reset] if reset < 2 else [0, 1] for reset in resets)))
+
+    def step(self, state, given):
+        """The next state and the bad signals, or None if a constraint is false."""
+        leaves = [row[0] for row in self.inputs + self.latches]
+        values = {0: 0} | dict(zip(leaves, (*given, *state), strict=True))
+
+        def value(literal):
+            if literal & ~1 not in values:
+                values[literal & ~1] = min(map(value, self.gates[literal & ~1]))
+            return values[literal & ~1] ^ literal & 1
+
+        if not all(value(row[0]) for row in self.constraints):
+            return None
+        return tuple(value(row[1]) for row in self.latches), [value(row[0]) for row in self.bad]
+
+    def earliest_bad_round(self):
+        fresh, seen = self.starts(), set()
+        for round in count():
+            seen |= fresh
+            settings = product(fresh, product((0, 1), repeat=len(self.inputs)))
+            steps = [step for setting in settings if (step := self.step(*setting))]
+            if any(any(bad) for _, bad in steps):
+                return round
+            if not (fresh := {state for state, _ in steps} - seen):
+                return None
+        raise AssertionError
+
+    def accepts(self, witness):
+        status, violated, *rows, end = witness.splitlines()
+        state, *inputs = (tuple(map(int, row)) for row in rows)
+        valid = (status, end) == ("1", ".") and state in self.starts()
+        for given in inputs:
+            if (step := self.step(state, given)) is None:
+                return False
+            state, bad = step
+        return valid and bad[int(violated[1:])] == 1

@@ -156,3 +156,43 @@ def scrambled(text, rng):
             attention=replace(program.attention, condition=rewritten(program.attention.condition)),
         )
     )
+
+
+def aiger(rng):
+    """ASCII AIGER with resets and constraints, numbered and ordered at random. In some, a copy of
+    the logic has its latches moved across gates, and the bad signal is that the two differ.
+    """
+    spare = rng.sample(range(2, 400, 2), 199)
+    inputs = [spare.pop() for _ in range(rng.randint(0, 3))]
+    state = [spare.pop() for _ in range(rng.randint(0, 5))]
+    signals, gates = [rng.randint(0, 1), *inputs, *state], []
+
+    def pick(among=signals):
+        return rng.choice(among) ^ rng.getrandbits(1)
+
+    def gate(a, b):
+        gates.append((spare.pop(), a, b))
+        return gates[-1][0]
+
+    for _ in range(rng.randint(0, 16)):
+        signals.append(gate(pick(), pick()))
+    latches = {own: (pick(), rng.choice([0, 0, 0, 1, own])) for own in state}
+    bad = []
+    for _ in range(rng.randint(1, 2)):
+        if state and rng.random() < 0.5:
+            a, b = pick(state), pick(state)
+            (first, x), (second, y) = ((e ^ z & 1 for e in latches[z & ~1]) for z in (a, b))
+            moved, kept = spare.pop(), gate(a, b)
+            latches[moved] = gate(first, second), int(x == y == 1)
+            bad.append(gate(gate(moved, kept) ^ 1, gate(moved ^ 1, kept ^ 1) ^ 1))
+        else:
+            bad.append(gate(gate(pick(), pick()), gate(pick(state or signals), pick())))
+    constraints = [gate(pick(), pick()) ^ 1 for _ in range(rng.choice([0, 0, 1, 2]))]
+    old_style = not constraints and rng.random() < 0.3
+    outputs = bad if old_style else [pick() for _ in range(rng.randint(0, 1))]
+    rng.shuffle(gates)
+    counts = [199, len(inputs), len(latches), len(outputs), len(gates)]
+    counts += [] if old_style else [len(bad), len(constraints)]
+    rows = [["aag", *counts], *zip(inputs), *([own, *rest] for own, rest in latches.items())]
+    rows += [*zip(outputs + ([] if old_style else bad) + constraints), *gates]
+    return "".join(" ".join(map(str, row)) + "\n" for row in rows)

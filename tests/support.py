@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
 SPECS = ROOT / "specs"
 CASES = ROOT / "tests" / "cases"
 COMMAND = [sys.executable, "-m", "verifier"]
-ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "encodings")])}
+_PATH = [ROOT, ROOT / "encodings", *filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))]
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, _PATH))}
 
 
 def model(text, extension=None):

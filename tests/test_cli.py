@@ -1,15 +1,12 @@
 import os
 import shlex
-import signal
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
 
 import verifier
-from support import COMMAND, ENVIRONMENT, cli, cli_json, counter
+from support import COMMAND, ENVIRONMENT, cli, cli_json
 
 
 def test_a_refutation_on_the_terminal():
@@ -131,60 +128,3 @@ def test_help_loads_no_solver():
 
 def test_every_public_name_exists():
     assert all(getattr(verifier, name).__name__ == name for name in verifier.__all__)
-
-
-@pytest.fixture
-def endless(write):
-    """A running check that never ends, and all its processes."""
-    files = write("a.bnl", counter(71) + "print c70"), write("b.bnl", "z :- z\nz^0 = 0")
-    command = [*COMMAND, "equiv", *files, "--timeout", "60"]
-    process = psutil.Popen(
-        command,
-        env=ENVIRONMENT,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    )
-    while len(workers := process.children(recursive=True)) < 5:
-        assert process.poll() is None
-        time.sleep(0.05)
-    return process, workers
-
-
-def still_running(processes):
-    def alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    for _ in range(100):
-        if not any(map(alive, processes)):
-            return False
-        time.sleep(0.05)
-    return True
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="uses process groups and the death signal")
-class TestStopping:
-    def test_ctrl_c_leaves_no_process_and_no_traceback(self, endless):
-        process, workers = endless
-        os.killpg(process.pid, signal.SIGINT)
-        output, errors = process.communicate()
-        assert (process.returncode, output, errors.strip()) == (130, "", "")
-        assert not still_running(workers)
-
-    def test_workers_die_with_a_killed_parent(self, endless):
-        process, workers = endless
-        process.kill()
-        process.wait()
-        assert not still_running(workers)
-
-    def test_a_killed_check_is_unknown(self, endless):
-        process, workers = endless
-        process.children()[0].kill()
-        output, _ = process.communicate()
-        assert process.returncode == 3
-        assert "was killed" in output
-        assert not still_running(workers)

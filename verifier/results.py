@@ -63,6 +63,8 @@ class InfoResult:
     degree: int | None = None
     piece_size: int | None = None
     order: int | None = None
+    # An AIGER circuit's `size` is its AND gates.
+    latches: int | None = None
     notes: tuple[str, ...]
 
 
@@ -155,12 +157,17 @@ class ProveCounterexample:
     causes: tuple[Cause, ...] = ()
     # The arguments of a `verify` command that shows the run.
     replay: tuple[str, ...]
+    # For an AIGER circuit: the inputs of every round, the bad signal, and the run as an AIGER
+    # witness. `input` has the latches without a reset, and `state` all of them.
+    inputs: tuple[dict[str, int], ...] = ()
+    violated: str | None = None
+    witness: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProveResult(CheckResult):
     file: str
-    # A VNN-LIB file, or else the formula `always`.
+    # A VNN-LIB file, or else the formula `always`. An AIGER circuit has neither.
     property: str | None = None
     assume: str | None = None
     always: str | None = None

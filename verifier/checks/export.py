@@ -4,10 +4,11 @@ from bnlogic.circuits import words
 from bnlogic.circuits.aig import TRUE, Aig, Circuit
 from bnlogic.circuits.cnf import clauses_of, dimacs_text
 from bnlogic.circuits.machine import Latches
+from bnlogic.circuits.sequential import Sequential
 from bnlogic.models.base import Model
 from verifier.checks.certification import constant_clock
 from verifier.engines.answers import GaveUp
-from verifier.formats.aiger import aiger_bytes
+from verifier.formats.aiger_writer import aiger_bytes
 from verifier.formats.certificate import Certificate
 from verifier.kernel.obligations import MAX_UNROLLED_ROUNDS, assuming, obligations
 from verifier.kernel.systems import Halting, System
@@ -29,7 +30,14 @@ def sequential(system: System) -> bytes:
     read = {2 * x for x in aig.cone([output], latches.next_by_variable()) if not aig.low[x]}
     kept = {x: y for x, y in zip(latches.current, latches.next, strict=True) if x in read}
     inputs = sorted(read.union(system.parameters.leaves) - kept.keys())
-    return aiger_bytes(Circuit(aig, [*inputs, *kept], [*kept.values(), output]), len(kept))
+    circuit = Sequential(
+        logic=Circuit(aig, [*inputs, *kept], [*kept.values(), output]),
+        resets=[0] * len(kept),
+        input_names=[""] * len(inputs),
+        latch_names=[""] * len(kept),
+        output_names=[""],
+    )
+    return aiger_bytes(circuit)
 
 
 def bounded(system: System, steps: int) -> str | GaveUp:

@@ -124,7 +124,7 @@ def _simulate(system: TransitionSystem) -> Unsafe | None:
     steps = max(_MIN_STEPS, min(_MAX_STEPS, _SIMULATED_GATES // (system.size + 1)))
     for depth, (_, bad, finished) in enumerate(islice(simulation.frames(system, batch), steps)):
         if bad:
-            return batch.counterexample(bad, depth)
+            return batch.counterexample(system, bad, depth)
         if finished == batch.mask:
             break
     return None

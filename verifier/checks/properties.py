@@ -16,8 +16,7 @@ from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from verifier.checks.supervision import supervise
 from verifier.engines.answers import GaveUp, Safe, Unsafe
-from verifier.engines.portfolio import EngineChoice, Portfolio, decide
-from verifier.engines.workers import Pool
+from verifier.engines.portfolio import EngineChoice, decide
 from verifier.errors import ToolFault
 from verifier.evidence.shrinking import simplify
 
@@ -150,11 +149,8 @@ class PropertyCheck:
         failing = replace(
             machine, condition=aig.and_(machine.condition, lowered.holds(self._always) ^ 1)
         )
-        with Pool() as pool:
-            system = printing_system(aig, lowered.parameters, failing)
-            portfolio = Portfolio(pool, system, self._choice, partial(_deepened, self._established))
-            pool.run(lambda: portfolio.answer)
-        answer = portfolio.answer or GaveUp("no engine has an answer")
+        system = printing_system(aig, lowered.parameters, failing)
+        answer = decide(system, self._choice, partial(_deepened, self._established))
         if isinstance(answer, Unsafe):
             given = lowered.parameters.decode(answer.parameters)
             return self._replayed(answer.method, given, answer.depth)

@@ -1,4 +1,4 @@
-"""Runs a check in a process of its own, so that a timeout holds whatever the check is doing."""
+"""Runs a check in a process of its own, so that its limits hold whatever the check is doing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +13,10 @@ T = TypeVar("T")
 # Called with a few words about what the check is doing.
 Progress = Callable[[str], None]
 
+OUT_OF_TIME = "out of time"
+
 _GRACE_SECONDS = 0.7
+_SECONDS_BETWEEN_LOOKS = 0.05
 _RESULT, _PROGRESS = "result", "progress"
 
 
@@ -39,8 +42,10 @@ class Channel(Generic[T]):
 class Supervised(Generic[T]):
     result: T
     # Why the check was cut short, if it was.
-    interruption: str | None = "out of time"
+    interruption: str | None = OUT_OF_TIME
     attached: dict[str, Any] = field(default_factory=dict)
+    # Whether the check, or one of its workers, was stopped at the limit on memory.
+    met_memory_limit: bool = False
 
 
 def supervise(
@@ -48,6 +53,7 @@ def supervise(
     default: T,
     seconds: float | None,
     progress: Progress | None = None,
+    most_bytes: int | None = None,
 ) -> Supervised[T]:
     outcome = Supervised(default)
 
@@ -66,8 +72,20 @@ def supervise(
         else:
             outcome.result, outcome.interruption = result, None
 
+    def watch(limit: int) -> None:
+        """The largest worker goes first, since the others may still find the answer."""
+        from verifier.checks import memory
+
+        if pool.is_busy and (over := memory.processes_over(pid, limit)):
+            outcome.met_memory_limit = True
+            memory.kill(next((each for each in reversed(over) if each != pid), pid))
+        if pool.is_busy:
+            pool.after(_SECONDS_BETWEEN_LOOKS, partial(watch, limit))
+
     with Pool(_GRACE_SECONDS) as pool:
-        pool.start(partial(_work, check), on_result, on_report)
+        pid = pool.start(partial(_work, check), on_result, on_report)
+        if most_bytes is not None:
+            watch(most_bytes)
         pool.run(lambda: False, seconds)
     return outcome
 

@@ -20,9 +20,9 @@ from verifier.cli.options import (
     limit_option,
     reading_options,
     report_option,
+    resource_options,
     rounding_options,
     storing_options,
-    timeout_option,
     vcd_option,
 )
 from verifier.cli.outcome import execute
@@ -71,7 +71,12 @@ def info(**arguments: Any) -> object:
 @verify.command()
 @click.argument("source", type=INPUT)
 @click.option(
-    "-o", "--output", required=True, type=OUTPUT, metavar="OUT", help="A .nn, .bnl or .bnet file."
+    "-o",
+    "--output",
+    required=True,
+    type=OUTPUT,
+    metavar="OUT",
+    help="A .nn, .bnl, .bnet, .aig or .aag file.",
 )
 @click.option(
     "--system",
@@ -124,9 +129,10 @@ def equiv(**arguments: Any) -> object:
 )
 @reading_options
 @vcd_option
+@click.option("--witness", type=OUTPUT, metavar="OUT", help="Write a circuit's AIGER witness.")
 @check_options
 def prove(**arguments: Any) -> object:
-    """Prove that a formula, or a VNN-LIB property, holds in every output round."""
+    """Prove a formula, a VNN-LIB property, or that an AIGER circuit is safe."""
     return _checked(verifier.prove, arguments)
 
 
@@ -227,7 +233,7 @@ def check(**arguments: Any) -> object:
 )
 @json_option
 @report_option
-@timeout_option
+@resource_options
 @cache_option
 def recheck(**arguments: Any) -> object:
     """Check a stored proof. Exit status 1 means that it is rejected."""

@@ -46,9 +46,6 @@ report_option = click.option(
 vcd_option = click.option(
     "--vcd", type=OUTPUT, metavar="OUT", help="Write the run behind the result as a waveform."
 )
-timeout_option = click.option(
-    "--timeout", type=float, metavar="SECONDS", help="Answer `unknown` after this time."
-)
 certificate_option = click.option(
     "--certificate", type=OUTPUT, metavar="OUT", help="Store the proof, for `verify recheck`."
 )
@@ -83,12 +80,22 @@ def reading_options(command: F) -> F:
     return fix_option(system_option(rounding_options(command)))
 
 
+def resource_options(command: F) -> F:
+    timeout_option = click.option(
+        "--timeout", type=float, metavar="SECONDS", help="Answer `unknown` after this time."
+    )
+    memory_option = click.option(
+        "--memory", metavar="SIZE", help="Answer `unknown` rather than use more, as in 500M or 4G."
+    )
+    return timeout_option(memory_option(command))
+
+
 def check_options(command: F) -> F:
     engines = click.Choice(["auto", "sat", "bdd"], case_sensitive=False)
     engine_option = click.option(
         "--engine", type=engines, default="auto", help="Which solvers may be used."
     )
-    return json_option(report_option(timeout_option(engine_option(cache_option(command)))))
+    return json_option(report_option(resource_options(engine_option(cache_option(command)))))
 
 
 def storing_options(command: F) -> F:

@@ -15,6 +15,7 @@ from verifier.errors import InputError, ToolFault
 from verifier.results import Status, SuiteResult, Verdict
 
 INTERRUPTED = 128 + signal.SIGINT
+_CLOSED_PIPE = 141
 
 
 def execute(group: click.Group, arguments: Sequence[str] | None = None) -> int:
@@ -28,6 +29,9 @@ def execute(group: click.Group, arguments: Sequence[str] | None = None) -> int:
             return group.main(arguments, "verify", standalone_mode=False)
         except click.Abort:
             return INTERRUPTED
+        except SystemExit:
+            # Where its help meets a closed pipe, click exits with 1, which here means `refuted`.
+            return _CLOSED_PIPE
         except click.ClickException as error:
             if as_json:
                 raise InputError(error.format_message()) from None

@@ -15,6 +15,7 @@ from verifier.checks.supervision import Channel, Progress
 from verifier.commands.abnet_training import origin_of
 from verifier.commands.equiv import PairCheck
 from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import engine_choice, run_check
 from verifier.commands.writing import read_back
 from verifier.errors import InputError, ToolFault
@@ -60,6 +61,7 @@ def abnet_export(
     report: PathSpec = None,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
 ) -> AbnetExportResult:
     """Write the mean network as .nn, or its layers after the first as a proved .bnl rule.
@@ -116,7 +118,7 @@ def abnet_export(
     twin = "its later layers.nn" if network is None else os.fspath(network)
     blank = EquivResult(verdict=Verdict.UNKNOWN, left=output, right=twin)
     check = partial(_prove, blank, texts, PairCheck(engine_choice(engine), extras))
-    proof = run_check(check, blank, timeout, progress, extras)
+    proof = run_check(check, blank, Limits.of(timeout, memory), progress, extras)
     if proof.verdict is Verdict.REFUTED:
         raise ToolFault(f"the rule is wrong, and was not written: {proof.counterexample}")
     for path, text in zip((output, network), texts, strict=True):

@@ -13,6 +13,7 @@ from verifier.checks.lemmas import Lemmas
 from verifier.checks.reference import prove_reference
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import CERTIFICATE, EXPORT, OUTPUT, Extras, PathSpec
+from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import engine_choice, run_check, show_runs
 from verifier.commands.writing import check_size, read_back
 from verifier.engines.answers import GaveUp
@@ -48,6 +49,7 @@ def arith(
     prove: bool = True,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     certificate: PathSpec = None,
     export: PathSpec = None,
@@ -86,7 +88,9 @@ def arith(
         notes=tuple(notes),
     )
     job = _Job(task, function, engine_choice(engine) if prove else None, given, extras)
-    return run_check(partial(_check, blank, job), blank, timeout, progress, extras)
+    return run_check(
+        partial(_check, blank, job), blank, Limits.of(timeout, memory), progress, extras
+    )
 
 
 def _load_program(path: str, notes: list[str]) -> Program:

@@ -17,6 +17,7 @@ from verifier.checks.dynamics import Established, Orbit, answer, replayed_orbit,
 from verifier.checks.halting import Fails, Halts, check_halting
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import (
     arithmetic_of,
     engine_choice,
@@ -68,6 +69,7 @@ def halting(
     approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     certificate: PathSpec = None,
     export: PathSpec = None,
@@ -85,7 +87,7 @@ def halting(
         blank,
         Reading.of(fix, system, sum, approximate),
         engine,
-        timeout,
+        Limits.of(timeout, memory),
         progress,
         extras,
     )
@@ -101,6 +103,7 @@ def transient(
     approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     report: PathSpec = None,
     vcd: PathSpec = None,
@@ -116,7 +119,7 @@ def transient(
         blank,
         Reading.of(fix, system, sum, approximate),
         engine,
-        timeout,
+        Limits.of(timeout, memory),
         progress,
         extras,
     )
@@ -134,6 +137,7 @@ def fixed_points(
     approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     report: PathSpec = None,
 ) -> FixedPointsResult:
@@ -145,7 +149,7 @@ def fixed_points(
         blank,
         Reading.of(fix, system, sum, approximate),
         engine,
-        timeout,
+        Limits.of(timeout, memory),
         progress,
         extras,
     )
@@ -165,6 +169,7 @@ def attractors(
     approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     report: PathSpec = None,
 ) -> AttractorsResult:
@@ -179,7 +184,7 @@ def attractors(
         blank,
         Reading.of(fix, system, sum, approximate),
         engine,
-        timeout,
+        Limits.of(timeout, memory),
         progress,
         extras,
     )
@@ -221,12 +226,12 @@ def _run(
     blank: R,
     reading: Reading,
     engine: str,
-    timeout: float | None,
+    limits: Limits,
     progress: Progress | None,
     extras: Extras,
 ) -> R:
     check = partial(_check, question, blank, reading, engine_choice(engine), extras)
-    return run_check(check, blank, timeout, progress, extras)
+    return run_check(check, blank, limits, progress, extras)
 
 
 def _check(

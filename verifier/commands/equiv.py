@@ -13,6 +13,7 @@ from verifier.checks.assumptions import assumption_of
 from verifier.checks.equivalence import check_equivalence
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import (
     arithmetic_of,
     engine_choice,
@@ -50,6 +51,7 @@ def equiv(
     approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     certificate: PathSpec = None,
     export: PathSpec = None,
@@ -84,7 +86,7 @@ def equiv(
     )
     proof = PairCheck(engine_choice(engine), extras, by_name, round_inputs)
     check = partial(_check, blank, Reading.of(fix, system, sum, approximate), proof)
-    return run_check(check, blank, timeout, progress, extras)
+    return run_check(check, blank, Limits.of(timeout, memory), progress, extras)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ PathSpec = str | os.PathLike[str] | None
 
 # The names under which a check attaches a file's content, or a `GaveUp` in its place.
 OUTPUT, CERTIFICATE, EXPORT, VCD = "output", "certificate", "export", "vcd"
+WITNESS = "witness"
 # The runs that a report shows, and a note for an export that the verdict has not replaced.
 STORY, EXPORT_NOTE = "story", "export note"
 
@@ -29,6 +30,7 @@ class Extras:
     export: str | None = None
     report: str | None = None
     vcd: str | None = None
+    witness: str | None = None
 
     @classmethod
     def of(cls, inputs: Sequence[PathSpec], **paths: PathSpec) -> "Extras":
@@ -47,7 +49,8 @@ class Extras:
         notes = list(result.notes)
         if self.output is not None and getattr(result, "written", False):
             write_atomically(self.output, attached[OUTPUT])
-        for kind, path in ((CERTIFICATE, self.certificate), (EXPORT, self.export), (VCD, self.vcd)):
+        for kind in (CERTIFICATE, EXPORT, VCD, WITNESS):
+            path = getattr(self, kind)
             content = attached.get(kind) or GaveUp(_why_not(kind, result.verdict))
             if path is None:
                 continue

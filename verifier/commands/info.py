@@ -11,7 +11,7 @@ from bnlogic.numbers.system import System
 from verifier.errors import InputError
 from verifier.formats.files import check_writable, write_atomically
 from verifier.formats.fixing import FixSpec
-from verifier.formats.models import attention_line, extension
+from verifier.formats.models import attention_line, extension, is_aiger
 from verifier.formats.operations import SystemSpec
 from verifier.formats.reading import Reading
 from verifier.results import InfoResult
@@ -28,7 +28,14 @@ def info(
 ) -> InfoResult:
     """Measure a file, and write its dependency graph to `graph`, a .dot or .svg file."""
     notes: list[str] = []
-    (model,) = Reading.of(fix, system, sum, approximate).load([os.fspath(file)], notes)
+    path, reading = os.fspath(file), Reading.of(fix, system, sum, approximate)
+    if is_aiger(path):
+        from verifier.commands.circuits import load_circuit, measure_circuit
+
+        if graph is not None:
+            raise InputError("--graph is for programs and networks", path)
+        return measure_circuit(load_circuit(path, reading, notes), notes)
+    (model,) = reading.load([path], notes)
     if graph is not None:
         _write_graph(model, os.fspath(graph), notes)
     result = InfoResult(

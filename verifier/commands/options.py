@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
-from verifier.checks.supervision import Channel, Progress, supervise
+from verifier.checks.supervision import OUT_OF_TIME, Channel, Progress, supervise
 from verifier.commands.extras import CERTIFICATE, EXPORT, STORY, VCD, Extras
+from verifier.commands.limits import Limits
 from verifier.engines.answers import GaveUp
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
@@ -24,25 +25,24 @@ def engine_choice(engine: str) -> EngineChoice:
     return EngineChoice(engine)
 
 
-def check_timeout(timeout: float | None) -> None:
-    if timeout is not None and not timeout > 0:
-        raise InputError("--timeout is a number of seconds above 0")
-
-
 def run_check(
     check: Callable[[Channel[R]], R],
     blank: R,
-    timeout: float | None,
+    limits: Limits,
     progress: Progress | None,
     extras: Extras,
 ) -> R:
     """`blank` is the result if the check is stopped before it has published one."""
-    check_timeout(timeout)
     started = time.monotonic()
-    outcome = supervise(check, blank, timeout, progress)
+    outcome = supervise(check, blank, limits.seconds, progress, limits.bytes)
     result = replace(outcome.result, seconds=time.monotonic() - started)
     if outcome.interruption and result.verdict is Verdict.UNKNOWN:
         result = replace(result, method=outcome.interruption)
+    if outcome.met_memory_limit and result.verdict is Verdict.UNKNOWN:
+        if outcome.interruption == OUT_OF_TIME:
+            result = replace(result, notes=(*result.notes, "an engine was stopped by --memory"))
+        else:
+            result = replace(result, method="out of memory")
     return extras.write(result, outcome.attached)
 
 

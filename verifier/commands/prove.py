@@ -11,7 +11,9 @@ from bnlogic.models.network import Network
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.properties import Holds, PropertyCheck, Violation
 from verifier.checks.supervision import Channel, Progress
+from verifier.commands.circuits import prove_circuit
 from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import arithmetic_of, engine_choice, run_check, show_runs
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
@@ -19,6 +21,7 @@ from verifier.evidence import violations
 from verifier.formats.conditions import read_condition
 from verifier.formats.files import read_source
 from verifier.formats.fixing import FixSpec
+from verifier.formats.models import is_aiger
 from verifier.formats.operations import SystemSpec
 from verifier.formats.reading import Reading
 from verifier.formats.vnnlib import read_vnnlib
@@ -37,16 +40,27 @@ def prove(
     approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     report: PathSpec = None,
     vcd: PathSpec = None,
+    witness: PathSpec = None,
 ) -> ProveResult:
     """Decide whether the formula `always` holds in every output round, on all inputs of which
     `assume` is true. `property` is a VNN-LIB file, which takes the place of `always`.
+
+    An AIGER circuit takes none of the three. Its claim is that no bad signal is ever true.
     """
-    if (property is None) == (always is None):
+    is_circuit = is_aiger(os.fspath(file))
+    if is_circuit and (property, assume, always) != (None, None, None):
+        raise InputError(
+            "an AIGER circuit has its own bad signals and constraints", os.fspath(file)
+        )
+    if not is_circuit and (property is None) == (always is None):
         raise InputError("give either --always FORMULA or a VNN-LIB file")
-    extras = Extras.of([file, property], report=report, vcd=vcd)
+    if not is_circuit and witness is not None:
+        raise InputError("--witness is for an AIGER circuit")
+    extras = Extras.of([file, property], report=report, vcd=vcd, witness=witness)
     blank = ProveResult(
         verdict=Verdict.UNKNOWN,
         file=os.fspath(file),
@@ -55,7 +69,10 @@ def prove(
         always=always,
     )
     job = _Job(Reading.of(fix, system, sum, approximate), engine_choice(engine), extras)
-    return run_check(partial(job.run, blank), blank, timeout, progress, extras)
+    check = partial(job.run, blank)
+    if is_circuit:
+        check = partial(prove_circuit, blank, job.reading, job.choice, extras)
+    return run_check(check, blank, Limits.of(timeout, memory), progress, extras)
 
 
 @dataclass(frozen=True)

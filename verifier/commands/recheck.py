@@ -8,6 +8,7 @@ from functools import partial
 from bnlogic.models.pairing import pair
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import run_check
 from verifier.errors import InputError, Rejected
 from verifier.formats.certificate import Certificate, Equivalent, File, Halts, read_certificate
@@ -24,6 +25,7 @@ def recheck(
     checker: PathSpec = None,
     report: PathSpec = None,
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
 ) -> RecheckResult:
     """Check a stored proof with plain SAT calls and a DRAT checker. `refuted` means that the
@@ -37,7 +39,9 @@ def recheck(
     method = f"SAT calls confirmed by {os.path.basename(program or 'dratify')}"
     blank = RecheckResult(verdict=Verdict.UNKNOWN, file=os.fspath(certificate), method=method)
     extras = Extras.of([certificate], report=report)
-    return run_check(partial(_check, blank, program), blank, timeout, progress, extras)
+    return run_check(
+        partial(_check, blank, program), blank, Limits.of(timeout, memory), progress, extras
+    )
 
 
 def _check(

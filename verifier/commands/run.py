@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 
+from bnlogic.circuits.sequential import Stimulus
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
@@ -15,7 +16,7 @@ from verifier.evidence.rounding import rounded_operations
 from verifier.formats.files import check_writable, write_atomically
 from verifier.formats.fixing import FixSpec
 from verifier.formats.inputs import InputSpec, read_input
-from verifier.formats.models import is_onnx
+from verifier.formats.models import is_aiger, is_onnx
 from verifier.formats.names import quoted
 from verifier.formats.operations import SystemSpec
 from verifier.formats.reading import Reading
@@ -49,7 +50,11 @@ def run(
     if vcd is not None:
         check_writable(os.fspath(vcd), os.fspath(file))
     notes: list[str] = []
-    (model,) = Reading.of(fix, system, sum, approximate).load([os.fspath(file)], notes)
+    reading = Reading.of(fix, system, sum, approximate)
+    if is_aiger(os.fspath(file)):
+        length = outputs if rounds is None else rounds + 1
+        return _run_circuit(os.fspath(file), reading, input, length, trace, vcd)
+    (model,) = reading.load([os.fspath(file)], notes)
     inputs = read_input(model, input, notes)
     usual = DEFAULT_ROUNDS
     if is_onnx(model.source):
@@ -79,6 +84,29 @@ def run(
         notes=tuple(notes),
         _rounding=_rounding(model, states) if isinstance(model, Network) else {},
     )
+
+
+def _run_circuit(
+    path: str,
+    reading: Reading,
+    given: InputSpec,
+    length: int | None,
+    trace: bool,
+    vcd: str | os.PathLike[str] | None,
+) -> RunResult:
+    """Rounds past those of `given` have all inputs 0."""
+    from verifier.commands import circuits
+
+    notes: list[str] = []
+    circuit = circuits.load_circuit(path, reading, notes)
+    start, rows = circuits.read_stimulus(circuit, given)
+    length = (len(rows) or DEFAULT_ROUNDS + 1) if length is None else length
+    _check_room(length * (1 + len(circuit.logic.outputs) + trace * circuit.logic.input_count))
+    idle = [[0] * len(circuit.input_names)] * (length - len(rows))
+    stimulus = Stimulus(start, [*rows[:length], *idle])
+    if vcd is not None:
+        write_atomically(os.fspath(vcd), circuits.waveform(circuit, stimulus))
+    return circuits.run_circuit(circuit, stimulus, trace, notes)
 
 
 def _check_room(values: int) -> None:

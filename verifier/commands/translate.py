@@ -18,18 +18,21 @@ from bnlogic.translate.program_to_network import Translation, program_to_network
 from verifier.checks.supervision import Channel, Progress
 from verifier.commands.equiv import PairCheck
 from verifier.commands.extras import OUTPUT, Extras, PathSpec
+from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import arithmetic_of, engine_choice, run_check
 from verifier.commands.writing import check_size, read_back
 from verifier.errors import InputError, ToolFault
 from verifier.formats.bnet import write_bnet
 from verifier.formats.fixing import FixSpec, fixed_models
-from verifier.formats.models import extension, model_text
+from verifier.formats.models import extension, is_aiger, model_text
 from verifier.formats.reading import Reading
 from verifier.formats.scanner import MAX_ROUND
 from verifier.results import TranslateResult, Verdict
 
 ACTIVATIONS = ("relu", "heaviside")
 DEFAULT_SYSTEM = System(4, 2, 2)
+
+_ONLY_FOR_NETWORKS = "--system and --activation apply when the output is a network (.nn)"
 
 
 def translate(
@@ -44,6 +47,7 @@ def translate(
     approximate: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     certificate: PathSpec = None,
     export: PathSpec = None,
@@ -57,8 +61,9 @@ def translate(
     An ONNX file, or a network in an IEEE format, is first rounded into `system`.
     """
     source, output = os.fspath(source), os.fspath(output)
-    if extension(output) not in (".bnl", ".nn", ".bnet"):
-        raise InputError("the output's kind is told by its extension: .bnl, .nn or .bnet", output)
+    if extension(output) not in (".bnl", ".nn", ".bnet") and not is_aiger(output):
+        kinds = ".bnl, .nn, .bnet, .aig or .aag"
+        raise InputError(f"the output's kind is told by its extension: {kinds}", output)
     if activation is not None and activation not in ACTIVATIONS:
         raise InputError(f"--activation is one of {', '.join(ACTIVATIONS)}")
     reading = Reading.of(fix, system, sum, approximate)
@@ -68,7 +73,7 @@ def translate(
     blank = TranslateResult(verdict=Verdict.UNKNOWN, left=source, right=output)
     proof = PairCheck(engine_choice(engine), extras) if prove else None
     check = partial(_check, blank, reading, activation, proof)
-    return run_check(check, blank, timeout, progress, extras)
+    return run_check(check, blank, Limits.of(timeout, memory), progress, extras)
 
 
 def _check(
@@ -82,6 +87,13 @@ def _check(
     channel.progress(f"reading {blank.left}")
     original = _original(blank.left, reading, notes)
     channel.progress("translating")
+    if is_aiger(blank.right):
+        from verifier.commands.circuits import write_circuit
+
+        if isinstance(original, Program) and (reading.system or activation):
+            raise InputError(_ONLY_FOR_NETWORKS)
+        draft = replace(blank, notes=tuple(notes))
+        return write_circuit(original, draft, proof.choice if proof else None, channel)
     translated, comment = _translated(original, blank.right, reading.system, activation)
     schedule = translated.attention.schedule
     if max(astuple(schedule) if isinstance(schedule, Every) else schedule.rounds) > MAX_ROUND:
@@ -157,7 +169,7 @@ def _translated(
             model.source,
         )
     if isinstance(model, Program) and (system or activation):
-        raise InputError("--system and --activation apply when the output is a network (.nn)")
+        raise InputError(_ONLY_FOR_NETWORKS)
     approximated = " and ".join(model.approximated) if isinstance(model, Network) else ""
     return model, approximated and f"This has an approximation of {approximated}."
 

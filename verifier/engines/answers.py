@@ -1,6 +1,6 @@
 """The narrow door between the engines and everything else."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -20,11 +20,13 @@ class Safe:
 
 @dataclass(frozen=True)
 class Unsafe:
-    """The run with these parameters is in a bad state at this depth."""
+    """The run with these parameters and inputs is in a bad state at this depth."""
 
     method: str
     parameters: list[int]
     depth: int
+    # For each step up to that one. It may be left empty for a system that has no inputs.
+    inputs: Sequence[Sequence[int]] = ()
 
 
 @dataclass(frozen=True)

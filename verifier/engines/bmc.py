@@ -25,16 +25,18 @@ def deepen(system: TransitionSystem, report: DepthReport) -> Iterator[Answer | N
     parameters = aig.leaves(system.parameter_count)
     prover = Sweeper(aig, dict(zip(parameters, system.samples, strict=True)))
     state = system.start.build(aig, parameters)
-    marked = None
+    marked, given = None, []
     for depth in count():
-        *following, bad, finished = system.step.build(aig, state)
+        given.append(aig.leaves(system.input_count))
+        *following, bad, finished = system.step.build(aig, state + given[-1])
         if (witness := prover.find(bad)) is not None:
-            yield Unsafe(METHOD, [int(leaf in witness) for leaf in parameters], depth)
+            setting, *inputs = ([int(x in witness) for x in row] for row in [parameters, *given])
+            yield Unsafe(METHOD, setting, depth, inputs)
             return
         report(depth + 1)
         if depth & (depth + 1) == 0:
             marked = state
-        # The same literals again mean that every run has come back to an earlier state.
+        # The same literals again mean that the runs have come back to an earlier set of states.
         worth_asking = finished == TRUE or depth < 32 or marked is state
         if following == marked or (worth_asking and prover.find(finished ^ 1) is None):
             yield Safe(f"{METHOD} to a complete bound")

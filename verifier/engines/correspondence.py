@@ -70,7 +70,9 @@ def _holds_by_name(system: TransitionSystem, prover: type[Prover]) -> bool:
     for latch, start in enumerate(initial):
         if start <= TRUE and system.step.outputs[latch] == start:
             own[latch] = start
-    *following, bad, _ = system.step.build(aig, [own[leader] for leader in leaders])
+    *following, bad, _ = system.step.build(
+        aig, [own[x] for x in leaders] + aig.leaves(system.input_count)
+    )
     pairs = [(state[x], state[y]) for state in (initial, following) for x, y in enumerate(leaders)]
     decide = prover(aig, {})
     return all(decide.find(each) is None for each in [bad, *starmap(aig.xor, pairs)])
@@ -90,13 +92,14 @@ def correspond(system: TransitionSystem, prover: type[Prover]) -> Correspondence
     classes = _Classes([word & 1 for word in reached])
     for depth, (state, bad, _) in enumerate(islice(simulation.frames(system, batch), steps)):
         if bad:
-            return batch.counterexample(bad, depth)
+            return batch.counterexample(system, bad, depth)
         classes.refine(state, batch.mask)
         # Half of the lanes stay at the start, since later states often look alike.
         reached = [a ^ (a ^ b) & batch.mask // 3 for a, b in zip(reached, state, strict=True)]
 
     aig = Aig()
     parameters, own = aig.leaves(system.parameter_count), aig.leaves(system.latch_count)
+    free = aig.leaves(system.input_count)
     decide = prover(aig, dict(zip(parameters + own, [*batch.parameters, *reached], strict=True)))
 
     def enforce(circuit: Circuit, inputs: list[int]) -> tuple[list[int], bool]:
@@ -114,14 +117,14 @@ def correspond(system: TransitionSystem, prover: type[Prover]) -> Correspondence
                 # Whatever follows from this state keeps every true invariant too.
                 for _ in range(min(steps, _STEPS_PER_WITNESS)):
                     classes.refine(state[: system.latch_count])
-                    state = system.step.evaluate(state[: system.latch_count])
+                    state = system.step.evaluate(state[: system.latch_count] + [0] * len(free))
         return results, kept
 
     initial, _ = enforce(system.start, parameters)
     inductive = False
     while not inductive:
         assumed = [classes.claimed(own, latch) for latch in range(system.latch_count)]
-        (*following, bad, finished), inductive = enforce(system.step, assumed)
+        (*following, bad, finished), inductive = enforce(system.step, assumed + free)
     positions = range(2, 2 * system.latch_count + 2, 2)
     equal = [classes.claimed(positions, latch) for latch in range(system.latch_count)]
     if decide.find(bad) is None:
@@ -129,5 +132,5 @@ def correspond(system: TransitionSystem, prover: type[Prover]) -> Correspondence
     latches = Latches(names={own[latch]: name for latch, name in system.names.items()})
     for latch in classes.leaders():
         latches.add([own[latch]], [following[latch]], [initial[latch]])
-    smaller = TransitionSystem.of(aig, parameters, system.samples, latches, bad, finished)
+    smaller = TransitionSystem.of(aig, parameters, system.samples, latches, bad, finished, free)
     return Correspondence(equal, smaller)

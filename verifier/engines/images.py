@@ -12,9 +12,11 @@ _CLUSTER_NODES = 2500
 def declare_variables(
     manager: Manager, start: Circuit, step: Circuit
 ) -> tuple[list[str], list[str], list[str]]:
-    """The names of the parameters, those of the latches, and all of them in their first order."""
+    """The names of the parameters, those of the latches and then of the step's further inputs, and
+    all of them in their first order.
+    """
     parameters = [f"p{index}" for index in range(start.input_count)]
-    latches = [f"s{index}" for index in range(step.input_count)]
+    latches = [f"{'si'[at >= len(start.outputs)]}{at}" for at in range(step.input_count)]
     order = _variable_order(start, step, parameters, latches)
     for name in order:
         manager.variable(name)
@@ -74,9 +76,9 @@ def _variable_order(
     free, state = aig.leaves(len(parameters)), aig.leaves(len(latches))
     initial = start.build(aig, free)
     outputs = step.build(aig, state)
-    following, goals = outputs[: len(state)], outputs[len(state) :]
+    following, goals = outputs[: len(initial)], outputs[len(initial) :]
     links: dict[int, list[int]] = defaultdict(list)
-    for leaf, first, successor in zip(state, initial, following, strict=True):
+    for leaf, first, successor in zip(state[: len(initial)], initial, following, strict=True):
         links[leaf >> 1] += [successor, first]
         if first > 1:
             links[first >> 1].append(leaf)

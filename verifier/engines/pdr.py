@@ -10,6 +10,8 @@ A cube is a set of latch literals: 2·latch, plus 1 if the latch is false.
 from collections import Counter
 from collections.abc import Iterable
 from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple
 
 from bnlogic.circuits.aig import FALSE, Aig, Circuit
 from bnlogic.circuits.transition import TransitionSystem
@@ -26,11 +28,19 @@ _QUERIES_PER_SOLVER = 1000
 _FAILED_DROPS = 6
 
 
+class _Goal(NamedTuple):
+    """On these inputs, every state of the cube leads into the successor, or else is bad."""
+
+    cube: Cube
+    inputs: list[int]
+    successor: "_Goal | None"
+
+
 def check(system: TransitionSystem, report: DepthReport) -> Answer:
     search = _Search(system)
     while True:
-        while (cube := search.bad_cube()) is not None:
-            if (counterexample := search.block(cube)) is not None:
+        while (goal := search.bad_cube()) is not None:
+            if (counterexample := search.block(goal)) is not None:
                 return counterexample
         report(len(search.frames))
         if (invariant := search.propagate()) is not None:
@@ -47,7 +57,8 @@ class _Graph:
     def __init__(self, system: TransitionSystem) -> None:
         self.aig = aig = Aig()
         self.parameters, state = aig.leaves(system.parameter_count), aig.leaves(system.latch_count)
-        *following, self.bad, _ = system.step.build(aig, state)
+        self.inputs = aig.leaves(system.input_count)
+        *following, self.bad, _ = system.step.build(aig, state + self.inputs)
         self.now, self.next = _both_signs(state), _both_signs(following)
         self.initial = _both_signs(system.start.build(aig, self.parameters))
 
@@ -71,6 +82,7 @@ class _Step:
         self.solver = solver = Solver(graph.aig)
         self.now = [solver.encode(literal) for literal in graph.now]
         self.next = [solver.encode(literal) for literal in graph.next]
+        self.inputs = [solver.encode(literal) for literal in graph.inputs]
         self.bad = solver.encode(graph.bad)
         self.queries = 0
         self._switch = solver.fresh()
@@ -83,9 +95,11 @@ class _Step:
         self.queries += 1
         return self.solver.solve([self._switch, *assumptions])
 
-    def state(self) -> list[int]:
-        values = self.solver.values(self.now[::2])
-        return [2 * latch + (value < 0) for latch, value in enumerate(values)]
+    def state_and_inputs(self) -> tuple[list[int], list[int]]:
+        latches = self.now[::2]
+        values = self.solver.values(latches + self.inputs)
+        state = [2 * latch + (values[latch] < 0) for latch in range(len(latches))]
+        return state, [int(value > 0) for value in values[len(latches) :]]
 
 
 class _Search:
@@ -114,22 +128,24 @@ class _Search:
     def _in_frame(self, level: int) -> list[int]:
         return self._switches[level:]
 
-    def bad_cube(self) -> Cube | None:
+    def bad_cube(self) -> _Goal | None:
         step = self._step
         if not step.solver.solve([*self._in_frame(len(self.frames) - 1), step.bad]):
             return None
-        return self._lift(step.state(), None)
+        return self._lift(None)
 
-    def _lift(self, state: list[int], successor: Cube | None) -> Cube:
-        """A part of the state that forces the next one into `successor`, or this one to be bad."""
+    def _lift(self, successor: _Goal | None) -> _Goal:
+        """As much of the state that was just found as it takes to make a goal."""
+        state, inputs = self._step.state_and_inputs()
         if self._lifter.queries > _QUERIES_PER_SOLVER:
             self._lifter = _Step(self.graph)
         lifter = self._lifter
-        escape = [-lifter.bad] if successor is None else [-lifter.next[x] for x in successor]
-        if lifter.solve_with(escape, [lifter.now[literal] for literal in state]):
+        escape = [-lifter.bad] if successor is None else [-lifter.next[x] for x in successor.cube]
+        given = [leaf if bit else -leaf for leaf, bit in zip(lifter.inputs, inputs, strict=True)]
+        if lifter.solve_with(escape, given + [lifter.now[literal] for literal in state]):
             raise ToolFault("a state has two successors")
         core = lifter.solver.core()
-        return frozenset(literal for literal in state if lifter.now[literal] in core)
+        return _Goal(frozenset(x for x in state if lifter.now[x] in core), inputs, successor)
 
     def _has_start(self, cube: Cube) -> bool:
         if any(self.graph.initial[literal] == FALSE for literal in cube):
@@ -155,24 +171,21 @@ class _Search:
             part |= {literal}
         return part
 
-    def block(self, bad: Cube) -> Unsafe | None:
-        top = len(self.frames) - 1
-        # The frame to block a cube in, minus its distance from a bad state, and the cube.
-        obligations = [(top, 0, sorted(bad))]
+    def block(self, bad: _Goal) -> Unsafe | None:
+        top, newest_first = len(self.frames) - 1, count(0, -1)
+        # The frame to block a goal in, minus its distance from a bad state, and the goal.
+        obligations = [(top, 0, next(newest_first), bad)]
         while obligations:
-            level, closeness, literals = obligation = heappop(obligations)
-            cube = frozenset(literals)
+            level, closeness, age, goal = obligation = heappop(obligations)
+            cube = goal.cube
             if self._has_start(cube):
-                witness = self._starts.true_leaves()
-                return Unsafe(
-                    METHOD, [int(x in witness) for x in self.graph.parameters], -closeness
-                )
+                return self._run_through(goal)
             if any(other <= cube for frame in self.frames[level:] for other in frame):
                 continue
             part = self._needed_to_block(cube, level)
             if part is None:
-                predecessor = self._lift(self._step.state(), cube)
-                heappush(obligations, (level - 1, closeness - 1, sorted(predecessor)))
+                predecessor = self._lift(goal)
+                heappush(obligations, (level - 1, closeness - 1, next(newest_first), predecessor))
                 heappush(obligations, obligation)
                 continue
             part = self._generalise(part, level)
@@ -180,8 +193,17 @@ class _Search:
                 part, level = further, level + 1
             self._store(part, level)
             if level < top:
-                heappush(obligations, (level + 1, closeness, literals))
+                heappush(obligations, (level + 1, closeness, age, goal))
         return None
+
+    def _run_through(self, goal: _Goal | None) -> Unsafe:
+        """From the start state that was just found."""
+        witness, inputs = self._starts.true_leaves(), []
+        while goal is not None:
+            inputs.append(goal.inputs)
+            goal = goal.successor
+        parameters = [int(leaf in witness) for leaf in self.graph.parameters]
+        return Unsafe(METHOD, parameters, len(inputs) - 1, inputs)
 
     def _generalise(self, cube: Cube, level: int) -> Cube:
         failures = 0

@@ -1,7 +1,8 @@
 """The portfolio: induction first, then the complete engines side by side, until one answers."""
 
+import math
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from enum import StrEnum
 from functools import partial
 from importlib import import_module
@@ -9,7 +10,7 @@ from itertools import islice
 
 from bnlogic.circuits.transition import TransitionSystem
 from verifier.engines import correspondence, simulation
-from verifier.engines.answers import Answer, DepthReport, Engine, GaveUp, Prover, Safe, Unsafe
+from verifier.engines.answers import Answer, DepthReport, Engine, GaveUp, Prover, Unsafe
 from verifier.engines.sweeping import Sweeper
 from verifier.engines.workers import Pool
 from verifier.errors import ToolFault
@@ -31,6 +32,7 @@ _MEMBERS = {
     EngineChoice.BDD: (INDUCTION, "reachability"),
 }
 _SECONDS_BETWEEN_REPORTS = 0.1
+_WORTH_A_RESTART = 0.9
 
 
 def head_start(size: int) -> float:
@@ -57,9 +59,9 @@ class Portfolio:
         self._members = [name for name in _MEMBERS[choice] if name not in without]
         self._remaining = set(self._members)
         self._engines = object()
-        self._engines_started = False
+        self._engines_size = math.inf
         if INDUCTION in self._members:
-            pool.start(partial(_reduce, system, choice), self._reduced, self._deepened, self)
+            pool.start(partial(_reduce, system, choice), self._induction_ended, self._reduced, self)
             pool.after(head_start(system.size), partial(self._start_engines, system), self._engines)
         else:
             self._start_engines(system)
@@ -68,16 +70,19 @@ class Portfolio:
         self._pool.cancel(self)
         self._pool.cancel(self._engines)
 
-    def _reduced(self, result: Answer | TransitionSystem) -> None:
-        smaller = result if isinstance(result, TransitionSystem) else self._system
-        worth_starting = not self._engines_started or smaller.size < self._system.size
-        if worth_starting and not isinstance(result, Safe | Unsafe):
+    def _reduced(self, smaller: TransitionSystem) -> None:
+        """The engines start again only on a system that is clearly smaller than theirs."""
+        if smaller.size < _WORTH_A_RESTART * self._engines_size:
             self._start_engines(smaller)
-        self._finished(INDUCTION, GaveUp("") if isinstance(result, TransitionSystem) else result)
+
+    def _induction_ended(self, answer: Answer) -> None:
+        if isinstance(answer, GaveUp):
+            self._reduced(self._system)
+        self._finished(INDUCTION, answer)
 
     def _start_engines(self, system: TransitionSystem) -> None:
         self._pool.cancel(self._engines)
-        self._engines_started = True
+        self._engines_size = system.size
         for name in self._members:
             if name != INDUCTION:
                 self._remaining.add(name)
@@ -102,14 +107,16 @@ class Portfolio:
     def _audit(self, answer: Unsafe) -> None:
         if answer.depth < self._safe_depth:
             raise ToolFault(f"the engines disagree about depth {answer.depth}")
-        run = simulation.frames(self._system, simulation.Batch(answer.parameters, 1))
+        run = simulation.frames(self._system, simulation.Batch(answer.parameters, 1), answer.inputs)
         if not next(islice(run, answer.depth, None))[1]:
             raise ToolFault(f"{answer.method} gave a run that reaches no bad state")
 
 
-def decide(system: TransitionSystem, choice: EngineChoice) -> Answer:
+def decide(
+    system: TransitionSystem, choice: EngineChoice, on_depth: DepthReport = lambda _: None
+) -> Answer:
     with Pool() as pool:
-        portfolio = Portfolio(pool, system, choice)
+        portfolio = Portfolio(pool, system, choice, on_depth)
         pool.run(lambda: portfolio.answer)
     assert portfolio.answer is not None
     return portfolio.answer
@@ -124,9 +131,18 @@ def prover_for(choice: EngineChoice) -> type[Prover]:
 
 
 def _reduce(
-    system: TransitionSystem, choice: EngineChoice, _: DepthReport
-) -> Answer | TransitionSystem:
-    return correspondence.reduce(system, prover_for(choice))
+    system: TransitionSystem, choice: EngineChoice, report: Callable[[TransitionSystem], None]
+) -> Answer:
+    """Reports ever smaller systems with the same runs."""
+    found = correspondence.reduce(system, prover_for(choice))
+    if not isinstance(found, TransitionSystem):
+        return found
+    report(found)
+    if choice is EngineChoice.BDD:
+        return GaveUp("no latches correspond")
+    from verifier.engines import signal_correspondence
+
+    return signal_correspondence.reduce(found, report)
 
 
 def _check(name: str, system: TransitionSystem, report: DepthReport) -> Answer:

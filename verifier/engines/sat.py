@@ -1,6 +1,6 @@
 """The adapter for python-sat. It uses CaDiCaL, and encodes a graph's cones as they are needed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from pysat.solvers import Cadical195
 
@@ -56,6 +56,11 @@ class Solver:
         model = self._solver.get_model()
         # The model ends at the last variable that a clause or an assumption has mentioned.
         return [model[each - 1] if each <= len(model) else -each for each in variables]
+
+    def truth(self) -> Callable[[int], bool]:
+        """After a satisfiable call: whether a literal is true."""
+        model = self._solver.get_model()
+        return lambda x: (abs(x) <= len(model) and model[abs(x) - 1] > 0) == (x > 0)
 
     def true_leaves(self) -> set[int]:
         """After a satisfiable call: the graph's leaves that are true, as its literals."""

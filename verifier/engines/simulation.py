@@ -1,7 +1,9 @@
 """Bit-parallel simulation: each lane of a word is one run."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 from bnlogic.circuits.inputs import SAMPLE_LANES, skewed_word
@@ -14,6 +16,7 @@ _LANE_BITS = 13
 MAX_EXHAUSTIVE_BITS = 24
 _RANDOM_BATCHES = 32
 _MAX_DEPTH = 2**20
+_WANDERED_STEPS = (32, 128, 1024)
 
 
 class Batch(NamedTuple):
@@ -21,10 +24,23 @@ class Batch(NamedTuple):
 
     parameters: Sequence[int]
     mask: int
+    # The inputs of the steps are drawn with it.
+    seed: int = 0
 
-    def counterexample(self, bad: int, depth: int) -> Unsafe:
+    def inputs(self, system: TransitionSystem) -> Iterator[list[int]]:
+        """For each step. In half of the lanes an input is even, and in the rest it seldom leaves
+        one value, as a reset or an enable does.
+        """
+        draw = partial(random.Random(self.seed).getrandbits, self.mask.bit_length())
+        habits = [(draw(), draw()) for _ in range(system.input_count)]
+        while True:
+            yield [usual ^ draw() & (even | draw() & draw() & draw()) for even, usual in habits]
+
+    def counterexample(self, system: TransitionSystem, bad: int, depth: int) -> Unsafe:
         lane = (bad & -bad).bit_length() - 1
-        return Unsafe(METHOD, [word >> lane & 1 for word in self.parameters], depth)
+        steps = islice(self.inputs(system), depth + 1 if system.input_count else 0)
+        setting, *inputs = ([x >> lane & 1 for x in row] for row in chain([self.parameters], steps))
+        return Unsafe(METHOD, setting, depth, inputs)
 
 
 def lanes_of(words: Sequence[int], lanes: int) -> list[str]:
@@ -48,17 +64,21 @@ def sampled_batch(system: TransitionSystem) -> Batch:
     return Batch(system.samples, (1 << SAMPLE_LANES) - 1)
 
 
-def frames(system: TransitionSystem, batch: Batch) -> Iterator[tuple[list[int], int, int]]:
-    """The state, `bad` and `finished`, at depth 0, 1, 2, …"""
+def frames(
+    system: TransitionSystem, batch: Batch, inputs: Iterable[Sequence[int]] = ()
+) -> Iterator[tuple[list[int], int, int]]:
+    """The state, `bad` and `finished`, at depth 0, 1, 2, …, on `inputs` and then the batch's."""
     state = system.start.evaluate(batch.parameters, batch.mask)
-    while True:
-        *following, bad, finished = system.step.evaluate(state, batch.mask)
+    for given in chain(inputs, batch.inputs(system)):
+        *following, bad, finished = system.step.evaluate([*state, *given], batch.mask)
         yield state, bad, finished
         state = following
 
 
 def check(system: TransitionSystem, report: DepthReport) -> Answer:
     """Follows runs until they repeat. That is a proof only where every run has been followed."""
+    if system.input_count:
+        return _wander(system)
     count = system.parameter_count
     exhaustive = count <= MAX_EXHAUSTIVE_BITS
     for batch in exhaustive_batches(count) if exhaustive else _random_batches(system):
@@ -67,12 +87,21 @@ def check(system: TransitionSystem, report: DepthReport) -> Answer:
     return Safe("exhaustive simulation") if exhaustive else GaveUp("sampling found nothing")
 
 
+def _wander(system: TransitionSystem) -> Answer:
+    """Runs on random inputs, which never repeat: short ones first, then longer ones."""
+    for batch, steps in zip(_random_batches(system), _WANDERED_STEPS, strict=False):
+        for depth, (_, bad, _) in enumerate(islice(frames(system, batch), steps)):
+            if bad:
+                return batch.counterexample(system, bad, depth)
+    return GaveUp("sampling found nothing")
+
+
 def _follow(system: TransitionSystem, batch: Batch) -> Answer | None:
     """None if every lane has finished or come back to an earlier state, and was never bad."""
     open_lanes, marked_depth, marked = batch.mask, -1, None
     for depth, (state, bad, finished) in enumerate(frames(system, batch)):
         if bad:
-            return batch.counterexample(bad, depth)
+            return batch.counterexample(system, bad, depth)
         open_lanes &= ~finished
         if marked is not None:
             open_lanes &= moved_lanes(marked, state)
@@ -97,5 +126,5 @@ def exhaustive_batches(count: int, lane_bits: int | None = None) -> Iterator[Bat
 def _random_batches(system: TransitionSystem) -> Iterator[Batch]:
     yield sampled_batch(system)
     rng, lanes = random.Random(0), 1 << _LANE_BITS
-    for _ in range(_RANDOM_BATCHES):
-        yield Batch([skewed_word(rng, lanes) for _ in system.samples], (1 << lanes) - 1)
+    for seed in range(_RANDOM_BATCHES):
+        yield Batch([skewed_word(rng, lanes) for _ in system.samples], (1 << lanes) - 1, seed)

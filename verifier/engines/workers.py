@@ -52,7 +52,7 @@ class Pool:
         """Workers that have workers of their own need `grace` seconds in which to stop those."""
         self._grace = grace
         self._workers: dict[Connection, _Worker] = {}
-        self._timers: list[tuple[float, Callable[[], None], object]] = []
+        self._timers: list[tuple[float, Callable[[], object], object]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -71,7 +71,8 @@ class Pool:
         on_result: Callable[[Any], None],
         on_report: Callable[[Any], None],
         owner: object = None,
-    ) -> None:
+    ) -> int:
+        """Returns the worker's process id."""
         receiver, sender = _CONTEXT.Pipe(duplex=False)
         process = _CONTEXT.Process(target=_serve, args=(work, sender, os.getpid()))
         # A daemon may not have children, lest they be orphaned. Ours die with their parent.
@@ -85,8 +86,13 @@ class Pool:
             parent.daemon = was_daemon
             sender.close()
             _hold_signals(held)
+        return int(process.pid)
 
-    def after(self, seconds: float, action: Callable[[], None], owner: object = None) -> None:
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._workers)
+
+    def after(self, seconds: float, action: Callable[[], object], owner: object = None) -> None:
         self._timers.append((time.monotonic() + seconds, action, owner))
 
     def cancel(self, owner: object) -> None:

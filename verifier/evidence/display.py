@@ -48,9 +48,13 @@ def number_or_bits(form: Form, bits: Sequence[Number]) -> Value:
     return "0b" + "".join(map(str, bits)) if number is None else number
 
 
+def path_argument(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
+
+
 def run_arguments(model: Model, inputs: Sequence[Number]) -> list[str]:
     """Those of a `verify` command that runs the model's file on these inputs."""
-    arguments = ["run", f"./{model.source}" if model.source.startswith("-") else model.source]
+    arguments = ["run", path_argument(model.source)]
     arguments += model.flags
     if model.fixed:
         arguments += [

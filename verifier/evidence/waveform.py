@@ -3,12 +3,14 @@
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
+from itertools import islice
 from typing import Any
 
 from vcd import VCDWriter
 
+from bnlogic.models.base import distinct
 from bnlogic.models.program import Program
 from bnlogic.models.simulator import Run
 from verifier.evidence.display import ShownRun
@@ -22,14 +24,37 @@ MAX_VARIABLES = 2000
 
 def vcd_text(runs: Sequence[ShownRun]) -> str:
     text = io.StringIO()
-    comment = f"A unit of time is a round. No more than {MAX_ROUNDS:,} are here."
-    with VCDWriter(text, timescale="1 s", date="", comment=comment) as writer:
+    with _writer(text) as writer:
         scopes = ("left", "right") if len(runs) > 1 else ("run",)
         streams = [_changes(writer, *each) for each in zip(scopes, runs, strict=True)]
         for round, wave, value in merge(*streams, key=lambda change: change[0]):
             writer.change(wave, round, value)
         writer.close(min(max(run.last for run in runs), MAX_ROUNDS - 1) + 1)
     return text.getvalue()
+
+
+def bits_vcd_text(names: Sequence[str], rows: Iterable[Sequence[int]]) -> str:
+    """A row has each name's bit in one round."""
+    text, round = io.StringIO(), 0
+    with _writer(text) as writer:
+        waves = [
+            writer.register_var("run", name, "wire", 1) for name in distinct(map(_plain, names))
+        ]
+        for round, row in enumerate(islice(rows, MAX_ROUNDS)):
+            for wave, bit in zip(waves, row, strict=True):
+                writer.change(wave, round, bit)
+        writer.close(round + 1)
+    return text.getvalue()
+
+
+def _writer(text: io.StringIO) -> VCDWriter:
+    comment = f"A unit of time is a round. No more than {MAX_ROUNDS:,} are here."
+    return VCDWriter(text, timescale="1 s", date="", comment=comment)
+
+
+def _plain(name: str) -> str:
+    """A viewer reads a space as the end of a name, and brackets and dots as structure."""
+    return re.sub(r"[^A-Za-z0-9_]", "_", name) or "_"
 
 
 def _changes(writer: VCDWriter, scope: str, shown: ShownRun) -> Iterator[tuple[int, Any, Any]]:
@@ -40,8 +65,7 @@ def _changes(writer: VCDWriter, scope: str, shown: ShownRun) -> Iterator[tuple[i
     taken: set[str] = set()
 
     def declared(name: str, is_bit: bool) -> Any:
-        # A viewer reads a space as the end of a name, and brackets and dots as structure.
-        name = re.sub(r"[^A-Za-z0-9_]", "_", name) or "_"
+        name = _plain(name)
         while name in taken:
             name += "_"
         taken.add(name)

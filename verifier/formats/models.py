@@ -36,6 +36,10 @@ def is_onnx(path: str) -> bool:
     return extension(path) == ".onnx"
 
 
+def is_aiger(path: str) -> bool:
+    return extension(path) in (".aig", ".aag")
+
+
 def load(path: str, notes: list[str]) -> Model:
     """Read a model's file, and add to `notes` what the user should know about the reading."""
     _reader_of(path)
@@ -43,9 +47,12 @@ def load(path: str, notes: list[str]) -> Model:
 
 
 def _reader_of(path: str) -> Callable[[Source], Model]:
+    if is_aiger(path):
+        raise InputError("only `prove`, `run` and `info` read an AIGER circuit", path)
     if extension(path) not in _READERS:
         raise InputError(
-            f"the file's kind is told by its extension: {', '.join(_READERS)}, .onnx", path
+            f"the file's kind is told by its extension: {', '.join(_READERS)}, .onnx, .aig, .aag",
+            path,
         )
     return _READERS[extension(path)]
 

@@ -19,6 +19,9 @@ with contextlib.suppress(ImportError):
 
     dratify.register_native(cdclkit_native)
 
+# A checker that is killed, as for lack of memory, has rejected nothing.
+_SIGKILL = 9
+
 
 def discharge(obligation: Obligation, checker: str | None) -> None:
     """Raises Rejected unless the obligation is met. `checker` is run as drat-trim is."""
@@ -48,5 +51,7 @@ def _confirms(checker: str, formula: str, proof: str) -> bool:
             done = subprocess.run([checker, *paths], stdin=subprocess.DEVNULL, capture_output=True)
         except OSError as error:
             raise InputError(f"cannot be run: {error.strerror}", checker) from None
+    if done.returncode == -_SIGKILL:
+        raise MemoryError
     # drat-trim's exit status differs between its releases, and its line does not.
     return done.returncode >= 0 and b"s VERIFIED" in map(bytes.strip, done.stdout.splitlines())

@@ -105,6 +105,7 @@ def _(result: ProveResult) -> dict[str, Any]:
             "input": _state(example.input),
             "value": list(map(_text, example.value)),
             "state": _state(example.state),
+            "inputs": list(map(_state, example.inputs)),
         }
     return report
 

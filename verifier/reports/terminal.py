@@ -7,6 +7,7 @@ from functools import singledispatch
 from verifier.errors import InputError, ToolFault
 from verifier.formats.names import quoted
 from verifier.reports import abnet
+from verifier.reports.circuits import circuit_lines
 from verifier.reports.dynamics import dynamics_lines
 from verifier.reports.layout import (
     NOT_HALTING,
@@ -114,6 +115,7 @@ def _(result: InfoResult) -> Iterator[str]:
         "printed": f"{len(result.printed)}  {listed(list(map(quoted, result.printed)))}",
         "attention": excerpt(result.attention),
         "size": result.size,
+        "latches": result.latches,
         "depth": result.depth,
         "nodes": result.nodes,
         "degree": result.degree,
@@ -180,6 +182,9 @@ def _(result: ArithResult) -> Iterator[str]:
 
 @lines.register
 def _(result: ProveResult) -> Iterator[str]:
+    if result.property is None and result.always is None:
+        yield from circuit_lines(result)
+        return
     claim = (
         f"satisfies {result.property}"
         if result.property

@@ -7,14 +7,17 @@ import click
 
 from verifier.cli.main import verify
 from verifier.cli.options import INPUT, OUTPUT
+from verifier.commands.limits import MemorySpec
 from verifier.errors import InputError
 from verifier.formats.names import suggestion
 from verifier.formats.spec import Spec
 from verifier.suite.jobs import Job
 
 
-def job_of(spec: Spec, timeout: float | None, engine: str, wants_html: bool) -> Job:
-    """`timeout` and `engine` hold where the check does not name its own."""
+def job_of(
+    spec: Spec, timeout: float | None, engine: str, wants_html: bool, memory: MemorySpec = None
+) -> Job:
+    """`timeout`, `engine` and `memory` hold where the check does not name its own."""
     command: click.Command = verify
     path, arguments = list[str](), list(spec.arguments)
     try:
@@ -33,6 +36,8 @@ def job_of(spec: Spec, timeout: float | None, engine: str, wants_html: bool) -> 
     seconds = min(own, default=timeout)
     if "timeout" in values:
         values["timeout"] = seconds
+    if "memory" in values and values["memory"] is None:
+        values["memory"] = memory
     if context.get_parameter_source("engine") is click.core.ParameterSource.DEFAULT:
         values["engine"] = engine
 

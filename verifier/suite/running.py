@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from verifier.checks.supervision import Progress
 from verifier.commands.extras import PathSpec
-from verifier.commands.options import check_timeout, engine_choice
+from verifier.commands.limits import Limits, MemorySpec
+from verifier.commands.options import engine_choice
 from verifier.engines.workers import core_count
 from verifier.errors import InputError
 from verifier.formats.files import check_outputs, write_atomically
@@ -37,18 +38,19 @@ def check(
     report: PathSpec = None,
     engine: str = "auto",
     timeout: float | None = None,
+    memory: MemorySpec = None,
     progress: Progress | None = None,
     on_outcome: Callable[[SpecOutcome], None] | None = None,
 ) -> SuiteResult:
     """Run the checks in spec files, or in folders of them, `jobs` at a time.
 
     `keyword` keeps those whose names contain it, and `scheduler` is the address of a Dask cluster.
-    `engine` and `timeout` hold for each check that does not name its own. `on_outcome` is called
-    as each check ends.
+    `engine`, `timeout` and `memory` hold for each check that does not name its own. `on_outcome`
+    is called as each check ends.
     """
     started, notes = time.monotonic(), list[str]()
     names = [os.fspath(x) for x in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    check_timeout(timeout)
+    Limits.of(timeout, memory)
     if jobs is not None and jobs < 1:
         raise InputError("--jobs is at least 1")
     found = find_specs(names, notes)
@@ -59,7 +61,7 @@ def check(
     choice, outcomes = engine_choice(engine).value, {}
 
     def plan(spec: Spec) -> Job:
-        job = job_of(spec, timeout, choice, report is not None)
+        job = job_of(spec, timeout, choice, report is not None, memory)
         if lost := job.paths(job.outputs) & spec_paths:
             raise InputError(f"the check would replace {min(lost)}", spec.file, spec.line)
         return job

@@ -160,6 +160,15 @@ class Circuit:
             place[gate >> 1] = 2 * (len(inputs) + len(self.gates))
         self.outputs = [place[output >> 1] | output & 1 for output in outputs]
 
+    @classmethod
+    def of_gates(
+        cls, input_count: int, gates: list[tuple[int, int]], outputs: list[int]
+    ) -> "Circuit":
+        """The gates stay as they are. Their literals must be numbered as a circuit's are."""
+        circuit = cls(Aig(), [], [])
+        circuit.input_count, circuit.gates, circuit.outputs = input_count, gates, outputs
+        return circuit
+
     def build(self, aig: Aig, inputs: Sequence[int]) -> list[int]:
         """Copy the circuit into a graph, on the given literals."""
         assert len(inputs) == self.input_count
@@ -174,6 +183,11 @@ class Circuit:
 
     def evaluate(self, inputs: Sequence[int], mask: int = 1) -> list[int]:
         """Simulate many lanes at once: each input is a word with one bit a lane of `mask`."""
+        words = self.trace(inputs, mask)
+        return [words[output] for output in self.outputs]
+
+    def trace(self, inputs: Sequence[int], mask: int = 1) -> list[int]:
+        """The word of every literal."""
         assert len(inputs) == self.input_count
         words = [0, mask]
         for word in inputs:
@@ -181,4 +195,4 @@ class Circuit:
         for a, b in self.gates:
             word = words[a] & words[b]
             words += (word, word ^ mask)
-        return [words[output] for output in self.outputs]
+        return words

@@ -16,7 +16,7 @@ def stalling_product(pair: LoweredPair, max_wait: int, first: int | None) -> Tra
     So a safe system proves both halves of equivalence, for all outputs or for the `first` ones.
     """
     aig, latches = pair.aig, Latches()
-    sides = [_with_schedule(aig, machine) for machine in pair.machines]
+    sides = [with_schedule(aig, machine) for machine in pair.machines]
     prints = [printing for _, printing, _ in sides]
     for (own, printing, _), other in zip(sides, reversed(prints), strict=True):
         stalled = aig.and_(printing, other ^ 1)
@@ -44,7 +44,7 @@ def stalling_product(pair: LoweredPair, max_wait: int, first: int | None) -> Tra
 
 def printing_system(aig: Aig, parameters: Parameters, machine: Machine) -> TransitionSystem:
     """Bad when the machine prints."""
-    latches, printing, over = _with_schedule(aig, machine)
+    latches, printing, over = with_schedule(aig, machine)
     return TransitionSystem.of(aig, parameters.leaves, parameters.samples, latches, printing, over)
 
 
@@ -54,7 +54,7 @@ def halting_system(
     """Bad unless the machine is `fixed` by round `time`, prints exactly while it is, and is not
     `wrong` then.
     """
-    latches, printing, _ = _with_schedule(aig, machine)
+    latches, printing, _ = with_schedule(aig, machine)
     clock = aig.leaves(time.bit_length())
     due = words.equal(aig, clock, words.constant(time))
     latches.add(clock, words.increment(aig, clock, due ^ 1), [FALSE] * len(clock))
@@ -71,7 +71,7 @@ def continued(system: TransitionSystem, parameters: Sequence[int], depth: int) -
     return TransitionSystem(Circuit(Aig(), [], state), system.step, [])
 
 
-def _with_schedule(aig: Aig, machine: Machine) -> tuple[Latches, int, int]:
+def with_schedule(aig: Aig, machine: Machine) -> tuple[Latches, int, int]:
     """The machine's latches with a counter for its schedule, whether it prints, and whether the
     schedule is over.
     """

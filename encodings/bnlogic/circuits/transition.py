@@ -9,15 +9,16 @@ from bnlogic.circuits.machine import Latches
 
 @dataclass(frozen=True)
 class TransitionSystem:
-    """A deterministic system with one run for each setting of its parameters.
+    """A system with one run for each setting of its parameters, and of its inputs in every step.
+    Programs and networks have no such inputs; AIGER circuits do.
 
     The question is whether any run ever reaches a bad state.
     """
 
     # From the parameters to the state at depth 0.
     start: Circuit
-    # From a state to the next state, then `bad`, then `finished`. A run is finished when no state
-    # after this one is bad; that lets a bounded search be complete.
+    # From a state and the inputs to the next state, then `bad`, then `finished`. A run is finished
+    # when no state after this one is bad; that lets a bounded search be complete.
     step: Circuit
     # For each parameter a word of SAMPLE_LANES bits: settings worth simulating.
     samples: Sequence[int]
@@ -33,6 +34,7 @@ class TransitionSystem:
         latches: Latches,
         bad: int,
         finished: int = FALSE,
+        inputs: Sequence[int] = (),
     ) -> "TransitionSystem":
         """Keeps only the latches on which `bad` and `finished` depend."""
         needed = set(aig.cone([bad, finished], latches.next_by_variable()))
@@ -40,7 +42,7 @@ class TransitionSystem:
         outputs = [*(latches.next[index] for index in kept), bad, finished]
         return cls(
             Circuit(aig, parameters, [latches.initial[index] for index in kept]),
-            Circuit(aig, [latches.current[index] for index in kept], outputs),
+            Circuit(aig, [*(latches.current[index] for index in kept), *inputs], outputs),
             samples,
             {
                 at: name
@@ -55,7 +57,11 @@ class TransitionSystem:
 
     @property
     def latch_count(self) -> int:
-        return self.step.input_count
+        return len(self.start.outputs)
+
+    @property
+    def input_count(self) -> int:
+        return self.step.input_count - self.latch_count
 
     @property
     def size(self) -> int:

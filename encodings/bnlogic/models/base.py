@@ -97,10 +97,14 @@ class Model(ABC):
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:
-    """A name that is taken gets underscores."""
+    """A name that is taken gets underscores, or after three of them a number."""
     taken: dict[str, None] = {}
+    # Where the search for each name has got to, so that many copies of one cost no more.
+    tried: dict[str, int] = {}
     for name in names:
-        while name in taken:
-            name += "_"
-        taken[name] = None
+        candidate = name
+        while candidate in taken:
+            count = tried[name] = tried.get(name, 0) + 1
+            candidate = name + "_" * count if count < 4 else f"{name}_{count}"
+        taken[candidate] = None
     return tuple(taken)
