@@ -1,13 +1,15 @@
-"""Equivalence by the definition: every input, every rule in every round, until the run repeats."""
+"""Answers by the definition: every input, every rule in every round, until the run repeats."""
 
 import math
 from dataclasses import dataclass, replace
-from itertools import count, islice, product
+from itertools import count, islice, pairwise, product
 
 from bnlogic.models.attention import Attention, Every
 from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import NAN
+from verifier.formats.conditions import read_condition
 
 
 @dataclass
@@ -17,6 +19,12 @@ class Outputs:
     prefix: list
     cycle: list
     period: int
+
+    @property
+    def gap(self):
+        rounds = [0, *(round for round, _ in self.prefix + self.cycle)]
+        rounds += [round + self.period for round, _ in self.cycle[:1]]
+        return max((later - earlier for earlier, later in pairwise(rounds)), default=0)
 
     def __getitem__(self, index):
         if index < len(self.prefix):
@@ -55,17 +63,33 @@ def quick_outputs(model, inputs, count):
     return list(islice(iter(run.next_output, None), count))
 
 
+def differs(program, network, further=6):
+    """By the plain simulator on every input, for longer than the network takes to repeat."""
+    form = Form(network.system)
+    for given in product(list(form.system.members()), repeat=len(network.inputs)):
+        run = outputs(network, given)
+        count = len(run.prefix) + 2 * len(run.cycle) + further
+        ours = quick_outputs(program, [x for v in given for x in form.encode(v)], count)
+        theirs = [run[at][1] for at in range(count) if run[at]]
+        if [tuple(map(form.decode, form.split(x.values))) for x in ours] != theirs:
+            return True
+    return False
+
+
 @dataclass
 class Truth:
     # By the left side's input, the index of the first output that differs.
     differences: dict
     delay: int
+    # The most rounds that pass before an output.
+    gap: int
 
 
 def compare(left, right, first=None):
-    differences, delay = {}, 1
+    differences, delay, gap = {}, 1, 0
     for own_inputs, views in _inputs(left, right):
         ours, theirs = outputs(left, own_inputs[0]), outputs(right, own_inputs[1])
+        gap = max(gap, ours.gap, theirs.gap)
         turn = math.lcm(len(ours.cycle) or 1, len(theirs.cycle) or 1)
         enough = len(ours.prefix) + len(theirs.prefix) + 2 * turn + 1
         for index in range(min(enough, first or enough)):
@@ -79,7 +103,7 @@ def compare(left, right, first=None):
         if ours.cycle and theirs.cycle:
             speeds = ours.period * len(theirs.cycle), theirs.period * len(ours.cycle)
             delay = max(delay, _ratio(*speeds))
-    return Truth(differences, delay)
+    return Truth(differences, delay, gap)
 
 
 def _ratio(x, y):
@@ -153,6 +177,23 @@ def halts_on(model, inputs):
 def output_states(model, inputs):
     found = outputs(replace(model, printed=range(len(model.names))), inputs)
     return found.prefix + found.cycle
+
+
+def condition(text, subject, names):
+    return read_condition("test", text, subject, {name: at for at, name in enumerate(names)})
+
+
+def admitted_runs(model, assume):
+    admitted = filter(condition(assume, model, model.input_names).holds, start_inputs(model))
+    return {given: output_states(model, given) for given in admitted}
+
+
+def failing_rounds(model, always, runs):
+    claim = condition(always, model, model.names)
+    return {
+        given: [at for at, x in run if not claim.holds(x) or NAN in [x[v] for v in claim.variables]]
+        for given, run in runs.items()
+    }
 
 
 class AsciiCircuit:

@@ -1,6 +1,7 @@
 import pytest
 
-from bnlogic.numbers.ieee import FORMATS, IeeeSystem
+from bnlogic.numbers.ieee import FORMATS
+from generators import TINY_FORMATS
 
 
 @pytest.fixture
@@ -17,6 +18,5 @@ def write(tmp_path):
 
 @pytest.fixture
 def tiny_formats(monkeypatch):
-    """IEEE formats that are small enough for brute force."""
-    for system in (IeeeSystem("float6", 3, 3), IeeeSystem("float5", 2, 3)):
-        monkeypatch.setitem(FORMATS, system.name, system)
+    for name, system in TINY_FORMATS.items():
+        monkeypatch.setitem(FORMATS, name, system)

@@ -4,10 +4,14 @@ import re
 from dataclasses import replace
 
 from bnlogic.models import formula as codes
+from bnlogic.models.network import Network
+from bnlogic.numbers.ieee import IeeeSystem
 from verifier.formats.files import Source
 from verifier.formats.models import model_text, parse
 
 SMALL_SYSTEMS = [(1, 1, 2), (2, 1, 2), (1, 1, 3), (3, 1, 2), (2, 2, 2), (2, 1, 3), (1, 1, 4)]
+# IEEE formats that are small enough for brute force.
+TINY_FORMATS = {x.name: x for x in (IeeeSystem("float6", 3, 3), IeeeSystem("float5", 2, 3))}
 WEIGHTS = ["1", "1", "-1", "0.5", "-0.5", "2", "0.75", "-1.5", "1/3", "0"]
 ACTIVATIONS = ["relu", "relu", "heaviside", "sign", "identity", "bump", "sigmoid", "tanh"]
 BUMP = "activation bump(x) = -0.5 if x < -0.3, 1 if x >= 1.1, x^3 - 0.5*x^2 + 0.25 otherwise"
@@ -95,6 +99,47 @@ def layered(rng, system, inputs=2, widths=(3, 2, 2)):
     )
     lines += "print " + ", ".join(names[-widths[-1] :]), f"attention {schedule}"
     return "\n".join(lines).replace("+ -", "- ") + "\n"
+
+
+def boolean_network(rng):
+    names = [f"v{index}" for index in range(rng.randint(3, 8))]
+    bodies = [name if rng.random() < 0.3 else formula(rng, names, 2) for name in names]
+    return "".join(map("{} :- {}\n".format, names, bodies)) + "attention fixpoint"
+
+
+def on_forms(rng):
+    return program(rng, inputs=6, printed=6) + "system 1 1 2\n"
+
+
+def small_network(rng):
+    return network(rng, rng.choice(SMALL_SYSTEMS[:5]), rng.randint(0, 1))
+
+
+def small_layered(rng):
+    return layered(rng, rng.choice([(2, 1, 2), (2, 2, 2), (1, 1, 3)]))
+
+
+def recurrent_ieee(rng):
+    return in_format(network(rng, inputs=1), rng, "float5")
+
+
+def layered_ieee(rng):
+    return in_format(small_layered(rng), rng, "float5")
+
+
+FOR_DYNAMICS = [program, boolean_network, on_forms, small_network]
+FOR_PROPERTIES = [program, network, recurrent_ieee, small_layered, layered_ieee]
+
+
+def claim(rng, subject, names):
+    atoms = comparisons(rng, names) if isinstance(subject, Network) else names
+    return formula(rng, atoms, rng.randint(0, 2)) if names else "true"
+
+
+def translatable(rng):
+    """A network whose program is small enough to simulate on every input."""
+    text = network(rng, rng.choice(SMALL_SYSTEMS[:3]), 1)
+    return re.sub(r"sigmoid|tanh|bump(?=\([^x])", "relu", text)
 
 
 def slowed(text, rng):

@@ -23,22 +23,7 @@ SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "16")))
 ENGINES = ["auto", "sat", "bdd"]
 
 
-def boolean_network(rng):
-    names = [f"v{index}" for index in range(rng.randint(3, 8))]
-    bodies = [name if rng.random() < 0.3 else generators.formula(rng, names, 2) for name in names]
-    return "".join(map("{} :- {}\n".format, names, bodies)) + "attention fixpoint"
-
-
-def on_forms(rng):
-    text = generators.program(rng, inputs=6, printed=6)
-    return text + "system 1 1 2\n"
-
-
-def small_network(rng):
-    return generators.network(rng, rng.choice(generators.SMALL_SYSTEMS[:5]), rng.randint(0, 1))
-
-
-KINDS = [generators.program, boolean_network, on_forms, small_network]
+KINDS = generators.FOR_DYNAMICS
 
 
 def random_case(kind, seed, write, monkeypatch):
@@ -50,7 +35,7 @@ def random_case(kind, seed, write, monkeypatch):
         monkeypatch.setattr("verifier.engines.convergence._FUNNEL_ROUND", 1)
         monkeypatch.setattr("verifier.engines.sat.Solver.solve_within", lambda *_: None)
         monkeypatch.setattr("verifier.engines.unrolling._LISTED", 0)
-        if kind is not small_network:
+        if kind is not generators.small_network:
             monkeypatch.setattr("verifier.engines.counting._MAX_ENUMERATED", 0)
         monkeypatch.setattr("verifier.engines.squaring._PLAIN_STEPS", 0)
         monkeypatch.setattr("verifier.checks.halting._SAMPLED_INPUTS", 1)
@@ -64,7 +49,8 @@ def random_case(kind, seed, write, monkeypatch):
 def test_every_answer_agrees_with_brute_force(kind, seed, write, monkeypatch):
     rng, subject, path = random_case(kind, seed, write, monkeypatch)
     few_states = (
-        kind is not small_network or subject.system.member_count ** len(subject.names) < 3000
+        kind is not generators.small_network
+        or subject.system.member_count ** len(subject.names) < 3000
     )
     all_states = few_states and rng.random() < 0.3
     truth = brute_force.long_run(from_any_state(subject) if all_states else subject)
@@ -109,7 +95,7 @@ def test_halting_agrees_with_brute_force(kind, seed, write, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kind", [generators.program, boolean_network])
+@pytest.mark.parametrize("kind", [generators.program, generators.boolean_network])
 def test_settled_latches_change_no_answer(kind, seed, write, monkeypatch):
     monkeypatch.setattr("verifier.engines.convergence.SAMPLE_LANES", 1)
     monkeypatch.setattr("verifier.engines.convergence._FEW_HELD", -1)
@@ -125,7 +111,10 @@ def test_settled_latches_change_no_answer(kind, seed, write, monkeypatch):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_settling_frames_hold_the_states_of_all_runs(seed, monkeypatch):
     monkeypatch.setattr("verifier.engines.frames._LANES_OF_A_DENSITY", 1)
-    system, aig = LoweredModel(model(boolean_network(random.Random(seed)))).dynamics(), Aig()
+    system, aig = (
+        LoweredModel(model(generators.boolean_network(random.Random(seed)))).dynamics(),
+        Aig(),
+    )
     parameters = aig.leaves(system.parameter_count)
     frames = SettlingFrames(system, aig, parameters, Solver(aig))
     (batch,) = exhaustive_batches(len(parameters))

@@ -3,7 +3,6 @@
 import os
 import random
 import re
-from itertools import product
 
 import pytest
 
@@ -16,7 +15,6 @@ from support import SPECS, cli, cli_json, model
 from verifier.formats.models import load
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "13")))
-TINY = [(1, 1, 2), (2, 1, 2), (1, 1, 3)]
 
 LAYERS = """system {}
 a :- a
@@ -78,25 +76,10 @@ def test_any_network_is_translated_and_proved(seed, write, tmp_path):
     assert verifier.equiv(other, tmp_path / "a.nn", timeout=120).method == "induction with lemmas"
 
 
-def differs(program, network, further=6):
-    """By the plain simulator on every input, for longer than the network takes to repeat."""
-    form = Form(network.system)
-    for given in product(list(form.system.members()), repeat=len(network.inputs)):
-        run = brute_force.outputs(network, given)
-        count = len(run.prefix) + 2 * len(run.cycle) + further
-        ours = brute_force.quick_outputs(program, [x for v in given for x in form.encode(v)], count)
-        theirs = [run[at][1] for at in range(count) if run[at]]
-        if [tuple(map(form.decode, form.split(x.values))) for x in ours] != theirs:
-            return True
-    return False
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_mutants_get_the_simulators_verdict(seed, write, translated):
     rng = random.Random(f"mutant {seed}")
-    network = re.sub(
-        "sigmoid|tanh|bump(?=\\([^x])", "relu", generators.network(rng, rng.choice(TINY), 1)
-    )
+    network = generators.translatable(rng)
     program, _ = translated(network)
     if seed % 4 == 0:
         network = generators.mutant(network, rng)
@@ -111,7 +94,7 @@ def test_mutants_get_the_simulators_verdict(seed, write, translated):
     program = generators.scrambled(program, rng) if seed % 3 == 0 else program
     result = verifier.equiv(write("m.bnl", program), write("m.nn", network), timeout=120)
     assert result.verdict == (
-        "refuted" if differs(model(program, ".bnl"), model(network)) else "proved"
+        "refuted" if brute_force.differs(model(program, ".bnl"), model(network)) else "proved"
     )
 
 
@@ -186,7 +169,7 @@ def test_changed_timing(old, new, write, translated):
     changed = re.sub(old, new, program)
     assert changed != program
     # A clock that is one round short takes a whole period of outputs to show.
-    wrong = differs(model(changed, ".bnl"), load(str(network), []), further=60)
+    wrong = brute_force.differs(model(changed, ".bnl"), load(str(network), []), further=60)
     verdict = verifier.equiv(write("m.bnl", changed), network, timeout=120).verdict
     assert verdict == ("refuted" if wrong else "proved")
 
@@ -196,7 +179,9 @@ def test_a_wire_that_is_late_is_not_taken_for_settled(write, translated):
     late = edited(program, "y_mul1_result_plus", lambda _: "late2")
     late += "late1 :- " + re.search(r"y_mul1_result_plus :- (.*)", program)[1]
     late += "\nlate2 :- late3\nlate3 :- late1\nlate1^0 = 0\nlate2^0 = 0\nlate3^0 = 0"
-    expected = "refuted" if differs(model(late, ".bnl"), load(str(network), [])) else "proved"
+    expected = (
+        "refuted" if brute_force.differs(model(late, ".bnl"), load(str(network), [])) else "proved"
+    )
     result = verifier.equiv(write("m.bnl", late), network, timeout=120)
     assert (result.verdict, "lemmas" in result.method) == (expected, False)
 

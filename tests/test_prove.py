@@ -2,7 +2,6 @@
 
 import os
 import random
-from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
@@ -15,7 +14,6 @@ from bnlogic.models.network import Network
 from bnlogic.numbers.ieee import NAN, covering, is_finite, real
 from bnlogic.numbers.rounding import converted
 from support import SPECS, cli, cli_json, counter, model
-from verifier.formats.conditions import read_condition
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "4")))
 WAYS = ["auto", "sat", "bdd", "bounds"]
@@ -34,39 +32,7 @@ def engine(request, monkeypatch, tiny_formats):
     return "auto"
 
 
-def recurrent(rng):
-    return generators.network(rng)
-
-
-def recurrent_ieee(rng):
-    return generators.in_format(generators.network(rng, inputs=1), rng, "float5")
-
-
-def layered(rng):
-    return generators.layered(rng, rng.choice([(2, 1, 2), (2, 2, 2), (1, 1, 3)]))
-
-
-def layered_ieee(rng):
-    return generators.in_format(layered(rng), rng, "float5")
-
-
-def random_formula(rng, subject, names):
-    atoms = generators.comparisons(rng, names) if isinstance(subject, Network) else names
-    return generators.formula(rng, atoms, rng.randint(0, 2)) if names else "true"
-
-
-def condition(text, subject, names):
-    return read_condition("test", text, subject, {name: at for at, name in enumerate(names)})
-
-
-def output_states(subject, given):
-    found = brute_force.outputs(replace(subject, printed=range(len(subject.names))), given)
-    return found.prefix + found.cycle
-
-
-@pytest.mark.parametrize(
-    "kind", [generators.program, recurrent, recurrent_ieee, layered, layered_ieee]
-)
+@pytest.mark.parametrize("kind", generators.FOR_PROPERTIES)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_properties_against_brute_force(seed, kind, engine, write):
     rng = random.Random(f"prove {seed} {engine}")
@@ -74,27 +40,18 @@ def test_properties_against_brute_force(seed, kind, engine, write):
         model(text := kind(rng)),
         write("m.nn" if text.startswith("system") else "m.bnl", text),
     )
-    assume = random_formula(rng, subject, subject.input_names)
-    admitted = filter(
-        condition(assume, subject, subject.input_names).holds, brute_force.start_inputs(subject)
-    )
-    runs = {given: output_states(subject, given) for given in admitted}
+    assume = generators.claim(rng, subject, subject.input_names)
+    runs = brute_force.admitted_runs(subject, assume)
     if not runs:
         with pytest.raises(verifier.InputError, match="empty"):
             verifier.prove(path, assume=assume, always="true", engine=engine)
         return
-    claims = [random_formula(rng, subject, list(subject.names))]
+    claims = [generators.claim(rng, subject, list(subject.names))]
     last = [state[-1] for run in runs.values() for _, state in run if is_finite(state[-1])]
     if isinstance(subject, Network) and last:
         claims += [f"{subject.names[-1]} {x} {real(max(last))}" for x in ("<=", "<")]
     for always in claims:
-        claim = condition(always, subject, subject.names)
-        failures = {
-            given: [
-                at for at, x in run if not claim.holds(x) or NAN in [x[v] for v in claim.variables]
-            ]
-            for given, run in runs.items()
-        }
+        failures = brute_force.failing_rounds(subject, always, runs)
         result = verifier.prove(path, assume=assume, always=always, engine=engine)
         assert result.verdict == ("refuted" if any(failures.values()) else "proved"), always
         if example := result.counterexample:
@@ -135,13 +92,13 @@ def test_pairs_against_brute_force(seed, recurs, engine, write):
     ]
     texts = rng.choice(variants), rng.choice([*variants, generators.mutant(variants[-1], rng)])
     (left, right), paths = map(model, texts), [write(f"{at}.nn", x) for at, x in enumerate(texts)]
-    assume, rounds = rng.choice([None, random_formula(rng, left, ["v0"])]), rng.random() < 0.5
+    assume, rounds = rng.choice([None, generators.claim(rng, left, ["v0"])]), rng.random() < 0.5
     members = covering(left.numbers, right.numbers).members()
     inputs = [
         x for x in members if rounds or all(real(x) in each.numbers for each in (left, right))
     ]
     if assume:
-        inputs = [x for x in inputs if condition(assume, left, ["v0"]).holds([x])]
+        inputs = [x for x in inputs if brute_force.condition(assume, left, ["v0"]).holds([x])]
     if not inputs:
         return
     runs = {
@@ -175,7 +132,10 @@ def test_programs_under_an_assumption(seed, write):
         brute_force.compare(*map(model, texts)).differences,
     )
     admitted = set(
-        filter(condition(assume, model(text), ["v0", "v1", "v2"]).holds, product((0, 1), repeat=3))
+        filter(
+            brute_force.condition(assume, model(text), ["v0", "v1", "v2"]).holds,
+            product((0, 1), repeat=3),
+        )
     )
     paths = [write(f"{at}.bnl", x) for at, x in enumerate(texts)]
     if admitted:

@@ -7,6 +7,7 @@ from functools import partial
 from bnlogic.circuits.lower_dynamics import LoweredModel, start_domain
 from bnlogic.circuits.lower_firings import estimated_gates
 from bnlogic.circuits.product import printing_system
+from bnlogic.circuits.transition import TransitionSystem
 from bnlogic.models.base import Model
 from bnlogic.models.boxes import boxes_of
 from bnlogic.models.conditions import Condition, all_of, any_of, no_nan
@@ -143,14 +144,15 @@ class PropertyCheck:
             return None
         return Query(firings, self._assumption.condition, anywhere)
 
+    def system(self, lowered: LoweredModel) -> TransitionSystem:
+        """Its bad states are the output rounds in which the condition is false."""
+        aig, machine = lowered.aig, lowered.machine
+        failing = aig.and_(machine.condition, lowered.holds(self._always) ^ 1)
+        return printing_system(aig, lowered.parameters, replace(machine, condition=failing))
+
     def _by_circuit(self) -> Holds | Violation | GaveUp:
         lowered = LoweredModel(self._model, self._assumption)
-        aig, machine = lowered.aig, lowered.machine
-        failing = replace(
-            machine, condition=aig.and_(machine.condition, lowered.holds(self._always) ^ 1)
-        )
-        system = printing_system(aig, lowered.parameters, failing)
-        answer = decide(system, self._choice, partial(_deepened, self._established))
+        answer = decide(self.system(lowered), self._choice, partial(_deepened, self._established))
         if isinstance(answer, Unsafe):
             given = lowered.parameters.decode(answer.parameters)
             return self._replayed(answer.method, given, answer.depth)
