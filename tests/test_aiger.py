@@ -92,6 +92,7 @@ def test_a_constraint_that_fails_later_excuses_nothing(write):
         ("aag 1 1 0 1 0\n2\n2\ni1 x\n", (4, 1), "has no i1"),
         ("aag 1 1 0 1 0\n-2\n", (2, 1), "whole number"),
         (b"aig 2 1 0 1 1\n4\n\x02", (3, 1), "cut off"),
+        (b"aig 7 6 0 1 1\r\n14\r\n\x01\r\n", (1, 1), "saved as text"),
         (b"aig 2 1 0 1 1\n4\n\x00\x00", (3, 1), "earlier literal"),
         (b"aig 2 1 0 1 1\n4\n\x01\x04", (3, 1), "earlier literal"),
     ],

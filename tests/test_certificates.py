@@ -258,6 +258,12 @@ def test_an_outside_checker_has_the_last_word(answer, verdict, write):
         verifier.recheck(STORED / "adder.cert", checker=checker.with_name("missing"))
 
 
+@pytest.mark.parametrize("ending", ["kill -9 $$", "exit 137"])
+def test_a_killed_checker_rejects_nothing(ending, write):
+    (checker := write("checker", f"#!/bin/sh\n{ending}\n")).chmod(0o755)
+    assert verifier.recheck(STORED / "adder.cert", checker=checker).verdict == "unknown"
+
+
 def test_a_solver_that_lies_is_caught(monkeypatch):
     from pysat.solvers import Cadical195
 

@@ -1,6 +1,6 @@
 """Runs a check in a process of its own, so that its limits hold whatever the check is doing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -26,9 +26,11 @@ class Channel(Generic[T]):
     def __init__(self, send: Callable[[Any], None]) -> None:
         self._send = send
 
-    def publish(self, result: T) -> None:
-        """This is the answer if the check is stopped before it has a better one."""
-        self._send((_RESULT, result))
+    def publish(self, result: T, attached: Mapping[str, object] | None = None) -> None:
+        """This is the answer if the check is stopped before it has a better one. What is attached
+        here arrives with it, or neither does.
+        """
+        self._send((_RESULT, (result, attached or {})))
 
     def progress(self, text: str) -> None:
         self._send((_PROGRESS, text))
@@ -60,7 +62,8 @@ def supervise(
     def on_report(message: tuple[str, Any]) -> None:
         kind, payload = message
         if kind == _RESULT:
-            outcome.result = payload
+            outcome.result, attached = payload
+            outcome.attached |= attached
         elif kind != _PROGRESS:
             outcome.attached[kind] = payload
         elif progress is not None:

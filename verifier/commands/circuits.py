@@ -63,18 +63,16 @@ def prove_circuit(
     if isinstance(outcome, GaveUp):
         return replace(result, method="every engine gave up", notes=(*notes, outcome.reason))
     if isinstance(outcome, Safe):
-        channel.publish(result := replace(blank, verdict=Verdict.PROVED, method=outcome.method))
-        channel.attach(WITNESS, status_text(circuit, proved=True))
+        result = replace(blank, verdict=Verdict.PROVED, method=outcome.method)
+        channel.publish(result, {WITNESS: status_text(circuit, proved=True)})
         note = "no run meets the constraints in round 0, so the claim is vacuous"
         return replace(result, notes=result.notes + (note,) * check.is_vacuous())
 
     def refuted(run: BadRun) -> ProveResult:
         example = _counterexample(circuit, run.stimulus)
         result = replace(blank, verdict=Verdict.REFUTED, method=run.method, counterexample=example)
-        channel.publish(result)
-        channel.attach(WITNESS, example.witness)
-        if extras.vcd is not None:
-            channel.attach(VCD, waveform(circuit, run.stimulus))
+        wave = {} if extras.vcd is None else {VCD: waveform(circuit, run.stimulus)}
+        channel.publish(result, {WITNESS: example.witness} | wave)
         return result
 
     refuted(outcome)

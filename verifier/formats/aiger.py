@@ -86,7 +86,8 @@ class _Reader:
         text = self._text() or ""
         kind, *words = text.split(None, 10) or [""]
         row = _Row(1, text, [])
-        if kind == "aig" and not self._binary:
+        # Line ends that were converted have changed the packed gates too.
+        if kind == "aig" and (not self._binary or text.endswith("\r")):
             raise self._error("this binary file has been saved as text, and is damaged", row, 0)
         if kind not in ("aag", "aig") or not 5 <= len(words) <= 9:
             raise self._error(f"an AIGER file starts with {_HEADER}", row, 0)

@@ -19,8 +19,8 @@ with contextlib.suppress(ImportError):
 
     dratify.register_native(cdclkit_native)
 
-# A checker that is killed, as for lack of memory, has rejected nothing.
-_SIGKILL = 9
+# A checker that is killed, as for lack of memory, has rejected nothing. A shell adds 128.
+_KILLED = -9, 128 + 9
 
 
 def discharge(obligation: Obligation, checker: str | None) -> None:
@@ -51,7 +51,7 @@ def _confirms(checker: str, formula: str, proof: str) -> bool:
             done = subprocess.run([checker, *paths], stdin=subprocess.DEVNULL, capture_output=True)
         except OSError as error:
             raise InputError(f"cannot be run: {error.strerror}", checker) from None
-    if done.returncode == -_SIGKILL:
+    if done.returncode in _KILLED:
         raise MemoryError
     # drat-trim's exit status differs between its releases, and its line does not.
     return done.returncode >= 0 and b"s VERIFIED" in map(bytes.strip, done.stdout.splitlines())
