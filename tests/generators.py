@@ -127,7 +127,14 @@ def layered_ieee(rng):
     return in_format(small_layered(rng), rng, "float5")
 
 
-FOR_DYNAMICS = [program, boolean_network, on_forms, small_network]
+def holding(rng):
+    """A program or a network whose inputs keep their values."""
+    if rng.random() < 0.5:
+        return re.sub(r"(?m)^(v[0-2]) :-.*", r"\1 :- \1", program(rng, inputs=3))
+    return re.sub("(?m)^v0 :-.*", "v0 :- v0", network(rng, rng.choice(SMALL_SYSTEMS[:5]), 1))
+
+
+FOR_DYNAMICS = [program, boolean_network, on_forms, small_network, holding]
 FOR_PROPERTIES = [program, network, recurrent_ieee, small_layered, layered_ieee]
 
 

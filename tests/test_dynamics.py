@@ -15,6 +15,7 @@ from bnlogic.circuits.aig import Aig, Circuit
 from bnlogic.circuits.lower_dynamics import LoweredModel
 from bnlogic.models.fixing import from_any_state
 from support import CASES, SPECS, cli, cli_json, conjunction, counter, held, model, xor
+from verifier.engines.convergence import _Search
 from verifier.engines.frames import SettlingFrames
 from verifier.engines.sat import Solver
 from verifier.engines.simulation import exhaustive_batches
@@ -35,7 +36,7 @@ def random_case(kind, seed, write, monkeypatch):
         monkeypatch.setattr("verifier.engines.convergence._FUNNEL_ROUND", 1)
         monkeypatch.setattr("verifier.engines.sat.Solver.solve_within", lambda *_: None)
         monkeypatch.setattr("verifier.engines.unrolling._LISTED", 0)
-        if kind is not generators.small_network:
+        if not text.startswith("system"):
             monkeypatch.setattr("verifier.engines.counting._MAX_ENUMERATED", 0)
         monkeypatch.setattr("verifier.engines.squaring._PLAIN_STEPS", 0)
         monkeypatch.setattr("verifier.checks.halting._SAMPLED_INPUTS", 1)
@@ -49,8 +50,7 @@ def random_case(kind, seed, write, monkeypatch):
 def test_every_answer_agrees_with_brute_force(kind, seed, write, monkeypatch):
     rng, subject, path = random_case(kind, seed, write, monkeypatch)
     few_states = (
-        kind is not generators.small_network
-        or subject.system.member_count ** len(subject.names) < 3000
+        not hasattr(subject, "nodes") or subject.system.member_count ** len(subject.names) < 3000
     )
     all_states = few_states and rng.random() < 0.3
     truth = brute_force.long_run(from_any_state(subject) if all_states else subject)
@@ -92,6 +92,22 @@ def test_halting_agrees_with_brute_force(kind, seed, write, monkeypatch):
             "proved",
             max(brute_force.long_run(subject).times.values()),
         )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", [generators.holding, generators.boolean_network])
+def test_one_run_for_each_signature_gives_the_answer(kind, seed):
+    subject = model(kind(random.Random(f"signature {seed}")))
+    search = _Search(LoweredModel(subject).dynamics(), {}, lambda _: None, until_cycle=False)
+    assert search.by_signature()
+    truth = brute_force.long_run(subject)
+    assert search.seen.time == max(truth.times.values())
+    assert search.seen.periods.keys() == set(map(len, truth.basins))
+
+
+def test_a_network_that_holds_eleven_million_inputs_has_a_fixed_point_for_each():
+    result = verifier.attractors(SPECS / "neuron.nn", engine="sat", limit=1)
+    assert result.by_period == {1: 3421**2}
 
 
 @pytest.mark.parametrize("seed", SEEDS)

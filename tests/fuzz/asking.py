@@ -40,7 +40,7 @@ from verifier.engines.sweeping import Sweeper
 from verifier.formats.aiger import read_aiger
 
 CHOICES = ["auto", "sat", "bdd"]
-COMMAND_SECONDS = 30
+COMMAND_SECONDS = 5
 _BMC_DEPTH = 24
 # With these, simulation finds next to nothing, and the work is left to the provers.
 _BLINDFOLD = {

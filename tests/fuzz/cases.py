@@ -59,7 +59,7 @@ def a_translation(kind, rng):
 
 
 def a_long_run(kind, rng):
-    (source,) = rng.choices(generators.FOR_DYNAMICS, [5, 5, 1, 2])
+    (source,) = rng.choices(generators.FOR_DYNAMICS, [5, 5, 1, 2, 3])
     text = source(rng)
     if kind == "halting":
         at_rest = re.sub("attention .*", "attention fixpoint", text)
@@ -82,10 +82,10 @@ def a_circuit(kind, rng):
 
 # Each with its share in a thousand cases. The rare ones cost a hundred times what the others do.
 KINDS = {
-    "programs": (a_pair, 250),
-    "in-binary": (a_pair, 130),
-    "networks": (a_pair, 20),
-    "in-S": (a_pair, 20),
+    "programs": (a_pair, 340),
+    "in-binary": (a_pair, 50),
+    "networks": (a_pair, 15),
+    "in-S": (a_pair, 15),
     "translation": (a_translation, 3),
     "halting": (a_long_run, 70),
     "fixed-points": (a_long_run, 50),

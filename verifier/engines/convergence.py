@@ -3,7 +3,8 @@
 Simulation suggests a time k and some periods. SAT is asked for a run whose state in round k comes
 back after none of them, until there is none. A hard question is split on a variable that keeps its
 value, and where those are many, the latches are first proved to settle one by one. Where no such
-variable is left, the states of an early round are listed, as those are often few.
+variable is left, one run is followed for each signature, or for each state of an early round, as
+those are often few.
 """
 
 import random
@@ -11,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from bnlogic.circuits.aig import Aig
+from bnlogic.circuits.aig import Aig, Circuit
 from bnlogic.circuits.dynamics import Dynamics
 from bnlogic.circuits.inputs import SAMPLE_LANES, words_of
 from verifier.engines.answers import GaveUp
@@ -88,7 +89,7 @@ def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> S
             return search.seen
         if splitting:
             return splitting[-1]
-        if not search.funnel():
+        if not (search.by_signature() or search.funnel()):
             search.run(None)
     except TooLong:
         return GaveUp("")
@@ -154,41 +155,61 @@ class _Search:
                 raise AssertionError("a run that SAT found does not show in the simulation")
         return True
 
+    def by_signature(self) -> bool:
+        """False if there are too many signatures."""
+        signature = self._system.signature(self._still_latches())
+        return self._follow_one_for_each(signature.build(self._aig, self._frames[0]))
+
+    def _still_latches(self) -> set[int]:
+        """Latches that no first round changes, and that read only each other, so never change."""
+        aig, sources, solver = self._aig, self._system.sources, Solver(self._aig)
+        moves = map(aig.xor, self._frames[0], self._frames[1])
+        still = {
+            latch
+            for latch, literal in enumerate(moves)
+            if solver.solve_within([solver.encode(literal)], _FEWEST_CONFLICTS) is False
+        }
+        while reading_others := {latch for latch in still if not sources[latch] <= still}:
+            still -= reading_others
+        return still
+
     def funnel(self) -> bool:
         """Follows one run through each state that an early round can have. That settles everything
         if some run is slower than that round, and the states are few.
         """
         round = _FUNNEL_ROUND
         while round < self.seen.time + max(self.seen.periods) and not self._has_enough:
-            if (settings := self._one_run_a_state(round)) is not None:
-                for at in range(0, len(settings), SAMPLE_LANES):
-                    batch = settings[at : at + SAMPLE_LANES]
-                    self._follow(words_of(batch), len(batch))
+            if self._follow_one_for_each(self._frames[round]):
                 return self.seen.time > round
             round *= 2
         return False
 
-    def _one_run_a_state(self, round: int) -> list[str] | None:
-        system, solver, mask = self._system, Solver(self._aig), (1 << _FUNNEL_LANES) - 1
-        variables = list(map(solver.encode, self._frames[round]))
+    def _follow_one_for_each(self, literals: list[int]) -> bool:
+        """One run for each value that the literals can have. False if those are many."""
+        solver, mask = Solver(self._aig), (1 << _FUNNEL_LANES) - 1
+        variables = list(map(solver.encode, literals))
+        circuit = Circuit(self._aig, self._parameters, literals)
         settings: dict[str, str] = {}
         while solver.solve([]):
             parameters = around(setting_of(solver, self._parameters), _FUNNEL_LANES, self._rng)
-            state = system.start.evaluate(parameters, mask)
-            for _ in range(round):
-                state = system.step.evaluate(state, mask)
-            rows = zip(
-                lanes_of(state, _FUNNEL_LANES), lanes_of(parameters, _FUNNEL_LANES), strict=True
-            )
+            values = lanes_of(circuit.evaluate(parameters, mask), _FUNNEL_LANES)
+            rows = zip(values, lanes_of(parameters, _FUNNEL_LANES), strict=True)
             fresh = {row: setting for row, setting in rows if row not in settings}
             for row in fresh:
                 solver.add_clause(
                     [-x if bit == "1" else x for x, bit in zip(variables, row, strict=True)]
                 )
             settings |= fresh
-            if len(settings) > _FUNNEL_STATES or 2 * len(fresh) > _FUNNEL_LANES:
-                return None
-        return list(settings.values())
+            mostly_new = 2 * len(fresh) > _FUNNEL_LANES
+            if len(settings) > (_FUNNEL_STATES // 10 if mostly_new else _FUNNEL_STATES):
+                return False
+            if not variables:
+                break
+        found = list(settings.values())
+        for at in range(0, len(found), SAMPLE_LANES):
+            batch = found[at : at + SAMPLE_LANES]
+            self._follow(words_of(batch), len(batch))
+        return True
 
     def _follow(self, parameters: Sequence[int], lanes: int) -> None:
         system, seen, mask = self._system, self.seen, (1 << lanes) - 1

@@ -61,7 +61,10 @@ def _census(core: Core, query: Query, report: Report) -> Census:
     # A run that comes back after d rounds may have any divisor of d as its period.
     divisors = {x for y in seen.periods for x in range(1, y + 1) if y % x == 0}
     periods = [1] if only_fixed else sorted(divisors)
-    found = _censuses(system, seen.time, periods, query.limit, report)
+    if system.holds_inputs and list(seen.periods) == [1]:
+        periods, found = [1], {1: _one_for_each_start(system, seen.time, query.limit)}
+    else:
+        found = _censuses(system, seen.time, periods, query.limit, report)
     listed = [(period, state) for period in periods for state in found[period][1]]
     cycles = [
         Cycle(x, core.lifted(state), _basin(system, seen.time, state, x) if query.basins else None)
@@ -69,6 +72,14 @@ def _census(core: Core, query: Query, report: Report) -> Census:
     ]
     by_period = {period: found[period][0] for period in periods if found[period][0]}
     return Census(f"{METHOD} and model counting", by_period, cycles)
+
+
+def _one_for_each_start(system: Dynamics, time: int, limit: int) -> _Tally:
+    """The fixed points, if every start state ends in one of its own."""
+    aig = Aig()
+    parameters = aig.leaves(system.parameter_count)
+    count = counting.count(aig, system.canonical.build(aig, parameters)[0], parameters)
+    return count, list(islice(_Periodic(system, time, 1).attractors(), limit))
 
 
 def _censuses(
@@ -125,7 +136,7 @@ class _Periodic:
 
     def census(self, wanted: int) -> _Tally:
         most = max(wanted, _LISTED) + 1
-        states = list(islice(self._attractors(), most))
+        states = list(islice(self.attractors(), most))
         count = len(states)
         if count == most:
             count, rest = divmod(counting.count(self._aig, self._holds, self._state), self._period)
@@ -133,7 +144,7 @@ class _Periodic:
                 raise AssertionError("the model count does not fit the cycles")
         return count, states[:wanted]
 
-    def _attractors(self) -> Iterator[list[int]]:
+    def attractors(self) -> Iterator[list[int]]:
         solver = Solver(self._aig)
         solver.add_clause([solver.encode(self._holds)])
         variables = list(map(solver.encode, self._state))

@@ -1,8 +1,7 @@
 """Formulas as text, in both directions, without recursion."""
 
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from bnlogic.models import formula
 from bnlogic.models.formula import FALSE, IMPLIES, NOT, TRUE, Formula, and_of, or_of
@@ -94,44 +93,43 @@ def _refuse_operator(statement: Statement) -> NoReturn:
 
 # How tightly each kind of text binds.
 _IMPLIES, _OR, _AND, _TIGHT = range(4)
+_SIGNS = (" -> ", " | ", " & ")
+_LONG = 2000
+_Pieces = str | tuple["_Pieces", ...]
 
 
 def format_formula(
     code: Formula, atom: Callable[[int], str], constants: Sequence[str] = ("false", "true")
 ) -> str:
     """Text that reads back as the same formula, with no bracket that it can do without."""
-    # Deques of words, merged small into large, keep a deep formula from costing quadratic time.
-    Text = tuple[int, deque[str]]
-
-    def leaf(symbol: int) -> Text:
-        return _TIGHT, deque([atom(symbol) if symbol >= 0 else constants[symbol == TRUE]])
-
-    def bracketed(operand: Text, needed: int) -> deque[str]:
-        binding, words = operand
-        if binding < needed:
-            words.appendleft("(")
-            words.append(")")
-        return words
-
-    def join(symbol: int, operands: list[Text]) -> Text:
-        if symbol == NOT:
-            words = bracketed(operands[0], _TIGHT)
-            words.appendleft("!")
-            return _TIGHT, words
-        if symbol == IMPLIES:
-            binding, sign = _IMPLIES, " -> "
-            parts = [bracketed(operands[0], _OR), operands[1][1]]
+    # Each operand's binding, and its text in pieces. Those of a long formula are not joined before
+    # the end, which keeps a deep one from costing quadratic time.
+    bindings: list[int] = []
+    texts: list[_Pieces] = []
+    joined: Callable[[Sequence[Any]], _Pieces] = "".join if len(code) < _LONG else tuple
+    for symbol in code:
+        if symbol >= TRUE:
+            bindings.append(_TIGHT)
+            texts.append(atom(symbol) if symbol >= 0 else constants[symbol == TRUE])
+        elif symbol == NOT:
+            texts[-1] = joined(
+                ("!", texts[-1]) if bindings[-1] == _TIGHT else ("!(", texts[-1], ")")
+            )
+            bindings[-1] = _TIGHT
         else:
-            binding, sign = (_AND, " & ") if formula.is_and(symbol) else (_OR, " | ")
-            parts = [bracketed(operand, binding + 1) for operand in operands]
-        words = parts[0]
-        for part in parts[1:]:
-            words.append(sign)
-            if len(part) > len(words):
-                part.extendleft(reversed(words))
-                words = part
-            else:
-                words.extend(part)
-        return binding, words
-
-    return "".join(formula.fold(code, leaf, join)[1])
+            binding = _IMPLIES if symbol == IMPLIES else _AND if formula.is_and(symbol) else _OR
+            count = 2 if symbol == IMPLIES else formula.operand_count(symbol)
+            pieces: list[_Pieces] = []
+            sign = _SIGNS[binding]
+            for at in range(-count, 0):
+                # An implication groups to the right.
+                bare = bindings[at] > binding or (symbol == IMPLIES and at == -1)
+                pieces += (sign, texts[at]) if bare else (sign, "(", texts[at], ")")
+            bindings[-count:], texts[-count:] = [binding], [joined(pieces[1:])]
+    words = []
+    while texts:
+        if isinstance(text := texts.pop(), str):
+            words.append(text)
+        else:
+            texts += reversed(text)
+    return "".join(words)

@@ -47,6 +47,8 @@ _NUMBER = rf"(?:[0-9]+(?:\.[0-9]+|\.(?=\*|[eE][-+0-9]))?|\.[0-9]+)(?:[eE](?:\+|{
 TOKEN = re.compile(rf"[A-Za-z_]{_WORD}*|[()]|{_NUMBER}(?!{_WORD})|{_WORD}+|{_SIGNS}")
 # In a .bnet file a name may have dots, and may start with a digit.
 BNET_TOKEN = re.compile(rf"{_WORD}+(?:\.{_WORD}*)*|{_SIGNS}")
+# Such a rule has the same tokens under either pattern, and splitting finds them sooner.
+_IS_PLAIN_RULE = re.compile(r"\w+ :- [\w ()!&|]*", re.ASCII).fullmatch
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
 
 
@@ -185,13 +187,8 @@ def statements(source: Source, pattern: re.Pattern[str] = TOKEN) -> Iterator[Sta
     current: Statement | None = None
     depth = 0
     for number, text in enumerate(source.lines, 1):
-        tokens = pattern.findall(text)
-        if tokens and tokens[-1][0] == "#":
-            tokens.pop()
-        if not tokens:
+        if not (tokens := _tokens(text, pattern)):
             continue
-        if not text.isascii() or "~" in text or "&&" in text or "||" in text:
-            tokens = [_SPELLINGS.get(token, token) for token in tokens]
         if current is None:
             current = Statement(source, number, tokens, pattern)
         elif ":-" in tokens:
@@ -207,6 +204,17 @@ def statements(source: Source, pattern: re.Pattern[str] = TOKEN) -> Iterator[Sta
             current, depth = None, 0
     if current is not None:
         raise _unfinished(current, depth)
+
+
+def _tokens(line: str, pattern: re.Pattern[str]) -> list[str]:
+    respelled = not line.isascii() or "~" in line or "&&" in line or "||" in line
+    if not respelled and _IS_PLAIN_RULE(line):
+        line = line.replace("(", " ( ").replace(")", " ) ").replace("!", " ! ")
+        return line.replace("&", " & ").replace("|", " | ").split()
+    tokens: list[str] = pattern.findall(line)
+    if tokens and tokens[-1][0] == "#":
+        tokens.pop()
+    return [_SPELLINGS.get(token, token) for token in tokens] if respelled else tokens
 
 
 def _unfinished(statement: Statement, depth: int) -> InputError:

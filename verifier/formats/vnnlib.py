@@ -8,7 +8,6 @@ from itertools import pairwise
 from bnlogic.models import formula
 from bnlogic.models.attention import Comparison, NodeValue
 from bnlogic.models.conditions import Condition, all_of
-from bnlogic.models.firings import is_held
 from bnlogic.models.network import Network
 from bnlogic.numbers.system import Number, ratio
 from bnlogic.numbers.text import parse_number
@@ -56,7 +55,7 @@ def read_vnnlib(source: Source, network: Network) -> tuple[Condition, Condition]
     unsafe = all_of(reader.condition(each.code) for each in asserted if each.has_output)
     count = len(network.inputs)
     for node in (network.inputs[at] for at in unsafe.variables if at < count):
-        if not is_held(network, node):
+        if not network.holds(node):
             message = (
                 f"{shown(network.names[node])} is tied to an output, so it must keep its value"
             )

@@ -1,7 +1,7 @@
 """A map on states and a set of start states: all that an engine for attractors sees."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,6 +22,8 @@ class Dynamics:
     closed: bool
     # Whether each latch has a rule of its own, as in a program.
     has_bit_rules: bool
+    # Whether no input ever changes, so that each start state has an attractor to itself.
+    holds_inputs: bool
 
     @property
     def parameter_count(self) -> int:
@@ -61,6 +63,23 @@ class Dynamics:
             and len(set(free)) == len(free)
             and all(first > TRUE or first == then for first, then in pairs)
         )
+
+    def signature(self, still: Container[int]) -> Circuit:
+        """From a start state to bits that decide how a run moves, given some latches that never
+        change. Runs that agree on these bits have one transient time and one period. They are the
+        other latches, and all that their rules get to know of the still ones.
+        """
+        graph = Aig()
+        state = graph.leaves(self.latch_count)
+        following = self.step.build(graph, state)
+        moving = {state[x]: then for x, then in enumerate(following) if x not in still}
+        changing, read = {now >> 1 for now in moving}, {then >> 1 for then in moving.values()}
+        for gate, a, b in graph.gates(graph.cone(moving.values())):
+            if a >> 1 in changing or b >> 1 in changing:
+                changing.add(gate >> 1)
+                read.update((a >> 1, b >> 1))
+        known = [*moving, *(2 * variable for variable in sorted(read - changing))]
+        return Circuit(graph, state, known)
 
     def given(self, values: Mapping[int, int]) -> "Dynamics":
         """The runs in which some held latches have these values."""

@@ -106,4 +106,5 @@ class LoweredModel:
             parameters.samples,
             closed,
             has_bit_rules=self._network is None,
+            holds_inputs=all(map(self.model.holds, self.model.inputs)),
         )

@@ -54,7 +54,7 @@ def resting_wires(program: Program) -> Wires | None:
     """If every input keeps its value and no other predicate is on a cycle, these are the others.
     Every run then ends in a fixed point.
     """
-    if any(program.rules[variable] != (variable,) for variable in program.inputs):
+    if not all(map(program.holds, program.inputs)):
         return None
     wires = Wires.of(program, program.inputs)
     return None if None in wires.rounds else wires

@@ -78,6 +78,10 @@ class Model(ABC):
         """The variables that a rule mentions."""
 
     @abstractmethod
+    def holds(self, variable: int) -> bool:
+        """Whether its rule is `x :- x`."""
+
+    @abstractmethod
     def fire(self, variable: int, state: Sequence[Number]) -> Number:
         """A variable's value in the round after `state`."""
 

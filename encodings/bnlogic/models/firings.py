@@ -94,7 +94,7 @@ class Unrolling:
         """For each node that depends on no cycle, a round from which on it keeps its value."""
         network, settled = self._network, dict[int, int]()
         nodes = range(len(network.nodes))
-        graph = {x: () if is_held(network, x) else network.sources(x) for x in nodes}
+        graph = {x: () if network.holds(x) else network.sources(x) for x in nodes}
         sorter = TopologicalSorter(graph)
         # The sorter still gives the nodes that no cycle blocks.
         with suppress(CycleError):
@@ -102,7 +102,7 @@ class Unrolling:
         while ready := sorter.get_ready():
             for node in ready:
                 rounds = (settled[source] + 1 for source in graph[node])
-                settled[node] = max(rounds, default=int(not is_held(network, node)))
+                settled[node] = max(rounds, default=int(not network.holds(node)))
             sorter.done(*ready)
         return settled
 
@@ -147,11 +147,6 @@ class Unrolling:
             return None
         last = max((end or 0 for end in ends), default=0)
         return scheduled(schedule, schedule.count_before(last) + 1)
-
-
-def is_held(network: Network, node: int) -> bool:
-    neuron, sources = network.nodes[node]
-    return neuron.is_copy and sources == (node,)
 
 
 def scheduled(schedule: Every | Rounds, count: int) -> list[int]:

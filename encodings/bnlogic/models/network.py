@@ -72,6 +72,10 @@ class Network(Model):
     def sources(self, variable: int) -> Collection[int]:
         return dict.fromkeys(self.nodes[variable].sources)
 
+    def holds(self, variable: int) -> bool:
+        neuron, sources = self.nodes[variable]
+        return neuron.is_copy and sources == (variable,)
+
     def fire(self, variable: int, state: Sequence[Number]) -> Number:
         neuron, sources = self.nodes[variable]
         return self.evaluate(neuron, tuple([state[source] for source in sources]))

@@ -41,6 +41,9 @@ class Program(Model):
     def sources(self, variable: int) -> Collection[int]:
         return formula.atoms(self.rules[variable])
 
+    def holds(self, variable: int) -> bool:
+        return self.rules[variable] == (variable,)
+
     def fire(self, variable: int, state: Sequence[Number]) -> Number:
         return formula.evaluate(self.rules[variable], state)
 

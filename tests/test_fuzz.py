@@ -1,0 +1,42 @@
+"""A short run of the fuzzer, and proof that it can fail."""
+
+import sys
+from collections import Counter
+
+import pytest
+
+import verifier
+from verifier.engines.answers import Safe
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a timer of processor time")
+
+from fuzz import asking, readers, trials  # noqa: E402
+from fuzz.cases import KINDS  # noqa: E402
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_engine_disagrees_with_brute_force(kind, tmp_path):
+    numbers = range(2 + KINDS[kind][1] // 5)
+    tally = sum((trials.trial(number, [kind], 0.1, tmp_path) for number in numbers), Counter())
+    assert not [what for what in tally if "FAILED" in what], tmp_path
+    assert kind == "translation" or any(what.endswith("right") for what in tally)
+
+
+def test_only_located_errors_come_out_of_the_readers(tmp_path):
+    tally = sum((readers.trial(number, tmp_path) for number in range(1500)), Counter())
+    assert {what.split(": ")[1] for what in tally} == {"read", "refused"}, tmp_path
+
+
+@pytest.mark.parametrize("kind", ["programs", "circuit"])
+def test_a_wrong_proof_is_shrunk_into_a_spec(kind, monkeypatch, tmp_path):
+    monkeypatch.setattr(asking, "SAFETY_ENGINES", {"a liar": lambda *_: Safe("a lie")})
+    number = next(
+        number
+        for number in range(50)
+        if any("FAILED" in what for what in trials.trial(number, [kind], 0, tmp_path))
+    )
+    spec = tmp_path / str(number) / "failure.toml"
+    assert spec.read_text().startswith("# a liar FAILED with a wrong answer")
+    assert max(path.stat().st_size for path in spec.parent.iterdir() if path != spec) < 60
+    # The real engines meet what the spec expects.
+    assert verifier.check(spec).verdict == "proved"
