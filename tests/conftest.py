@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 
 from bnlogic.numbers.ieee import FORMATS
 from generators import TINY_FORMATS
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

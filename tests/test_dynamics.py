@@ -278,6 +278,22 @@ def test_an_attractor_on_the_terminal():
     )
 
 
+def test_a_cycle_that_is_cut_short_has_no_always(write):
+    shown = cli("attractors", write("c.bnl", counter(6))).stdout
+    assert "always" not in shown
+    assert "in all these 0: c5" in shown
+
+
+def test_a_knock_out_is_part_of_the_result():
+    assert "fixed    LacI = 0" in cli("attractors", "toggle.bnet", "--fix", "LacI=0").stdout
+    assert cli_json("attractors", "toggle.bnet", "--fix", "LacI=0")[1]["fix"] == {"LacI": "0"}
+
+
+def test_csv_is_not_written_as_a_workbook(tmp_path):
+    with pytest.raises(verifier.InputError, match="writes text"):
+        verifier.attractors(SPECS / "toggle.bnet", csv=tmp_path / "out.xlsx")
+
+
 def test_csv_keeps_names_as_text(write, tmp_path):
     path = write("a.bnl", '"=1+1" :- !"=1+1"\n"a,b" :- 1')
     verifier.attractors(path, csv=tmp_path / "out.csv")
@@ -310,7 +326,7 @@ def test_fix_sets_the_rule_and_the_initial_value(tmp_path):
 
 @pytest.mark.parametrize(
     ("fix", "message"),
-    [("z=0", "did you mean `Z`"), ("Z=2", "0 or 1"), ("Z", "has no name"), ("Z=0,Z=1", "twice")],
+    [("z=0", "did you mean `Z`"), ("Z=2", "0 or 1"), ("Z", "has no value"), ("Z=0,Z=1", "twice")],
 )
 def test_bad_fixes(fix, message):
     with pytest.raises(verifier.InputError, match=f"--fix: .*{message}"):

@@ -395,3 +395,11 @@ def test_a_copy_in_float16_and_a_program(tmp_path):
     for arguments, output in zip(example.replay, (example.left, example.right), strict=True):
         assert tuple(map(Fraction, cli_json(*arguments)[1]["outputs"][0]["value"])) == output.value
     assert verifier.translate(path, tmp_path / "m.bnl", system="3,2,2").verdict == "proved"
+
+
+def test_each_step_to_a_program_says_what_it_is_about(tmp_path):
+    source, program = CASES / "relu.onnx", tmp_path / "p.bnl"
+    made = cli("translate", source, "-o", program, "--system", "4,2,2")
+    assert made.stdout.startswith(f"PROVED  {source} (rounded) and {program} are")
+    assert "needs --system 4,2,2" in cli("equiv", source, program).stderr
+    assert verifier.equiv(source, program, system="4,2,2").rounded == (str(source),)

@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 from fractions import Fraction
@@ -7,10 +8,11 @@ import pytest
 import brute_force
 import generators
 import verifier
+from bnlogic.models import formula
 from bnlogic.models.activation import BUILT_IN
 from bnlogic.models.attention import Every
 from bnlogic.models.simulator import Run
-from support import CASES, SPECS, counter, model
+from support import CASES, SPECS, counter, held, model
 
 
 def values(result):
@@ -139,3 +141,24 @@ def test_constants_in_a_bnet_file():
         *("000", "100", "110", "111", "101", "100")
     ]
     assert values(verifier.run(CASES / "true.bnet", "00", rounds=3)) == ["00", "10", "11", "11"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_rule_means_what_its_connectives_do(seed):
+    text = generators.formula(random.Random(seed), ["x0", "x1", "x2"], 4)
+    program = model(f"{held(3)}y :- {text}")
+
+    def join(code, operands):
+        if code in (formula.NOT, formula.IMPLIES):
+            return not operands[0] or any(operands[1:])
+        return all(operands) if formula.is_and(code) else any(operands)
+
+    for state in itertools.product((0, 1), repeat=3):
+        truth = dict(enumerate(state)) | {formula.TRUE: 1, formula.FALSE: 0}
+        assert program.fire(3, state) == formula.fold(program.rules[3], truth.get, join)
+
+
+def test_a_run_that_stops_before_its_first_output_says_so(write):
+    path = write("late.bnl", "a :- !a\nattention rounds 68")
+    assert "--outputs 1" in verifier.run(path, "1").notes[0]
+    assert not verifier.run(path, "1", rounds=20).notes

@@ -25,5 +25,8 @@ class ToolFault(Exception):
     """The tool caught itself in an error, such as a counterexample that does not replay."""
 
 
+NO_REPLAY = "an engine's counterexample does not replay in the plain simulator"
+
+
 class Rejected(Exception):
     """A certificate does not prove its claim. The text says why."""

@@ -128,6 +128,10 @@ class CheckResult:
     certificate: str | None = None
     # What the networks compute in, such as "float32, sum fused". None if there is none.
     arithmetic: str | None = None
+    # What `fix` has made constant.
+    fix: dict[str, Fraction | int] = field(default_factory=dict)
+    # The files that `system` or `sum` has put into another arithmetic than their own.
+    rounded: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,7 +183,7 @@ class TranslateResult(EquivResult):
     """`left` is the file read and `right` the file to write."""
 
     written: bool = False
-    # The result's size if it is a program, and its number of nodes if it is a network.
+    # A program's size or a circuit's AND gates, and a network's nodes.
     size: int | None = None
     nodes: int | None = None
 
@@ -240,7 +244,7 @@ class HaltingCounterexample:
     round: int
     # "cycle", "early-output" or "silent-fixed-point".
     reason: str
-    # False if the run is too long to simulate, and a second engine confirmed it instead.
+    # False if the run is too long to simulate, and a second engine or the schedule confirmed it.
     replayed: bool
     replay: tuple[str, ...]
 

@@ -19,13 +19,12 @@ from verifier.formats import abnet_model, certificate, spec
 from verifier.formats.aiger import read_aiger
 from verifier.formats.aiger_writer import aiger_bytes
 from verifier.formats.conditions import read_condition
-from verifier.formats.examples import training_examples
+from verifier.formats.examples import read_sheet, training_examples
 from verifier.formats.files import read_source
 from verifier.formats.fixing import fixed_models
 from verifier.formats.inputs import read_input
 from verifier.formats.models import model_text
 from verifier.formats.reading import Reading
-from verifier.formats.sheets import read_sheet
 from verifier.formats.vnnlib import read_vnnlib
 
 _SECONDS = 10

@@ -74,7 +74,7 @@ class Propagation:
         return reach
 
     def _refined(self, number: int, layer: Layer, total: Range) -> Range:
-        blocks = {at: _dense(block) for at, block in self._stack.blocks[number].items()}
+        blocks = {at: dense(block) for at, block in self._stack.blocks[number].items()}
         found = self.backward({at: np.concatenate([-x, x])[None] for at, x in blocks.items()})
         lower, upper = np.split(found.upper.T, 2)
         allowance = total.error * (1 + self._slack) + self._slack * self._reach(layer)
@@ -149,6 +149,6 @@ def _dot(rows: Array, vectors: Array) -> Array:
     return (rows @ vectors[..., None])[..., 0]
 
 
-def _dense(block: Any) -> Array:
-    dense: Array = block if isinstance(block, np.ndarray) else block.toarray()
-    return dense
+def dense(block: Any) -> Array:
+    array: Array = block if isinstance(block, np.ndarray) else block.toarray()
+    return array

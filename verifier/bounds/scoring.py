@@ -18,7 +18,7 @@ from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number
 from verifier.bounds.grid import SMALL, Array, Grid, doubles, two_sum
 from verifier.bounds.layers import Stack
-from verifier.bounds.propagation import Propagation, times
+from verifier.bounds.propagation import Propagation, dense, times
 
 _ENTRIES_PER_BATCH = 2**18
 _MAX_BATCH = 2048
@@ -36,7 +36,8 @@ Sides = tuple[Score, Score]
 
 
 class Assessment(NamedTuple):
-    can_be_bad: Array
+    # Positive where the condition can be true.
+    margin: Array
     # Boxes × inputs: where a split helps most, and the direction in which the margin grows.
     blame: Array
     ascent: Array
@@ -68,9 +69,7 @@ class Scorer:
         blocks = self.stack.blocks_of(
             np.where(places < 0, places.max(axis=1, keepdims=True, initial=0), places), signs
         )
-        self._rows = {
-            at: x if isinstance(x, np.ndarray) else x.toarray() for at, x in blocks.items()
-        }
+        self._rows = {at: dense(x) for at, x in blocks.items()}
         widest = max(self.stack.widest, 1)
         per_box = max(2 * widest * widest, 2 * self._linear_count * widest, 4 * self.stack.size)
         self.batch = min(_ENTRIES_PER_BATCH // per_box + 1, _MAX_BATCH)

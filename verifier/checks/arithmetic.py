@@ -23,7 +23,7 @@ from verifier.checks.supervision import Channel, supervise
 from verifier.engines.answers import GaveUp, Safe
 from verifier.engines.combinational import Question, find, simulate, true_in_first_lane
 from verifier.engines.portfolio import EngineChoice, decide
-from verifier.errors import ToolFault
+from verifier.errors import NO_REPLAY, ToolFault
 
 # How the method begins if the program is made of the proved blocks.
 BY_LEMMAS = "lemmas"
@@ -76,7 +76,7 @@ class ArithmeticCheck:
         if isinstance(method, Incorrect):
             return method
         if self._program.attention.fixpoint:
-            bound = max(rounds or 0 for rounds in wires.rounds)
+            bound = wires.settling_time
             proof = Correct(method, bound, exact=bound == self._time)
             if proof.exact:
                 return proof
@@ -101,7 +101,7 @@ class ArithmeticCheck:
         wrong = words.equal(aig, expected, got) ^ 1
         if hits := simulate(aig, [wrong], operands.patterns, operands.lanes)[0]:
             return self._confirmed(
-                operands.given(true_in_first_lane(operands.patterns, hits)), "simulation"
+                operands.parameters.given(true_in_first_lane(operands.patterns, hits)), "simulation"
             )
         before = len(aig)
         lowering = OneHotLowering(aig, Form(self._arithmetic.system), lemmas)
@@ -116,7 +116,11 @@ class ArithmeticCheck:
             Question(aig, wrong, operands.patterns, None, bridges),
         ]
         witness = find(questions, self._choice)
-        return "miter" if witness is None else self._confirmed(operands.given(witness), "miter")
+        return (
+            "miter"
+            if witness is None
+            else self._confirmed(operands.parameters.given(witness), "miter")
+        )
 
     def _over_time(self, expected: Sequence[int] | None) -> Correct | Incorrect:
         """Asks for a run that goes wrong or is longer than any seen, until there is none."""
@@ -139,12 +143,12 @@ class ArithmeticCheck:
             if failure := self._judge(operands.parameters.decode(answer.parameters), answer.method):
                 return failure
             if self._time == bound:
-                raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+                raise ToolFault(NO_REPLAY)
 
     def _confirmed(self, given: Input, method: str) -> Incorrect:
         failure = self._judge(given, method)
         if failure is None:
-            raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+            raise ToolFault(NO_REPLAY)
         return failure
 
     def _judge(self, given: Input, method: str) -> Incorrect | None:

@@ -31,7 +31,7 @@ def assumption_of(condition: Condition, domain: Domain, count: int, source: str)
         parameters = Parameters(aig, domain, count)
         literal = lower_condition(aig, condition, parameters.symbolic().__getitem__)
         if (witness := find_quickly(aig, literal, EngineChoice.SAT)) is not None:
-            examples = [parameters.decode([int(x in witness) for x in parameters.leaves])]
+            examples = [parameters.given(witness)]
             if not condition.holds(flat(examples[0])):
                 raise ToolFault("an input that SAT found does not have the assumption")
     if not examples:

@@ -11,7 +11,7 @@ from verifier.checks.supervision import supervise
 from verifier.engines import bmc
 from verifier.engines.answers import GaveUp, Safe, Unsafe
 from verifier.engines.portfolio import EngineChoice, decide
-from verifier.errors import ToolFault
+from verifier.errors import NO_REPLAY, ToolFault
 
 _SHORTENING_SECONDS = 1.0
 _SIMULATED_GATES = 3_000_000
@@ -71,7 +71,7 @@ class CircuitCheck:
         inputs = answer.inputs or [()] * (answer.depth + 1)
         round = self._circuit.first_bad_round(Stimulus(answer.parameters, inputs))
         if round is None:
-            raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+            raise ToolFault(NO_REPLAY)
         return BadRun(answer.method, Stimulus(answer.parameters, inputs[: round + 1]))
 
 

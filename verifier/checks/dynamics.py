@@ -78,7 +78,7 @@ def _solve(name: str, system: Dynamics, query: Query, report: Report) -> Finding
 
 
 def affordable_rounds(model: Model) -> int:
-    return max(200, _REPLAY_COST // (model.round_cost + 50))
+    return max(200, _REPLAY_COST // model.step_cost)
 
 
 def replayed_start(lowered: LoweredModel, longest: Longest) -> list[Number]:

@@ -9,7 +9,7 @@ from bnlogic.circuits.transition import TransitionSystem
 from bnlogic.models.pairing import Pairing
 from verifier.checks.outcomes import Proof, Refutation, Settings
 from verifier.checks.routes import decide_pair
-from verifier.checks.supervision import Channel, Progress, supervise
+from verifier.checks.supervision import Channel, Progress, gave_up, supervise
 from verifier.engines.answers import GaveUp, Safe, Unsafe
 from verifier.engines.portfolio import EngineChoice, decide
 from verifier.errors import ToolFault
@@ -45,8 +45,7 @@ def check_equivalence(
 
     outcome = decide_pair(pairing, Settings(result.first, choice, established, progress))
     if isinstance(outcome, GaveUp):
-        notes = (*result.notes, outcome.reason)
-        return replace(result, method="every engine gave up", notes=notes), None
+        return gave_up(result, outcome), None
     result = replace(result, method=outcome.method, established=None)
     if isinstance(outcome, Proof):
         proved = replace(result, verdict=Verdict.PROVED)

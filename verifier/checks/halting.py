@@ -17,7 +17,7 @@ from verifier.checks.silence import MAX_REPLAYED_ROUNDS
 from verifier.engines.answers import GaveUp, Safe
 from verifier.engines.orbits import Ask, Cyclic, Longest, Query
 from verifier.engines.portfolio import EngineChoice, decide
-from verifier.errors import ToolFault
+from verifier.errors import NO_REPLAY, ToolFault
 
 _SAMPLED_INPUTS = 4
 _UNCONFIRMED = GaveUp("some run does not halt, but it is too long to replay or to confirm")
@@ -85,7 +85,7 @@ def _replayed(lowered: LoweredModel, finding: Cyclic | Longest) -> Fails:
     inputs = lowered.inputs(finding.parameters)
     failure = run_to_halt(lowered.model, inputs)
     if not isinstance(failure, NotHalting):
-        raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+        raise ToolFault(NO_REPLAY)
     return Fails(finding.method, inputs, failure)
 
 

@@ -18,7 +18,7 @@ from bnlogic.models.simulator import Run
 from verifier.checks.supervision import supervise
 from verifier.engines.answers import GaveUp, Safe, Unsafe
 from verifier.engines.portfolio import EngineChoice, decide
-from verifier.errors import ToolFault
+from verifier.errors import NO_REPLAY, ToolFault
 from verifier.evidence.shrinking import simplify
 
 # In the units of `Model.round_cost`.
@@ -56,7 +56,7 @@ class PropertyCheck:
         self.has_printed = model.attention.is_unconditional
 
     def run(self) -> Holds | Violation | GaveUp:
-        steps = _SAMPLING_COST // (self._model.round_cost + 50) // _SAMPLED_INPUTS
+        steps = _SAMPLING_COST // self._model.step_cost // _SAMPLED_INPUTS
         for given in self._assumption.examples[:_SAMPLED_INPUTS] if steps else ():
             if (round := self._first_bad_round(given, steps)) is not None:
                 return Violation("simulation", given, round)
@@ -64,7 +64,7 @@ class PropertyCheck:
         return found or self._by_circuit()
 
     def simplified(self, violation: Violation) -> Violation:
-        tries = _SHRINKING_COST // ((self._model.round_cost + 50) * (violation.round + 1))
+        tries = _SHRINKING_COST // (self._model.step_cost * (violation.round + 1))
 
         def attempt(given: Input) -> bool:
             nonlocal tries, violation
@@ -104,7 +104,7 @@ class PropertyCheck:
     def _replayed(self, method: str, given: Input, last: int) -> Violation:
         round = self._first_bad_round(given, last, last)
         if round is None or not self._assumption.admits(given):
-            raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+            raise ToolFault(NO_REPLAY)
         return Violation(method, given, round)
 
     def _by_numbers(self, network: Network) -> Holds | Violation | GaveUp | None:

@@ -92,7 +92,7 @@ def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     quiet = Settings(settings.first, settings.choice, progress=settings.progress)
     first = _matched(replace(pairing, left=middle, right=numbers), quiet)
     if isinstance(first, Refutation):
-        latest = max(output.round for output in first.difference.outputs if output)
+        latest = first.difference.last_round
         replay = Replay(pairing, first.difference.input, settings.first)
         difference = replay.advance(
             (latest + 2) * len(bits.model.nodes), first.difference.index + 1

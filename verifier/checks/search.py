@@ -23,7 +23,7 @@ from verifier.checks.silence import await_output
 from verifier.engines.answers import GaveUp, Safe, Unsafe
 from verifier.engines.portfolio import Portfolio, head_start
 from verifier.engines.workers import Pool
-from verifier.errors import ToolFault
+from verifier.errors import NO_REPLAY, ToolFault
 from verifier.evidence.replay import Replay
 from verifier.evidence.sampling import Sample, sample
 from verifier.results import Delay
@@ -47,7 +47,7 @@ def search(pairing: Pairing, settings: Settings) -> Outcome:
             return outcome
         if lowered.exact:
             break
-    raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+    raise ToolFault(NO_REPLAY)
 
 
 def value_caps(pairing: Pairing) -> tuple[int | None, ...]:

@@ -1,14 +1,16 @@
 """Runs a check in a process of its own, so that its limits hold whatever the check is doing."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from verifier.engines.answers import GaveUp
 from verifier.engines.workers import Pool
+from verifier.results import CheckResult
 
 T = TypeVar("T")
+R = TypeVar("R", bound=CheckResult)
 
 # Called with a few words about what the check is doing.
 Progress = Callable[[str], None]
@@ -91,6 +93,10 @@ def supervise(
             watch(most_bytes)
         pool.run(lambda: False, seconds)
     return outcome
+
+
+def gave_up(result: R, answer: GaveUp) -> R:
+    return replace(result, method="every engine gave up", notes=(*result.notes, answer.reason))
 
 
 def _work(check: Callable[[Channel[T]], T], send: Callable[[Any], None]) -> T:

@@ -6,21 +6,18 @@ are the same, and else in a window.
 
 import random
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import Aig
 from bnlogic.circuits.lower_plan import Bits, ReferenceLowering
-from bnlogic.models.attention import Attention, NodeValue
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Pairing
 from bnlogic.models.unfolding import plan_of
-from bnlogic.numbers.system import Number
 from verifier.checks.local import Windows
 from verifier.checks.outcomes import Settings
 from verifier.checks.supervision import supervise
-from verifier.engines.numeric import Batch
+from verifier.engines.numeric import LaneEvaluator
 from verifier.engines.portfolio import EngineChoice
 from verifier.engines.simulation import moved_lanes
 from verifier.evidence.replay import Difference, Replay
@@ -71,7 +68,7 @@ def sampled_difference(pairing: Pairing, first: int | None) -> Difference | None
     assert isinstance(right, Network)
     if not _round_alike(left, right) or not pairing.is_plain:
         return None
-    rng, batch = random.Random(0), Batch(left.arithmetic, _LANES)
+    rng, batch = random.Random(0), LaneEvaluator(left.arithmetic, _LANES)
     pool = [pairing.domain.sample(rng)[0] for _ in range(_DISTINCT_SAMPLES)]
     columns = [rng.choices(pool, k=_LANES) for _ in pairing.left.inputs]
     lanes = list(map(batch.lanes, columns))
@@ -145,17 +142,7 @@ def _start_and_print_alike(
         if x in left.output_cone
     ):
         return False
-    return _moved(left.attention, twin) == right.attention
-
-
-def _moved(attention: Attention, twin: dict[int, int]) -> Attention:
-    def moved(side: NodeValue | Number) -> NodeValue | Number:
-        return NodeValue(twin.get(side.node, -1)) if isinstance(side, NodeValue) else side
-
-    comparisons = (
-        replace(x, left=moved(x.left), right=moved(x.right)) for x in attention.comparisons
-    )
-    return replace(attention, comparisons=tuple(comparisons))
+    return left.attention.moved(lambda x: twin.get(x, -1)) == right.attention
 
 
 def _all_stay_equal(

@@ -178,4 +178,4 @@ def _by_circuit(query: Query, choice: EngineChoice, _: object = None) -> Decided
     witness, method = find([Question(aig, literal, patterns, ())], choice), "bit-blasting"
     if witness is None:
         return Decided(method)
-    return Decided(method, flat(parameters.decode([int(x in witness) for x in parameters.leaves])))
+    return Decided(method, flat(parameters.given(witness)))

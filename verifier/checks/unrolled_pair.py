@@ -12,7 +12,7 @@ from verifier.checks.assumptions import assumption_of
 from verifier.checks.outcomes import Outcome, Proof, Refutation, Settings
 from verifier.checks.unrolled import decide_query
 from verifier.engines.answers import GaveUp
-from verifier.errors import ToolFault
+from verifier.errors import NO_REPLAY, ToolFault
 from verifier.evidence.replay import Replay
 from verifier.evidence.sampling import Sample
 from verifier.results import Delay
@@ -66,7 +66,7 @@ def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
     steps = max(*rounds[0], *rounds[1]) + 1
     replay = Replay(pairing, tuple((real(x),) for x in found.bad), settings.first).advance(steps)
     if replay.difference is None:
-        raise ToolFault("an engine's counterexample does not replay in the plain simulator")
+        raise ToolFault(NO_REPLAY)
     return Refutation(found.method, replay.difference)
 
 

@@ -8,7 +8,8 @@ from typing import TextIO
 
 from verifier.cli.outcome import inert, under_github
 from verifier.errors import InputError
-from verifier.reports.suite import annotation, annotations, check_line, step_summary
+from verifier.reports.github import annotation, annotations, step_summary
+from verifier.reports.suite import check_line
 from verifier.results import SpecOutcome, SuiteResult
 
 

@@ -22,7 +22,7 @@ fix_option = click.option(
     multiple=True,
     callback=lambda _, __, values: ",".join(values),
     metavar="X=0,...",
-    help="Give variables a constant rule and initial value.",
+    help="Hold variables constant, as in a knock-out.",
 )
 assume_option = click.option(
     "--assume",

@@ -7,7 +7,7 @@ import re
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import click
 
@@ -18,8 +18,8 @@ INTERRUPTED = 128 + signal.SIGINT
 _CLOSED_PIPE = 141
 
 
-def execute(group: click.Group, arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def execute(group: click.Group) -> int:
+    arguments = sys.argv[1:]
     prepare_process()
     # Known before the parser has run, since a usage error is reported as JSON too.
     as_json = "--json" in arguments

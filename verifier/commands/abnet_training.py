@@ -19,9 +19,8 @@ from verifier.abnet.training import EpochReport, Recipe, Rows, Trained, score, t
 from verifier.commands.extras import PathSpec
 from verifier.errors import InputError
 from verifier.formats.abnet_model import Origin, StoredModel, model_json
-from verifier.formats.examples import Items, training_examples
+from verifier.formats.examples import Items, read_sheet, training_examples
 from verifier.formats.files import check_outputs, read_bytes, write_atomically
-from verifier.formats.sheets import read_sheet
 from verifier.results import AbnetCandidate, AbnetTrainResult
 
 T = TypeVar("T")

@@ -20,12 +20,11 @@ from verifier.commands.options import engine_choice, run_check
 from verifier.commands.writing import read_back
 from verifier.errors import InputError, ToolFault
 from verifier.formats.abnet_model import StoredModel, read_model
-from verifier.formats.examples import examples_for
+from verifier.formats.examples import examples_for, read_sheet
 from verifier.formats.files import check_outputs, write_atomically
 from verifier.formats.models import extension, model_text, rule_text
 from verifier.formats.names import nameable, quoted
-from verifier.formats.operations import SystemSpec, system_of
-from verifier.formats.sheets import read_sheet
+from verifier.formats.systems import SystemSpec, system_of
 from verifier.results import AbnetExportResult, AbnetPredictResult, EquivResult, Verdict
 
 # With more features than this, a rule's comment does not spell out its bits.

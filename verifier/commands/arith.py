@@ -12,11 +12,10 @@ from verifier.checks.arithmetic import BY_LEMMAS, ArithmeticCheck, Correct, Inco
 from verifier.checks.lemmas import Lemmas
 from verifier.checks.reference import prove_reference
 from verifier.checks.supervision import Channel, Progress
-from verifier.commands.extras import CERTIFICATE, EXPORT, OUTPUT, Extras, PathSpec
+from verifier.commands.extras import OUTPUT, Extras, PathSpec
 from verifier.commands.limits import Limits, MemorySpec
-from verifier.commands.options import engine_choice, run_check, show_runs
+from verifier.commands.options import engine_choice, run_check, show_runs, without_certificate
 from verifier.commands.writing import check_size, read_back
-from verifier.engines.answers import GaveUp
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError, ToolFault
 from verifier.evidence.operands import counterexample, shown_run
@@ -103,8 +102,7 @@ def _load_program(path: str, notes: list[str]) -> Program:
 def _check(blank: ArithResult, job: _Job, channel: Channel[ArithResult]) -> ArithResult:
     task, emits = job.task, job.extras.output is not None
     if blank.reference and job.choice:
-        for kind in (CERTIFICATE, EXPORT):
-            channel.attach(kind, GaveUp("the proof of the reference circuit cannot be stored"))
+        without_certificate("the proof of the reference circuit cannot be stored", channel)
         operation = task.plan.steps[0].operation
         method = prove_reference(operation, task.arithmetic, job.choice, channel.progress)
         return replace(blank, verdict=Verdict.PROVED, method=method)
@@ -161,7 +159,7 @@ def _proved(
     # Where the program's shape bounds its time, the export does not have to wait for a verdict.
     wires = resting_wires(program) if extras.export else None
     if wires is not None:
-        store(max(rounds or 0 for rounds in wires.rounds), None)
+        store(wires.settling_time, None)
     check = ArithmeticCheck(program, task.plan, task.arithmetic, task.form, choice)
     lemmas = Lemmas(task.arithmetic, choice, channel.progress)
     outcome = check.run(lemmas, lambda proof: channel.publish(finished(proof)))

@@ -7,7 +7,7 @@ from bnlogic.circuits.sequential import Sequential, Signals, Stimulus, circuit_o
 from bnlogic.models.base import Model
 from bnlogic.models.program import Program
 from verifier.checks.circuits import BadRun, CircuitCheck
-from verifier.checks.supervision import Channel
+from verifier.checks.supervision import Channel, gave_up
 from verifier.commands.extras import OUTPUT, VCD, WITNESS, Extras
 from verifier.commands.options import without_certificate
 from verifier.engines.answers import GaveUp, Safe
@@ -61,7 +61,7 @@ def prove_circuit(
     check = CircuitCheck(circuit, choice)
     outcome = check.run(established)
     if isinstance(outcome, GaveUp):
-        return replace(result, method="every engine gave up", notes=(*notes, outcome.reason))
+        return gave_up(result, outcome)
     if isinstance(outcome, Safe):
         result = replace(blank, verdict=Verdict.PROVED, method=outcome.method)
         channel.publish(result, {WITNESS: status_text(circuit, proved=True)})
@@ -187,7 +187,7 @@ def write_circuit(
     without_certificate("there is none for an AIGER file", channel)
     answer = decide(miter(circuit, read_aiger(draft.right, data, [])), choice)
     if isinstance(answer, GaveUp):
-        return replace(draft, method="every engine gave up", notes=(*draft.notes, answer.reason))
+        return gave_up(draft, answer)
     if not isinstance(answer, Safe):
         raise ToolFault("the AIGER file is wrong, and was not written")
     return replace(

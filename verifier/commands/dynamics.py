@@ -15,11 +15,11 @@ from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
 from verifier.checks.dynamics import Established, Orbit, answer, replayed_orbit, replayed_start
 from verifier.checks.halting import Fails, Halts, check_halting
-from verifier.checks.supervision import Channel, Progress
+from verifier.checks.supervision import Channel, Progress, gave_up
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import (
-    arithmetic_of,
+    as_read,
     engine_choice,
     run_check,
     show_runs,
@@ -32,8 +32,9 @@ from verifier.errors import InputError
 from verifier.evidence.display import ROUNDS_AFTER, ShownRun, run_arguments
 from verifier.formats.files import write_atomically
 from verifier.formats.fixing import FixSpec
-from verifier.formats.operations import SystemSpec
+from verifier.formats.models import extension
 from verifier.formats.reading import Reading
+from verifier.formats.systems import SystemSpec
 from verifier.formats.table import csv_text
 from verifier.results import (
     Attractor,
@@ -203,6 +204,8 @@ def _listing_extras(
 ) -> Extras:
     if not 0 <= limit <= MAX_LIMIT:
         raise InputError(f"--limit is from 0 to {MAX_LIMIT:,}")
+    if csv is not None and extension(os.fspath(csv)) in (".xlsx", ".xls", ".ods"):
+        raise InputError("--csv writes text, which a spreadsheet opens if its name ends in .csv")
     return Extras.of([file], output=csv, report=report)
 
 
@@ -217,8 +220,8 @@ def _with_csv(
         return result
     cells = ([*labels, *map(exact_text, state.values())] for labels, state in rows)
     write_atomically(os.fspath(path), csv_text([*titles, *result.variables], cells))
-    note = f"{os.fspath(path)} has only the states that --limit allows"
-    return replace(result, notes=result.notes + (note,) * truncated)
+    extent = "only the listed states; raise --limit for more" if truncated else "every state"
+    return replace(result, notes=(*result.notes, f"{os.fspath(path)} has {extent}"))
 
 
 def _run(
@@ -247,11 +250,10 @@ def _check(
     (model,) = reading.load([result.file], notes)
     model = from_any_state(model) if result.all_states else model
     result = blank = replace(
-        result,
+        as_read(result, [model]),
         notes=tuple(notes),
         variables=model.names,
         start_count=_start_count(model),
-        arithmetic=arithmetic_of([model]),
     )
     channel.publish(result)
 
@@ -268,7 +270,7 @@ def _check(
 
     outcome = question(blank, _Job(model, choice, established, extras, channel))
     if isinstance(outcome, GaveUp):
-        return replace(result, method="every engine gave up", notes=(*result.notes, outcome.reason))
+        return gave_up(result, outcome)
     return outcome
 
 

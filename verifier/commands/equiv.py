@@ -15,7 +15,7 @@ from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import (
-    arithmetic_of,
+    as_read,
     engine_choice,
     run_check,
     show_runs,
@@ -28,8 +28,8 @@ from verifier.evidence.replay import Difference
 from verifier.formats.conditions import read_condition
 from verifier.formats.fixing import FixSpec
 from verifier.formats.inputs import Given, number_of
-from verifier.formats.operations import SystemSpec
 from verifier.formats.reading import Reading
+from verifier.formats.systems import SystemSpec
 from verifier.results import EquivResult, Verdict
 
 R = TypeVar("R", bound=EquivResult)
@@ -118,7 +118,7 @@ class PairCheck:
             channel.progress(stage or "proving")
 
         started = replace(started, kind=pairing.kind.value, notes=started.notes + pairing.notes)
-        started = replace(started, arithmetic=arithmetic_of([left, right]))
+        started = as_read(started, [left, right])
         publish(started)
         store = None
         if not pairing.is_plain:

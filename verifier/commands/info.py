@@ -12,8 +12,8 @@ from verifier.errors import InputError
 from verifier.formats.files import check_writable, write_atomically
 from verifier.formats.fixing import FixSpec
 from verifier.formats.models import attention_line, extension, is_aiger
-from verifier.formats.operations import SystemSpec
 from verifier.formats.reading import Reading
+from verifier.formats.systems import SystemSpec
 from verifier.results import InfoResult
 
 

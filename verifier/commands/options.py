@@ -63,10 +63,17 @@ def without_certificate(reason: str, channel: Channel[Any]) -> None:
         channel.attach(kind, GaveUp(reason))
 
 
-def arithmetic_of(models: Sequence[Model]) -> str | None:
+def as_read(result: R, models: Sequence[Model]) -> R:
+    """With all that makes its claim differ from one about the plain files."""
+
     def of(network: Network) -> str:
         operators = " and ".join(network.approximated)
         return f"{network.arithmetic}{f', with {operators} approximated' if operators else ''}"
 
-    networks = (model for model in models if isinstance(model, Network))
-    return ", against ".join(dict.fromkeys(map(of, networks))) or None
+    networks = [model for model in models if isinstance(model, Network)]
+    return replace(
+        result,
+        arithmetic=", against ".join(dict.fromkeys(map(of, networks))) or None,
+        fix={name: value for model in models for name, value in model.fixed.items()},
+        rounded=tuple(dict.fromkeys(x.source for x in networks if "--system" in x.flags)),
+    )

@@ -10,11 +10,11 @@ from bnlogic.models.conditions import Condition, all_of
 from bnlogic.models.network import Network
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.properties import Holds, PropertyCheck, Violation
-from verifier.checks.supervision import Channel, Progress
+from verifier.checks.supervision import Channel, Progress, gave_up
 from verifier.commands.circuits import prove_circuit
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.limits import Limits, MemorySpec
-from verifier.commands.options import arithmetic_of, engine_choice, run_check, show_runs
+from verifier.commands.options import as_read, engine_choice, run_check, show_runs
 from verifier.engines.portfolio import EngineChoice
 from verifier.errors import InputError
 from verifier.evidence import violations
@@ -22,8 +22,8 @@ from verifier.formats.conditions import read_condition
 from verifier.formats.files import read_source
 from verifier.formats.fixing import FixSpec
 from verifier.formats.models import is_aiger
-from verifier.formats.operations import SystemSpec
 from verifier.formats.reading import Reading
+from verifier.formats.systems import SystemSpec
 from verifier.formats.vnnlib import read_vnnlib
 from verifier.results import ProveResult, Verdict
 
@@ -87,7 +87,7 @@ class _Job:
         (model,) = self.reading.load([result.file], notes)
         inputs, always = _conditions(result, model, notes)
         assumption = assumption_of(inputs, *start_domain(model), result.property or "--assume")
-        result = blank = replace(result, notes=tuple(notes), arithmetic=arithmetic_of([model]))
+        result = blank = as_read(replace(result, notes=tuple(notes)), [model])
         channel.publish(result)
 
         def established(statement: str) -> None:
@@ -102,7 +102,7 @@ class _Job:
                 replace(blank, verdict=Verdict.PROVED, method=outcome.method), check, channel
             )
         if not isinstance(outcome, Violation):
-            return replace(result, method="every engine gave up", notes=(*notes, outcome.reason))
+            return gave_up(result, outcome)
         result = replace(blank, verdict=Verdict.REFUTED, method=outcome.method)
         example = violations.counterexample(model, always, outcome.input, outcome.round)
         channel.publish(replace(result, counterexample=example))

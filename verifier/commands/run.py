@@ -18,8 +18,8 @@ from verifier.formats.fixing import FixSpec
 from verifier.formats.inputs import InputSpec, read_input
 from verifier.formats.models import is_aiger, is_onnx
 from verifier.formats.names import quoted
-from verifier.formats.operations import SystemSpec
 from verifier.formats.reading import Reading
+from verifier.formats.systems import SystemSpec
 from verifier.results import Output, RunResult
 
 MAX_VALUES = 10**8
@@ -70,6 +70,8 @@ def run(
         if output is None:
             break
         found.append(Output(output.round, output_values(model, output.values)))
+    if not found and rounds is None and outputs is None and not simulation.silent:
+        notes.append(f"the run stops at round {usual}; --outputs 1 goes on to the first output")
     last = simulation.round if last is None else last
     states = _states(model, inputs, last) if trace else []
     if vcd is not None:

@@ -19,7 +19,7 @@ from verifier.checks.supervision import Channel, Progress
 from verifier.commands.equiv import PairCheck
 from verifier.commands.extras import OUTPUT, Extras, PathSpec
 from verifier.commands.limits import Limits, MemorySpec
-from verifier.commands.options import arithmetic_of, engine_choice, run_check
+from verifier.commands.options import as_read, engine_choice, run_check
 from verifier.commands.writing import check_size, read_back
 from verifier.errors import InputError, ToolFault
 from verifier.formats.bnet import write_bnet
@@ -92,7 +92,7 @@ def _check(
 
         if isinstance(original, Program) and (reading.system or activation):
             raise InputError(_ONLY_FOR_NETWORKS)
-        draft = replace(blank, notes=tuple(notes))
+        draft = as_read(replace(blank, notes=tuple(notes)), [original])
         return write_circuit(original, draft, proof.choice if proof else None, channel)
     translated, comment = _translated(original, blank.right, reading.system, activation)
     schedule = translated.attention.schedule
@@ -104,9 +104,8 @@ def _check(
     else:
         text = model_text(translated, comment)
     draft = replace(
-        blank,
+        as_read(blank, [original, translated]),
         notes=tuple(notes),
-        arithmetic=arithmetic_of([original, translated]),
         size=translated.size if isinstance(translated, Program) else None,
         nodes=len(translated.nodes) if isinstance(translated, Network) else None,
     )
@@ -143,8 +142,12 @@ def _translated(
     """The model to write, and the comment at its top."""
     to_network = extension(output) == ".nn"
     if isinstance(model, Network) and model.arithmetic.is_ieee and (activation or not to_network):
-        message = f"{model.numbers} has no one-hot form, so this needs --system P,Q,B"
-        raise InputError(message, model.source)
+        raise InputError(
+            f"{model.numbers} has no one-hot form, so this needs --system P,Q,B: the digits of the "
+            "fraction, those of the exponent, and the base. Nearest to float32 is 24,7,2, and to "
+            "float16 11,4,2",
+            model.source,
+        )
     if isinstance(model, Network) and (
         activation if to_network else system in (None, model.system)
     ):

@@ -1,1 +1,1 @@
-"""Decision procedures for transition systems, one module an algorithm, and their portfolio."""
+"""Decision procedures, one module an algorithm, and their portfolio."""

@@ -33,8 +33,8 @@ _EFFORT_BEFORE_SPLITTING = 4 * 10**8
 _EFFORT_BEFORE_SETTLING = 3 * 10**7
 _FEWEST_CONFLICTS, _MOST_CONFLICTS = 300, 50_000
 _FUNNEL_ROUND = 20
-_FUNNEL_STATES = 20_000
-_FUNNEL_LANES = 256
+_MAX_DISTINCT_VALUES = 20_000
+_LANES_PER_WITNESS = 256
 
 # The values of the held latches on which a question has been split.
 _Cube = dict[int, int]
@@ -186,22 +186,22 @@ class _Search:
 
     def _follow_one_for_each(self, literals: list[int]) -> bool:
         """One run for each value that the literals can have. False if those are many."""
-        solver, mask = Solver(self._aig), (1 << _FUNNEL_LANES) - 1
+        solver, mask = Solver(self._aig), (1 << _LANES_PER_WITNESS) - 1
         variables = list(map(solver.encode, literals))
         circuit = Circuit(self._aig, self._parameters, literals)
         settings: dict[str, str] = {}
         while solver.solve([]):
-            parameters = around(setting_of(solver, self._parameters), _FUNNEL_LANES, self._rng)
-            values = lanes_of(circuit.evaluate(parameters, mask), _FUNNEL_LANES)
-            rows = zip(values, lanes_of(parameters, _FUNNEL_LANES), strict=True)
+            parameters = around(setting_of(solver, self._parameters), _LANES_PER_WITNESS, self._rng)
+            values = lanes_of(circuit.evaluate(parameters, mask), _LANES_PER_WITNESS)
+            rows = zip(values, lanes_of(parameters, _LANES_PER_WITNESS), strict=True)
             fresh = {row: setting for row, setting in rows if row not in settings}
             for row in fresh:
                 solver.add_clause(
                     [-x if bit == "1" else x for x, bit in zip(variables, row, strict=True)]
                 )
             settings |= fresh
-            mostly_new = 2 * len(fresh) > _FUNNEL_LANES
-            if len(settings) > (_FUNNEL_STATES // 10 if mostly_new else _FUNNEL_STATES):
+            mostly_new = 2 * len(fresh) > _LANES_PER_WITNESS
+            if len(settings) > (_MAX_DISTINCT_VALUES // 10 if mostly_new else _MAX_DISTINCT_VALUES):
                 return False
             if not variables:
                 break

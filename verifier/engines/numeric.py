@@ -19,7 +19,7 @@ from bnlogic.numbers.system import Number
 Lanes = tuple[int, ...]
 
 
-class Batch(Lowering):
+class LaneEvaluator(Lowering):
     """Runs of networks with one arithmetic. A rule that meets the same operands again, in a later
     round or in another network, is not evaluated again.
     """

@@ -1,1 +1,1 @@
-"""Evidence for a verdict, worked out by the plain simulator alone."""
+"""Replaying, shrinking and explaining counterexamples, with no solver."""

@@ -35,7 +35,7 @@ def locate(
     where = f"the two part at node {quoted(network.names[node])}" + f" in round {round}" * bool(
         round
     )
-    operation, sentence = None, "its operations match, but not the way in which it is stored"
+    operation, sentence = None, "the program has all its operations, but stores another result"
     if step is not None:
         operation = step_names(plan)[step]
         sentence = f"the program has something else for operation {operation}"
@@ -61,7 +61,7 @@ def _first_to_part(
         return None
     circuit = Circuit(overlay.aig, leaves, list(suspects.values()))
     run = Run(network, overlay.network_side.own_inputs(difference.input))
-    last = max(output.round for output in difference.outputs if output)
+    last = difference.last_round
     while run.round < min(last, _ROUNDS_FOLLOWED) and run.period is None:
         bits = {
             leaf: bit

@@ -83,7 +83,7 @@ def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
 
 def shown_runs(pairing: Pairing, difference: Difference, causes: Sequence[Cause]) -> list[ShownRun]:
     position, runs = _differing_positions(pairing, difference)[0], []
-    latest = max(output.round for output in difference.outputs if output)
+    latest = difference.last_round
     for index, (side, output) in enumerate(zip(pairing.sides, difference.outputs, strict=True)):
         model, lines = side.model, {x.line for x in causes if x.file == side.model.source}
         focus: int | None = _differing_variable(pairing, difference, index, position)

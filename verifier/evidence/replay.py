@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bnlogic.circuits.alignment import RoundPair, round_ratio
 from bnlogic.models.attention import Every
+from bnlogic.models.base import STEP_OVERHEAD
 from bnlogic.models.domains import Input
 from bnlogic.models.pairing import Pairing
 from bnlogic.models.simulator import Output, Run
@@ -21,12 +22,16 @@ class Difference:
     outputs: tuple[Output | None, Output | None]
     replayed: bool = True
 
+    @property
+    def last_round(self) -> int:
+        return max(output.round for output in self.outputs if output)
+
 
 def steps_within(pairing: Pairing, seconds: float) -> int:
     """About how many rounds of both sides fit into that time. It depends on the models alone, so
     that what is done within such a budget is the same on every machine.
     """
-    cost = sum(side.model.round_cost + 50 for side in pairing.sides)
+    cost = sum(side.model.step_cost for side in pairing.sides)
     return int(seconds * 1e7 / cost)
 
 
@@ -61,7 +66,8 @@ class Replay:
     def seconds(self) -> float:
         """About the time taken so far. Like `steps_within`, it does not depend on the machine."""
         costs = (
-            x.firings * x.model.round_cost / len(x.state) + 50 * x.steps_taken for x in self.runs
+            x.firings * x.model.round_cost / len(x.state) + STEP_OVERHEAD * x.steps_taken
+            for x in self.runs
         )
         return (200 + sum(costs)) / 1e7
 

@@ -53,7 +53,7 @@ def sample_rounds(
 
 def sample_network(pairing: Pairing, side: Side, period: int, phase: int) -> Sample:
     """From one side alone, given a proof that the other prints its round n in n·period + phase."""
-    result, budget = Sample(), max(_ROUNDS_ALONE, 10**6 // (side.model.round_cost + 50))
+    result, budget = Sample(), max(_ROUNDS_ALONE, 10**6 // side.model.step_cost)
     for given in islice(_random_inputs(pairing), _SAMPLED_INPUTS):
         run = Run(side.model, side.own_inputs(given))
         for _ in range(2):

@@ -13,8 +13,7 @@ _LEAST_ROUNDS = 10
 def shrink(pairing: Pairing, difference: Difference) -> Difference:
     # Most rules of a large program are idle in most rounds, so the work done is counted.
     budget = _SECONDS if steps_within(pairing, _SECONDS) > _LEAST_ROUNDS else 0.0
-    last_round = max(output.round for output in difference.outputs if output)
-    horizon = 4 * last_round + 256
+    horizon = 4 * difference.last_round + 256
 
     def attempt(given: Input) -> bool:
         nonlocal budget, difference

@@ -8,6 +8,10 @@ import numpy as np
 from verifier.abnet.aggregation import Array
 from verifier.errors import InputError
 from verifier.formats.abnet_model import Columns
+from verifier.formats.csv_sheet import read_csv
+from verifier.formats.files import read_bytes
+from verifier.formats.image_sheet import ImageSheet
+from verifier.formats.models import extension
 from verifier.formats.names import suggestion
 from verifier.formats.scanner import shown
 from verifier.formats.sheets import MISSING, Sheet, number_in
@@ -16,6 +20,11 @@ from verifier.formats.sheets import MISSING, Sheet, number_in
 Items = str | Sequence[str | int]
 
 _LISTED = 12
+
+
+def read_sheet(path: str, notes: list[str]) -> Sheet:
+    data = read_bytes(path)
+    return ImageSheet(path, data) if extension(path) == ".npz" else read_csv(path, data, notes)
 
 
 def training_examples(

@@ -76,7 +76,8 @@ def named_items(text: str) -> dict[str, str]:
     named: dict[str, str] = {}
     for name, value in _split(text):
         if name is None:
-            raise InputError(f"{shown(value.strip())} has no name; write NAME=VALUE for each")
+            lacking = "value" if value.strip()[:1].isalpha() else "name"
+            raise InputError(f"{shown(value.strip())} has no {lacking}; write NAME=VALUE for each")
         if name in named:
             raise InputError(f"{shown(name)} is given twice")
         named[unicodedata.normalize("NFC", name)] = value
@@ -90,8 +91,9 @@ def _in_order(
         if len(given) != len(names):
             listed = ", ".join(names[:8] + ["..."] * (len(names) > 8))
             wanted = f"takes {len(names)} ({listed})" if names else "takes none"
+            hint = "; put commas between them" * any(" " in str(x).strip() for x in given)
             count = f"{len(given)} value{'' if len(given) == 1 else 's'}"
-            raise InputError(f"{count} given, but {model.source} {wanted}")
+            raise InputError(f"{count} given, but {model.source} {wanted}{hint}")
         return given
     for name in given.keys() - set(names):
         raise InputError(

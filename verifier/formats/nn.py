@@ -1,12 +1,11 @@
 """Reads the .nn format: a network over a floating-point system."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from bnlogic.models.activation import BUILT_IN, MAX_POWER, Activation, Piece, Polynomial
-from bnlogic.models.attention import Attention, Comparison, NodeValue
+from bnlogic.models.attention import Attention
 from bnlogic.models.network import Network, Node
 from bnlogic.models.neuron import Arithmetic, Neuron, SumOrder
 from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem, is_finite, real
@@ -98,7 +97,7 @@ class _NetworkReader(Reader):
             ),
             initial=self.final_initial(position),
             printed=self.final_printed(position),
-            attention=_renumbered(self.attention, position),
+            attention=self.attention.moved(position.__getitem__),
             source=self.source.name,
             lines=list(self.names.rule_lines.values()),
         )
@@ -269,14 +268,3 @@ def _sum_hint(statement: Statement) -> str:
     if token == "(":
         return "a sum has no brackets inside; give the inner part a node of its own"
     return "that belongs in a program's file (.bnl)" if token in ("&", "|") else ""
-
-
-def _renumbered(attention: Attention, position: Mapping[int, int]) -> Attention:
-    def moved(side: NodeValue | Number) -> NodeValue | Number:
-        return NodeValue(position[side.node]) if isinstance(side, NodeValue) else side
-
-    comparisons = (
-        Comparison(moved(each.left), each.relation, moved(each.right))
-        for each in attention.comparisons
-    )
-    return replace(attention, comparisons=tuple(comparisons))

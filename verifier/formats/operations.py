@@ -6,15 +6,14 @@ from bnlogic.models.neuron import Arithmetic, Neuron
 from bnlogic.models.operations import Add, Multiply, Normalise, Plan
 from bnlogic.models.program import Program
 from bnlogic.numbers.forms import Form
-from bnlogic.numbers.ieee import FORMATS, AnySystem
 from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import System
 from verifier.errors import InputError
 from verifier.formats.nn import read_function
+from verifier.formats.systems import SystemSpec, system_of, wholes
 
 OPERATIONS = ("add", "mul", "normalize", "activation")
 
-SystemSpec = str | tuple[int, int, int]
 RawSpec = str | tuple[int, int]
 
 
@@ -58,30 +57,6 @@ def read_task(
     return Task(plan, arithmetic, form)
 
 
-def _wholes(given: str | tuple[int, ...], count: int, complaint: str) -> list[int]:
-    parts = given.strip("() ").replace(",", " ").split() if isinstance(given, str) else given
-    if len(parts) != count or not all(str(x).isdecimal() and len(str(x)) < 100 for x in parts):
-        raise InputError(complaint)
-    return list(map(int, parts))
-
-
-def any_system_of(system: SystemSpec) -> AnySystem:
-    if isinstance(system, str) and system.strip()[:1].isalpha():
-        if (name := system.strip().lower()) not in FORMATS:
-            raise InputError(f"--system is P,Q,BASE, or one of {', '.join(FORMATS)}")
-        return FORMATS[name]
-    return system_of(system)
-
-
-def system_of(system: SystemSpec) -> System:
-    try:
-        return System(
-            *_wholes(system, 3, "--system is three whole numbers, P,Q,BASE, such as 4,2,2")
-        )
-    except ValueError as error:
-        raise InputError(f"--system: {error}") from None
-
-
 def _form(
     operation: str,
     system: SystemSpec | None,
@@ -96,7 +71,7 @@ def _form(
         return Form(numbers)
     p, q = (declared and declared.raw) or (2 * numbers.p + 1, numbers.q + 1)
     if raw is not None:
-        p, q = _wholes(raw, 2, "--raw is two whole numbers, P,Q, such as 9,3")
+        p, q = wholes(raw, 2, "--raw is two whole numbers, P,Q, such as 9,3")
     try:
         return Form(numbers, (p, q))
     except ValueError as error:

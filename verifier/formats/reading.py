@@ -15,7 +15,7 @@ from verifier.errors import InputError
 from verifier.formats.fixing import FixSpec, fixed_models
 from verifier.formats.models import is_onnx, load
 from verifier.formats.nn import constant_of
-from verifier.formats.operations import SystemSpec, any_system_of
+from verifier.formats.systems import SystemSpec, any_system_of
 
 
 @dataclass(frozen=True)

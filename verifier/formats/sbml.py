@@ -134,7 +134,7 @@ class _Reader:
         message = (
             f"{shown(name)} has levels up to {level}, and multi-valued models are not supported"
         )
-        return self._error(f"{message}; booleanise it first", element)
+        return self._error(f"{message}; booleanise it first, as bioLQM can", element)
 
     def _variable(self, name: str, element: Any) -> int:
         if name not in self._position:

@@ -55,7 +55,7 @@ def read_vnnlib(source: Source, network: Network) -> tuple[Condition, Condition]
     unsafe = all_of(reader.condition(each.code) for each in asserted if each.has_output)
     count = len(network.inputs)
     for node in (network.inputs[at] for at in unsafe.variables if at < count):
-        if not network.holds(node):
+        if not network.keeps_value(node):
             message = (
                 f"{shown(network.names[node])} is tied to an output, so it must keep its value"
             )

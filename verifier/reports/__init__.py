@@ -1,1 +1,1 @@
-"""Results as terminal text and as JSON."""
+"""Results as terminal text, JSON, JUnit and HTML."""

@@ -10,6 +10,7 @@ from verifier.reports.layout import (
     counted,
     method_lines,
     note_lines,
+    subject,
     table,
     text,
 )
@@ -43,7 +44,7 @@ def dynamics_lines(result: DynamicsResult) -> Iterator[str]:
         yield f"  slowest  {_start(result.witness)}"
     if isinstance(result, FixedPointsResult) and result.states:
         yield ""
-        yield from _states("fixed point", range(1, len(result.states) + 1), result.states)
+        yield from _states("fixed point", 1, result.states, result.truncated)
     if isinstance(result, AttractorsResult):
         yield from _attractors(result)
     if isinstance(result, FixedPointsResult | AttractorsResult) and result.truncated:
@@ -53,7 +54,7 @@ def dynamics_lines(result: DynamicsResult) -> Iterator[str]:
 
 
 def _claim(result: DynamicsResult) -> str:
-    file, known = result.file, result.verdict is not Verdict.UNKNOWN
+    file, known = subject(result, result.file), result.verdict is not Verdict.UNKNOWN
     if isinstance(result, HaltingResult):
         if result.time is not None:
             return f"{file} halts, within {counted(result.time, 'round')}"
@@ -93,13 +94,15 @@ def _attractors(result: AttractorsResult) -> Iterator[str]:
         basin = "" if each.basin is None else f", reached from {counted(each.basin, 'start state')}"
         yield ""
         yield f"  attractor {number}: period {each.period:,}{basin}"
-        yield from _states("round", range(len(each.states)), each.states)
+        yield from _states("round", 0, each.states, each.truncated)
 
 
 def _states(
-    title: str, labels: Sequence[int], states: Sequence[Mapping[str, Value]]
+    title: str, first: int, states: Sequence[Mapping[str, Value]], truncated: bool
 ) -> Iterator[str]:
     """Variables against states. Those that are the same in all are gathered by their value."""
+    labels = range(first, first + len(states))
+    extent = "" if len(states) == 1 else "in all these " if truncated else "always "
     rows, steady = [[title, *map(str, labels)]], dict[str, list[str]]()
     for name in states[0]:
         values = [text(state[name]) for state in states]
@@ -110,7 +113,7 @@ def _states(
     if len(rows) > 1:
         yield from (f"    {row}" for row in table(rows, " "))
     for value, names in sorted(steady.items()):
-        line = f"    {'always ' * (len(states) > 1)}{value}:"
+        line = f"    {extent}{value}:"
         for name in names:
             if len(line) + len(name) >= _WIDTH and line.strip():
                 yield line

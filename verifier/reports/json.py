@@ -89,6 +89,8 @@ def _check(result: CheckResult) -> dict[str, Any]:
         "established": result.established,
         "certificate": result.certificate,
         "arithmetic": result.arithmetic,
+        "fix": _state(result.fix),
+        "rounded": result.rounded,
     }
 
 

@@ -38,7 +38,13 @@ def table(rows: list[list[str]], gap: str = "  ") -> Iterator[str]:
         yield gap.join(x + " " * (width - columns(x)) for x, width in zip(row, widths, strict=True))
 
 
+def subject(result: CheckResult, file: str) -> str:
+    return file + " (rounded)" * (file in result.rounded)
+
+
 def method_lines(result: CheckResult) -> Iterator[str]:
+    if result.fix:
+        yield f"  fixed    {assignments(result.fix.items())}"
     if result.arithmetic is not None:
         yield f"  numbers  {result.arithmetic}"
     if result.verdict is Verdict.PROVED:

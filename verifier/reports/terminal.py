@@ -22,6 +22,7 @@ from verifier.reports.layout import (
     method_lines,
     note_lines,
     printable,
+    subject,
     table,
     text,
 )
@@ -128,7 +129,8 @@ def _(result: InfoResult) -> Iterator[str]:
 
 @lines.register
 def _(result: EquivResult) -> Iterator[str]:
-    files, sense = f"{result.left} and {result.right}", SENSES.get(result.kind or "", "")
+    files = f"{subject(result, result.left)} and {subject(result, result.right)}"
+    sense = SENSES.get(result.kind or "", "")
     claim = f"are equivalent{sense}"
     if result.first is not None:
         claim = f"agree{sense} on the first {result.first} output{'' if result.first == 1 else 's'}"
@@ -159,14 +161,14 @@ def _(result: EquivResult) -> Iterator[str]:
 
 @lines.register
 def _(result: ArithResult) -> Iterator[str]:
-    subject = "the reference circuit" if result.reference else result.file or "the one-hot program"
+    what = "the reference circuit" if result.reference else result.file or "the one-hot program"
     verb = _VERBS[result.operation]
     where = "in ({},{},{}), rounding {}".format(*result.system, result.rounding)
     yield {
-        Verdict.PROVED: f"PROVED  {subject} {verb} correctly {where}",
-        Verdict.REFUTED: f"REFUTED  {subject} {verb} wrongly {where}",
-        Verdict.UNKNOWN: f"UNKNOWN  whether {subject} {verb} correctly {where}",
-        None: f"NOT PROVED  whether {subject} {verb} correctly {where} was not checked",
+        Verdict.PROVED: f"PROVED  {what} {verb} correctly {where}",
+        Verdict.REFUTED: f"REFUTED  {what} {verb} wrongly {where}",
+        Verdict.UNKNOWN: f"UNKNOWN  whether {what} {verb} correctly {where}",
+        None: f"NOT PROVED  whether {what} {verb} correctly {where} was not checked",
     }[result.verdict]
     yield ""
     if result.counterexample is not None:
@@ -196,10 +198,11 @@ def _(result: ProveResult) -> Iterator[str]:
         if result.property
         else f"does not always have {excerpt(result.always or '')}"
     )
+    file = subject(result, result.file)
     yield {
-        Verdict.PROVED: f"PROVED  {result.file} {claim}",
-        Verdict.REFUTED: f"REFUTED  {result.file} {fault}",
-    }.get(result.verdict or Verdict.UNKNOWN, f"UNKNOWN  whether {result.file} {claim}")
+        Verdict.PROVED: f"PROVED  {file} {claim}",
+        Verdict.REFUTED: f"REFUTED  {file} {fault}",
+    }.get(result.verdict or Verdict.UNKNOWN, f"UNKNOWN  whether {file} {claim}")
     yield ""
     if example := result.counterexample:
         yield input_line(example.input)

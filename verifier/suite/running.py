@@ -16,7 +16,7 @@ from verifier.formats.files import check_outputs, write_atomically
 from verifier.formats.models import extension
 from verifier.formats.spec import Spec, find_specs
 from verifier.reports import terminal
-from verifier.reports.suite import junit_text
+from verifier.reports.junit import junit_text
 from verifier.results import SpecOutcome, Status, SuiteResult, Verdict
 from verifier.suite.executors import Venue, cluster, local
 from verifier.suite.jobs import Ending, Job, crashed

@@ -212,6 +212,9 @@ class Parameters:
     def encode(self, given: Input) -> list[int]:
         return [bit for value in given for bit in self.coding.encode(value)]
 
+    def given(self, true_leaves: set[int]) -> Input:
+        return self.decode([int(x in true_leaves) for x in self.leaves])
+
     def decode(self, bits: Sequence[int]) -> Input:
         step, bits = self.coding.width, self._admitted.evaluate(bits) if self._admitted else bits
         return tuple(self.coding.decode(bits[at : at + step]) for at in range(0, len(bits), step))

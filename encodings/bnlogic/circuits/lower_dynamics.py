@@ -106,5 +106,5 @@ class LoweredModel:
             parameters.samples,
             closed,
             has_bit_rules=self._network is None,
-            holds_inputs=all(map(self.model.holds, self.model.inputs)),
+            holds_inputs=all(map(self.model.keeps_value, self.model.inputs)),
         )

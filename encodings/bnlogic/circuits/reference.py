@@ -50,9 +50,6 @@ class Operands:
         forms = given if self.form.raw else [self.form.encode(value) for (value,) in given]
         return [bit for form in forms for bit in form]
 
-    def given(self, true_leaves: set[int]) -> Input:
-        return self.parameters.decode([int(x in true_leaves) for x in self.parameters.leaves])
-
     def expected(self, plan: Plan) -> list[int]:
         """The form of a plan's result, or a comparison's bit."""
         floats = self.floats

@@ -42,6 +42,10 @@ class Wires:
             rounds[variable] = count
         return cls(order, rounds)
 
+    @property
+    def settling_time(self) -> int:
+        return max(rounds or 0 for rounds in self.rounds)
+
     def lower(self, aig: Conjoiner, program: Program, held: Mapping[int, int]) -> dict[int, int]:
         """The literal at which each comes to rest, given the literals of the held ones."""
         literals, rules = dict(held), program.rules
@@ -54,7 +58,7 @@ def resting_wires(program: Program) -> Wires | None:
     """If every input keeps its value and no other predicate is on a cycle, these are the others.
     Every run then ends in a fixed point.
     """
-    if not all(map(program.holds, program.inputs)):
+    if not all(map(program.keeps_value, program.inputs)):
         return None
     wires = Wires.of(program, program.inputs)
     return None if None in wires.rounds else wires

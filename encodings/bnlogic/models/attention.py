@@ -4,7 +4,7 @@ import math
 import operator
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bnlogic.models.formula import Formula
 from bnlogic.numbers.system import Number
@@ -100,6 +100,12 @@ class Comparison:
     # It is added to the right side. An attention's comparisons have none.
     offset: Number = 0
 
+    def moved(self, place: Callable[[int], int]) -> "Comparison":
+        def side(value: NodeValue | Number) -> NodeValue | Number:
+            return NodeValue(place(value.node)) if isinstance(value, NodeValue) else value
+
+        return replace(self, left=side(self.left), right=side(self.right))
+
 
 @dataclass(frozen=True)
 class Attention:
@@ -116,3 +122,7 @@ class Attention:
     @property
     def is_unconditional(self) -> bool:
         return self.condition is None and not self.fixpoint
+
+    def moved(self, place: Callable[[int], int]) -> "Attention":
+        """A network's attention, with its nodes renumbered."""
+        return replace(self, comparisons=tuple(x.moved(place) for x in self.comparisons))

@@ -8,6 +8,9 @@ from functools import cached_property
 from bnlogic.models.attention import Attention
 from bnlogic.numbers.system import Number
 
+# What the simulator spends on a round beside the rules, in the unit of `round_cost`.
+STEP_OVERHEAD = 50
+
 
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC):
@@ -77,8 +80,13 @@ class Model(ABC):
     def sources(self, variable: int) -> Collection[int]:
         """The variables that a rule mentions."""
 
+    @property
+    def step_cost(self) -> int:
+        """That of a round in the simulator."""
+        return self.round_cost + STEP_OVERHEAD
+
     @abstractmethod
-    def holds(self, variable: int) -> bool:
+    def keeps_value(self, variable: int) -> bool:
         """Whether its rule is `x :- x`."""
 
     @abstractmethod

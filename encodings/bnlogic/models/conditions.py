@@ -1,7 +1,8 @@
 """Claims about values: formulas whose atoms are exact comparisons."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 from bnlogic.models import formula
 from bnlogic.models.attention import RELATIONS, Comparison, NodeValue
@@ -34,14 +35,14 @@ class Condition:
             RELATIONS[each.relation](value(each.left), shifted(value(each.right), each.offset))
             for each in self.comparisons
         ]
-        return formula.evaluate(self.code, truth) == 1
+        return self._branches.evaluate(truth) == 1
+
+    @cached_property
+    def _branches(self) -> formula.Branches:
+        return formula.Branches(self.code)
 
     def moved(self, place: Callable[[int], int]) -> "Condition":
-        def side(value: NodeValue | Number) -> NodeValue | Number:
-            return NodeValue(place(value.node)) if isinstance(value, NodeValue) else value
-
-        moved = (replace(x, left=side(x.left), right=side(x.right)) for x in self.comparisons)
-        return Condition(self.code, tuple(moved))
+        return Condition(self.code, tuple(x.moved(place) for x in self.comparisons))
 
     def __invert__(self) -> "Condition":
         return Condition((*self.code, NOT), self.comparisons)

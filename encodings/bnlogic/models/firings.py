@@ -94,7 +94,7 @@ class Unrolling:
         """For each node that depends on no cycle, a round from which on it keeps its value."""
         network, settled = self._network, dict[int, int]()
         nodes = range(len(network.nodes))
-        graph = {x: () if network.holds(x) else network.sources(x) for x in nodes}
+        graph = {x: () if network.keeps_value(x) else network.sources(x) for x in nodes}
         sorter = TopologicalSorter(graph)
         # The sorter still gives the nodes that no cycle blocks.
         with suppress(CycleError):
@@ -102,7 +102,7 @@ class Unrolling:
         while ready := sorter.get_ready():
             for node in ready:
                 rounds = (settled[source] + 1 for source in graph[node])
-                settled[node] = max(rounds, default=int(not network.holds(node)))
+                settled[node] = max(rounds, default=int(not network.keeps_value(node)))
             sorter.done(*ready)
         return settled
 

@@ -64,23 +64,41 @@ def fold(formula: Formula, leaf: Callable[[int], T], join: Callable[[int, list[T
     return stack[0]
 
 
-def evaluate(formula: Formula, truth: Sequence[object]) -> int:
-    """1 or 0, given each atom's truth. The simulator's inner loop, so it does not use `fold`."""
-    stack: list[object] = []
-    for code in formula:
-        if code >= 0:
-            stack.append(truth[code])
-        elif code == NOT:
-            stack[-1] = not stack[-1]
-        elif code < IMPLIES:
-            first = (code + 2) >> 1
-            stack[first:] = [all(stack[first:]) if code & 1 else any(stack[first:])]
-        elif code == IMPLIES:
-            conclusion = stack.pop()
-            stack[-1] = conclusion or not stack[-1]
-        else:
-            stack.append(code == TRUE)
-    return 1 if stack[0] else 0
+class Branches:
+    """A formula as a chain of tests, which reads only the atoms that its value depends on."""
+
+    __slots__ = ("_first", "_tests")
+
+    def __init__(self, formula: Formula) -> None:
+        # An atom, and where to go if it is true and if it is false: to a test, or to a constant.
+        tests: list[tuple[int, int, int]] = []
+        # The operands are met from the last. None stands for the start of the one to the right.
+        exits: list[tuple[int | None, int | None]] = [(TRUE, FALSE)]
+        first = FALSE
+        for code in reversed(formula):
+            if_true, if_false = exits.pop()
+            yes, no = first if if_true is None else if_true, first if if_false is None else if_false
+            if code >= 0:
+                first = len(tests)
+                tests.append((code, yes, no))
+            elif code >= TRUE:
+                first = yes if code == TRUE else no
+            elif code == NOT:
+                exits.append((no, yes))
+            elif code == IMPLIES:
+                exits += (None, yes), (yes, no)
+            else:
+                exits += [(None, no) if is_and(code) else (yes, None)] * (operand_count(code) - 1)
+                exits.append((yes, no))
+        self._first, self._tests = first, tests
+
+    def evaluate(self, truth: Sequence[object]) -> int:
+        """1 or 0, given each atom's truth."""
+        at, tests = self._first, self._tests
+        while at >= 0:
+            atom, yes, no = tests[at]
+            at = yes if truth[atom] else no
+        return 1 if at == TRUE else 0
 
 
 def fold_sides(

@@ -72,7 +72,7 @@ class Network(Model):
     def sources(self, variable: int) -> Collection[int]:
         return dict.fromkeys(self.nodes[variable].sources)
 
-    def holds(self, variable: int) -> bool:
+    def keeps_value(self, variable: int) -> bool:
         neuron, sources = self.nodes[variable]
         return neuron.is_copy and sources == (variable,)
 

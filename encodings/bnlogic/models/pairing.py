@@ -172,9 +172,10 @@ def _classify(left: Model, right: Model) -> tuple[Kind, Domain, list[str]]:
     if _counts(program) == _counts(network):
         return Kind.IN_BINARY, Bits(), []
     if network.arithmetic.is_ieee:
+        system = str(program.input_form.system).strip("()") if program.input_form else "P,Q,B"
         raise PairingError(
             f"{_misfit(left, right)}; {network.numbers} has no one-hot form, "
-            "so a translation needs --system P,Q,B"
+            f"so a translation needs --system {system}"
         )
     if program.input_form not in (None, Form(network.system)):
         raise PairingError(_conflict(program, program.input_form, network, network.system))

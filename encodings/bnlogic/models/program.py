@@ -34,6 +34,14 @@ class Program(Model):
     def round_cost(self) -> int:
         return 2 * sum(map(len, self.rules)) + 4 * len(self.rules)
 
+    @cached_property
+    def _branches(self) -> list[formula.Branches]:
+        return list(map(formula.Branches, self.rules))
+
+    @cached_property
+    def _condition_branches(self) -> formula.Branches:
+        return formula.Branches(self.attention.condition or (formula.TRUE,))
+
     @property
     def watched(self) -> Collection[int]:
         return formula.atoms(self.attention.condition or ())
@@ -41,15 +49,14 @@ class Program(Model):
     def sources(self, variable: int) -> Collection[int]:
         return formula.atoms(self.rules[variable])
 
-    def holds(self, variable: int) -> bool:
+    def keeps_value(self, variable: int) -> bool:
         return self.rules[variable] == (variable,)
 
     def fire(self, variable: int, state: Sequence[Number]) -> Number:
-        return formula.evaluate(self.rules[variable], state)
+        return self._branches[variable].evaluate(state)
 
     def meets_condition(self, state: Sequence[Number]) -> bool:
-        condition = self.attention.condition
-        return condition is None or formula.evaluate(condition, state) == 1
+        return self._condition_branches.evaluate(state) == 1
 
 
 def number_names(bit_names: Sequence[str], form: Form, fallback: str) -> list[str]:

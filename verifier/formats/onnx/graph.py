@@ -78,7 +78,8 @@ def _model(path: str) -> onnx.ModelProto:
     names = dict.fromkeys(map(_operator, model.graph.node))
     if foreign := [name for name in names if name not in _OPERATORS]:
         listed = ", ".join(map(shown, foreign))
-        raise Refused(f"it has operators that are not read: {listed}")
+        hint = "if they come last, cut them off with onnx.utils.extract_model"
+        raise Refused(f"it has operators that are not read: {listed}; {hint}")
     return model
 
 
