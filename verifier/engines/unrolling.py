@@ -4,9 +4,10 @@ Once the transient time and the periods are known, the states of each period are
 few, and else counted.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import TRUE, Aig
@@ -32,6 +33,8 @@ from verifier.engines.sat import Solver
 from verifier.engines.workers import Pool, core_count
 
 METHOD = "SAT"
+
+T = TypeVar("T")
 
 # So many attractors of one period are listed before the counter is called.
 _LISTED = 200
@@ -64,11 +67,16 @@ def _census(core: Core, query: Query, report: Report) -> Census:
     if system.holds_inputs and list(seen.periods) == [1]:
         periods, found = [1], {1: _one_for_each_start(system, seen.time, query.limit)}
     else:
-        found = _censuses(system, seen.time, periods, query.limit, report)
-    listed = [(period, state) for period in periods for state in found[period][1]]
+        jobs = [partial(_tally, system, seen.time, period, query.limit) for period in periods]
+        found = dict(zip(periods, _on_all_cores(jobs, report), strict=True))
+    listed = [(period, state) for period in periods for state in found[period][1]][: query.limit]
+    basins: Sequence[int | None] = [None] * len(listed)
+    if query.basins:
+        counts = [partial(_basin, system, seen.time, state, period) for period, state in listed]
+        basins = _on_all_cores(counts, report)
     cycles = [
-        Cycle(x, core.lifted(state), _basin(system, seen.time, state, x) if query.basins else None)
-        for x, state in listed[: query.limit]
+        Cycle(period, core.lifted(state), basin)
+        for (period, state), basin in zip(listed, basins, strict=True)
     ]
     by_period = {period: found[period][0] for period in periods if found[period][0]}
     return Census(f"{METHOD} and model counting", by_period, cycles)
@@ -82,37 +90,39 @@ def _one_for_each_start(system: Dynamics, time: int, limit: int) -> _Tally:
     return count, list(islice(_Periodic(system, time, 1).attractors(), limit))
 
 
-def _censuses(
-    system: Dynamics, time: int, periods: list[int], limit: int, report: Report
-) -> dict[int, _Tally]:
-    """The periods share the cores. The longest take most time, so they start first."""
-    if len(periods) == 1:
-        return {periods[0]: _Periodic(system, time, periods[0]).census(limit)}
-    pending, found = list(periods), dict[int, _Tally]()
+def _on_all_cores(jobs: Sequence[Callable[[], T]], report: Report) -> list[T]:
+    """The last jobs have the longest periods and take most time, so they start first."""
+    if len(jobs) < 2:
+        return [job() for job in jobs]
+    pending, found = list(enumerate(jobs)), dict[int, T]()
 
-    def keep(period: int, result: _Tally | GaveUp) -> None:
+    def keep(at: int, result: T | GaveUp) -> None:
         if isinstance(result, GaveUp):
             raise TooLong(result.reason)
-        found[period] = result
+        found[at] = result
         start_next()
 
     def start_next() -> None:
         if pending:
-            period = pending.pop()
-            pool.start(partial(_tally, system, time, period, limit), partial(keep, period), report)
+            at, job = pending.pop()
+            pool.start(partial(_unless_too_long, job), partial(keep, at), report)
 
     with Pool() as pool:
         for _ in range(core_count()):
             start_next()
         pool.run(lambda: False)
-    return found
+    return [found[at] for at in range(len(jobs))]
 
 
-def _tally(system: Dynamics, time: int, period: int, limit: int, _: Report) -> _Tally | GaveUp:
+def _unless_too_long(job: Callable[[], T], _: Report) -> T | GaveUp:
     try:
-        return _Periodic(system, time, period).census(limit)
+        return job()
     except TooLong:
         return GaveUp("")
+
+
+def _tally(system: Dynamics, time: int, period: int, limit: int) -> _Tally:
+    return _Periodic(system, time, period).census(limit)
 
 
 class _Periodic:
