@@ -1,22 +1,12 @@
-"""ABNet and PBGNet on Internet Advertisements and on MNIST, beside the published figures.
+"""ABNet and PBGNet on Internet Advertisements and on MNIST, beside the published figures."""
 
-Usage: python benchmarks/abnet.py FOLDER RESULTS.json PART...
-
-FOLDER has ads.csv.gz and mnist.npz. The parts are `targets`, `published`, `depth`, `cost` and
-`toy`. Runs that RESULTS.json holds already are not repeated. `depth` draws docs/depth.svg, and
-`toy` draws docs/band.svg.
-"""
-
-import json
 import sys
-import tempfile
 import timeit
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from harness import SPECS, machine, measure, print_header, print_row, verify
+from harness import SPECS, measure, save_plot, verify
 
 from verifier.abnet.model import Aggregate
 from verifier.abnet.training import initial_layers
@@ -52,33 +42,28 @@ PUBLISHED = [
     ("mnistLH", "pbgnet", "loss", 3, 8, "1.000 / 0.018 / 0.038"),
     ("mnistLH", "abnet", "loss", 2, 8, "0.998 / 0.025 / 0.042"),
 ]
-DOCS = SPECS.parent / "docs"
 
 
 class Runs:
-    """Trains a network a core at a time, and keeps the reports."""
+    """Trains a network a core at a time."""
 
-    def __init__(self, folder, store, scratch):
-        self.folder, self._store, self.scratch = folder, store, scratch
-        self._reports = json.loads(store.read_text()) if store.exists() else {}
+    def __init__(self, data, scratch):
+        self._folder, self._scratch = data / "abnet", scratch
 
-    def arguments(self, data, flags, name):
+    def arguments(self, data, flags, seed=0):
         file, own = DATA[data]
-        output = self.scratch / f"{name}.json"
-        return ["abnet", "train", self.folder / file, "-o", output, *f"{own} {flags}".split()]
+        words = f"{own} {flags} --seed {seed}".split()
+        return ["abnet", "train", self._folder / file, "-o", self._scratch / f"{seed}.json", *words]
 
     def of(self, data, flags, seeds=SEEDS):
-        keys = [f"{data} {flags} --seed {seed}" for seed in seeds]
-
-        def report(key):
-            arguments = self.arguments(*key.split(" ", 1), keys.index(key))
+        def report(seed):
             command = ["env", "OPENBLAS_NUM_THREADS=1", sys.executable, "-m", "verifier"]
-            return key, measure([*command, *map(str, arguments), "--json"]).report
+            return measure(
+                [*command, *map(str, self.arguments(data, flags, seed)), "--json"]
+            ).report
 
         with ThreadPoolExecutor(core_count()) as pool:
-            self._reports.update(pool.map(report, [x for x in keys if x not in self._reports]))
-        self._store.write_text(json.dumps(self._reports))
-        return [self._reports[key] for key in keys]
+            return list(pool.map(report, seeds))
 
 
 def mean(reports, field):
@@ -97,22 +82,21 @@ def remarks(reports):
     return "; ".join(found)
 
 
-def targets(runs):
-    for prior, rows in (("initial prior", TARGETS), ("learnt prior", LEARNT_TARGETS)):
-        print_header(prior, "bound", "test error", "target", "met", "majority", "remark")
-        for data, name, flags, bound, error in rows:
-            reports = runs.of(data, flags)
-            met = mean(reports, "bound") <= bound and mean(reports, "test_error") <= error
-            ours = spread(reports, "bound"), spread(reports, "test_error")
-            target = f"{bound:.3f} / {error:.3f}", "yes" if met else "no"
-            majority = f"{mean(reports, 'majority_error'):.3f}"
-            print_row(f"{data}, {name}", *ours, *target, majority, remarks(reports))
+def targets(rows, *folders):
+    for data, name, flags, bound, error in rows:
+        reports = Runs(*folders).of(data, flags)
+        yield {
+            "data, shape": f"{data}, {name}",
+            "bound": spread(reports, "bound"),
+            "test error": spread(reports, "test_error"),
+            "our target, at most": f"{bound:.3f} / {error:.3f}",
+            "majority class": f"{mean(reports, 'majority_error'):.3f}",
+            "remark": remarks(reports),
+        }
 
 
-def published(runs):
-    print_header(
-        "data", "model", "shape", "published", "bound", "train error", "test error", "remark"
-    )
+def published(*folders):
+    runs = Runs(*folders)
     for data, method, objective, layers, width, theirs in PUBLISHED:
         flags = f"--method {method} --objective {objective} --layers {layers} --width {width}"
         if data == "ads":
@@ -123,50 +107,54 @@ def published(runs):
             reports = [min(each, key=lambda x: x[field]) for each in zip(*tried, strict=True)]
         else:
             reports = runs.of(data, f"{flags} --epochs 60")
-        ours = (spread(reports, field) for field in ("bound", "train_error", "test_error"))
         name = plots.NAMES[method] + "_l" * (objective == "loss")
-        print_row(data, name, f"{layers} × {width}", theirs, *ours, remarks(reports))
+        ours = {
+            x.replace("_", " "): spread(reports, x) for x in ("bound", "train_error", "test_error")
+        }
+        shape = {"data, model, shape": f"{data}, {name}, {layers} × {width}"}
+        yield shape | {"published": theirs, **ours, "remark": remarks(reports)}
 
 
-def depth(runs):
+def depth(*folders):
     candidates = [
         AbnetCandidate(method, layers, width, report["bound"], report["test_error"])
         for method in ("abnet", "pbgnet")
         for width in (2, 4, 8)
         for layers in (1, 2, 3, 5)
         for flags in [f"--method {method} --layers {layers} --width {width} --epochs 15"]
-        for report in runs.of("mnistLH", flags, range(2))
+        for report in Runs(*folders).of("mnistLH", flags, range(2))
     ]
-    (DOCS / "depth.svg").write_text(plots.svg_of(plots.against_depth(candidates)))
+    save_plot(plots.against_depth(candidates), "depth.svg")
+    return map(vars, candidates)
 
 
-def cost(runs):
-    run = verify(*runs.arguments("mnistLH", "", "cost"))
-    print(f"\nmnistLH with the defaults: {run.seconds:.0f} s, {run.gigabytes:.2f} GB")
+def training(*folders):
+    yield {"cost": verify(*Runs(*folders).arguments("mnistLH", "")).cost}
+
+
+def prediction(*_):
     rng = np.random.default_rng(0)
     rows = rng.random((20_000, 784))
-    print_header("hidden layers of 8", "compact", "layered")
     for layers in (2, 20):
         model = Aggregate("abnet", initial_layers([784, *[8] * layers, 1], rng))
-        forms = (partial(model.outputs, rows, form) for form in ("compact", "layered"))
-        times = [min(timeit.repeat(each, number=1, repeat=7)) for each in forms]
-        print_row(layers, *(f"{1000 * seconds:.0f} ms" for seconds in times))
+        row = {"hidden layers": layers}
+        for form in ("compact", "layered"):
+            seconds = min(timeit.repeat(partial(model.outputs, rows, form), number=1, repeat=7))
+            row[form] = f"{1000 * seconds:.0f} ms"
+        yield row
 
 
-def toy(runs):
-    data, path = SPECS / "band.csv", runs.scratch / "band.json"
+def toy(_, scratch):
+    data, path = SPECS / "band.csv", scratch / "band.json"
     verify("abnet", "train", data, "-o", path, "--positive", "inside", "--layers", 2, "--width", 2)
     rows = np.loadtxt(data, str, delimiter=",", skiprows=1)[:500]
     points, signs = rows[:, :2].astype(float), np.where(rows[:, 2] == "inside", 1, -1)
     figure = plots.decision_maps(read_model(str(path)).model, points, signs, ["across", "up"])
-    (DOCS / "band.svg").write_text(plots.svg_of(figure))
+    save_plot(figure, "band.svg")
+    return []
 
 
-if __name__ == "__main__":
-    if len(sys.argv) < 4:
-        sys.exit(__doc__)
-    print(machine())
-    parts = {part.__name__: part for part in (targets, published, depth, cost, toy)}
-    with tempfile.TemporaryDirectory() as temporary:
-        for name in sys.argv[3:]:
-            parts[name](Runs(Path(sys.argv[1]), Path(sys.argv[2]), Path(temporary)))
+PARTS = {part.__name__: part for part in (published, depth, training, prediction, toy)} | {
+    "targets": partial(targets, TARGETS),
+    "learnt": partial(targets, LEARNT_TARGETS),
+}

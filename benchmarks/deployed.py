@@ -1,19 +1,11 @@
-"""Proofs about ONNX networks in float32, beside Bitwuzla, and our arithmetic beside onnxruntime's.
-
-Usage: python benchmarks/deployed.py FOLDER PART...
-
-FOLDER has the .onnx and .vnnlib files. The parts are `properties`, `copies`, `program`, `bitwuzla`
-and `onnxruntime`. `bitwuzla` needs PyPI's package of that name.
-"""
+"""Proofs about ONNX networks in float32 beside Bitwuzla, and our arithmetic beside onnxruntime."""
 
 import sys
-import tempfile
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from harness import machine, measure, print_header, print_row, verify
+from harness import measure, proved, verify
 from smtlib import smtlib_text
 
 from bnlogic.models.conditions import all_of, no_nan
@@ -44,10 +36,6 @@ parser.parse(sys.argv[1], True)
 print(parser.bitwuzla().check_sat())"""
 
 
-def cost(run):
-    return f"{run.seconds:.1f} s, {run.gigabytes:.2f} GB"
-
-
 def outputs_of(firings, network):
     given = (firings.rounded(at, network.numbers) for at in range(firings.input_count))
     unrolling = Unrolling(firings, network, dict(zip(network.inputs, given, strict=True)))
@@ -56,13 +44,12 @@ def outputs_of(firings, network):
     ]
 
 
-def properties(folder, _):
-    print_header("network", "property", "published", "verdict", "cost")
+def properties(data, _):
     for network, name, published in PROPERTIES:
-        run = verify(
-            "prove", folder / f"{network}.onnx", folder / f"{name}.vnnlib", "--timeout", SECONDS
-        )
-        print_row(network, name, published, run.verdict, cost(run))
+        files = data / "onnx" / f"{network}.onnx", data / "onnx" / f"{name}.vnnlib"
+        run = verify("prove", *files, "--timeout", SECONDS)
+        verdicts = {"published": published, "verdict": run.verdict}
+        yield {"question": f"{network}, {name}", **verdicts, "cost": run.cost}
 
 
 def two_copies(folder, scratch):
@@ -77,21 +64,20 @@ def two_copies(folder, scratch):
     return copy, Fraction(f"{np.abs(ours - theirs).max():.4g}")
 
 
-def copies(folder, scratch):
-    copy, gap = two_copies(folder, scratch)
-    print_header("largest sampled gap", "within", "verdict", "cost")
+def copies(data, scratch):
+    copy, gap = two_copies(data / "onnx", scratch)
     for within in map(compact_text, (2 * gap, gap / 2)):
         flags = "--round-inputs", "--assume", "X_0 >= 0 & X_0 <= 1", "--within", within
-        run = verify("equiv", folder / POLYNOMIAL, copy, *flags, "--timeout", SECONDS)
-        print_row(compact_text(gap), within, run.verdict, cost(run))
+        run = verify("equiv", data / "onnx" / POLYNOMIAL, copy, *flags, "--timeout", SECONDS)
+        asked = {"`--within`": within, "largest sampled gap": compact_text(gap)}
+        yield asked | {"verdict": run.verdict, "cost": run.cost}
 
 
-def program(folder, scratch):
-    run = verify(
-        "translate", folder / "polynomial_16_16.onnx", "-o", scratch / "p.bnl", "--system", "11,4,2"
-    )
-    print_header("symbols", "verdict", "cost")
-    print_row(f"{run.report['size']:,}", run.verdict, cost(run))
+def program(data, scratch):
+    model = data / "onnx" / "polynomial_16_16.onnx"
+    run = proved("translate", model, "-o", scratch / "p.bnl", "--system", "11,4,2")
+    size = f"{run.report['size']:,}"
+    yield {"network": f"{model.stem} in (11,4,2)", "symbols": size, "translate and prove": run.cost}
 
 
 def questions(folder):
@@ -106,27 +92,24 @@ def questions(folder):
             yield f"{name}, {claim}", Query(firings, box, bad)
 
 
-def bitwuzla(folder, scratch):
+def peer(data, scratch):
     """Its wheel has no bfloat16, so it is not asked about the copies."""
-    print_header("question", "Bitwuzla", "cost")
-    for name, query in questions(folder):
+    for name, query in questions(data / "onnx"):
         (scratch / "q.smt2").write_text(smtlib_text(query))
         command = [sys.executable, "-c", BITWUZLA, str(scratch / "q.smt2")]
         run = measure(command, PEER_SECONDS, GIGABYTES, processor_time=True)
-        print_row(
-            name, {"unsat": HOLDS, "sat": VIOLATED}.get(run.output.strip(), "none"), cost(run)
-        )
+        verdict = {"unsat": HOLDS, "sat": VIOLATED}.get(run.output.strip(), "none")
+        yield {"question": name, "Bitwuzla": f"{verdict} in {run.seconds:.1f} s"}
 
 
-def against_onnxruntime(folder, _):
-    print_header("file", "outputs that are the same to the bit", "largest difference")
+def against_onnxruntime(data, _):
     rng = np.random.default_rng(0)
     onnxruntime.set_default_logger_severity(3)
-    for path in sorted(folder.glob("*.onnx")):
+    for path in sorted((data / "onnx").glob("*.onnx")):
         try:
             (network,) = Reading(approximate=True).load([str(path)], [])
-        except InputError as error:
-            print_row(path.stem, "refused", error.message)
+        except InputError:
+            yield {"outputs": "refused", "file": path.stem}
             continue
         session, pairs = onnxruntime.InferenceSession(path), []
         _, outputs = outputs_of(firings := Firings(FLOAT32, len(network.inputs)), network)
@@ -142,18 +125,14 @@ def against_onnxruntime(folder, _):
             theirs = (x for each in session.run(None, given) for x in each.flat)
             pairs += zip((float(values[x]) for x in outputs), theirs, strict=True)
         ours, theirs = np.array(pairs, np.float32).T
-        same = np.mean(ours.view(np.int32) == theirs.view(np.int32))
-        note = ", approximated" * bool(network.approximated)
-        print_row(path.stem, f"{same:.0%}{note}", f"{np.abs(ours - theirs).max():.1g}")
+        outcome = f"within {np.abs(ours - theirs).max():.1g}"
+        if np.array_equal(ours.view(np.int32), theirs.view(np.int32)):
+            outcome = "the same to the bit"
+        yield {
+            "outputs": outcome + ", approximated" * bool(network.approximated),
+            "file": path.stem,
+        }
 
 
-if __name__ == "__main__":
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    print(machine())
-    parts = {x.__name__: x for x in (properties, copies, program, bitwuzla)} | {
-        "onnxruntime": against_onnxruntime
-    }
-    with tempfile.TemporaryDirectory() as temporary:
-        for part in sys.argv[2:]:
-            parts[part](Path(sys.argv[1]), Path(temporary))
+PARTS = {part.__name__: part for part in (properties, copies, program, peer)}
+PARTS["onnxruntime"] = against_onnxruntime

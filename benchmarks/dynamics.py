@@ -1,23 +1,12 @@
-"""Fixed points, attractors and transient time of published Boolean networks.
-
-Usage: python benchmarks/dynamics.py FOLDER RESULTS PART...
-
-FOLDER has .bnet files and expected.json. The parts are `fixed-points`, `attractors`, `transient`,
-`aeon`, `mpbn`, `boolnet`, `families` and `report`. The folder RESULTS gets a file a part, and
-runs that are there already are not repeated. The peers use one core, and are timed by the
-processor time that they get, so they may run side by side.
-`aeon` and `mpbn` need PyPI's biodivine-aeon and mpbn, and `boolnet` needs R with BoolNet.
-`report` prints the tables and draws docs/cactus.svg.
-"""
+"""Fixed points, attractors and transient time of published Boolean networks."""
 
 import json
 import sys
-import tempfile
-from pathlib import Path
+from functools import partial
 
-from harness import SPECS, machine, measure, print_header, print_row, verify
+from harness import measure, save_plot, verify
+from matplotlib.figure import Figure
 
-sys.path.append(str(SPECS.parent / "tests"))
 from support import conjunction, counter, held
 
 SECONDS, GIGABYTES = 60, 4
@@ -58,13 +47,26 @@ def attempt(part, model, scratch):
     return (answer if within else None), round(run.seconds, 2)
 
 
-def families(scratch):
+def models(part, data, scratch):
+    expected = json.loads((data / "bbm" / "expected.json").read_text())
+    field = OURS[PEERS[part][0] if part in PEERS else part][1]
+    for name, known in sorted(expected.items()):
+        answer, seconds = attempt(part, data / "bbm" / f"{name}.bnet", scratch)
+        yield {"model": name, "seconds": seconds, "outcome": outcome(answer, known[field])}
+
+
+def outcome(answer, known):
+    if answer is None:
+        return "none"
+    return "new" if known is None else "as expected" if answer == known else "differs"
+
+
+def families(_, scratch):
     top = conjunction(40, "c")
     sticking = "".join(
         f"{x} | {top}\n" if ":-" in x else f"{x}\n" for x in counter(40).splitlines()
     )
     chain = "s0 :- 0\n" + "".join(f"s{at} :- s{at - 1}\n" for at in range(1, 1000))
-    print_header("program", "question", "answer", "time")
     for name, text, question, field in (
         ("a 40-bit counter", counter(40), "attractors", "by_period"),
         ("one that sticks at the top", sticking + "attention fixpoint", "halting", "time"),
@@ -73,68 +75,42 @@ def families(scratch):
     ):
         (scratch / "family.bnl").write_text(text)
         run = verify(question, scratch / "family.bnl", "--timeout", SECONDS)
-        print_row(name, question, run.report[field], f"{run.seconds:.1f} s")
+        answer = run.report[field]
+        if field == "by_period":
+            answer = ", ".join(f"{count} of period {period}" for period, count in answer.items())
+        yield {"program": name, "question": question, "answer": answer, "time": run.time}
 
 
-def report(results, expected):
-    from matplotlib import pyplot
-
-    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "cactus"})
-    figure, axes = pyplot.subplots(1, len(OURS), figsize=(10, 3.5), sharey=True, layout="tight")
-    panels = dict(zip(OURS, axes, strict=True))
-    print_header(
-        "question", "tool", "tried", "solved", "within 5 s", "not known before", "against expected"
-    )
-    for part, runs in results.items():
-        question, tool = (PEERS[part][0], part) if part in PEERS else (part, "verify")
-        solved = {name: run for name, run in runs.items() if run[0] is not None}
-        known = {name: expected[name][OURS[question][1]] for name in solved}
-        wrong = [name for name in solved if known[name] not in (None, solved[name][0])]
-        times = sorted(seconds for _, seconds in solved.values())
-        counts = (
-            len(runs),
-            len(solved),
-            sum(x <= 5 for x in times),
-            list(known.values()).count(None),
-        )
-        print_row(question, tool, *counts, ", ".join(wrong) or "none")
-        panels[question].semilogy(range(1, len(times) + 1), times, label=tool)
+def summary(rows_of):
+    """A row for each tool and question. It draws the cactus plot, too."""
+    figure = Figure(figsize=(10, 3.5), layout="tight")
+    panels = dict(zip(OURS, figure.subplots(1, len(OURS), sharey=True), strict=True))
     for question, panel in panels.items():
-        panel.set(title=question, xlabel="models solved", xlim=(0, len(expected)))
+        for part in (question, *(peer for peer in PEERS if PEERS[peer][0] == question)):
+            rows, tool = rows_of(f"dynamics.{part}"), part if part in PEERS else "verify"
+            times = sorted(row["seconds"] for row in rows if row["outcome"] != "none")
+            differing = [row["model"] for row in rows if row["outcome"] == "differs"]
+            ours = {row["model"]: row for row in rows_of(f"dynamics.{question}")}
+            ahead = [row["model"] for row in rows if _is_ahead(row, ours[row["model"]])]
+            yield {
+                "question": question,
+                "tool": tool,
+                "solved": len(times),
+                "within 5 s": sum(seconds <= 5 for seconds in times),
+                "not known before": sum(row["outcome"] == "new" for row in rows),
+                "against the known answer": ", ".join(differing) or "none",
+                "quicker than we are, and over 1 s": ", ".join(ahead),
+            }
+            panel.semilogy(range(1, len(times) + 1), times, label=tool)
+        panel.set(title=question, xlabel="models solved", xlim=(0, len(rows)))
         panel.legend()
-    axes[0].set_ylabel("seconds")
-    figure.savefig(SPECS.parent / "docs" / "cactus.svg", metadata={"Date": None, "Creator": None})
+    figure.axes[0].set_ylabel("seconds")
+    save_plot(figure, "cactus.svg")
 
 
-def stored(store, part):
-    path = store / f"{part}.json"
-    return json.loads(path.read_text()) if path.exists() else {}
+def _is_ahead(row, ours):
+    quicker = row["seconds"] < ours["seconds"] or ours["outcome"] == "none"
+    return row["outcome"] != "none" and row["seconds"] > 1 and quicker
 
 
-def _size(known):
-    return sum((known["attractors_by_period"] or {1: known["fixed_points"] or 1e99}).values())
-
-
-def main(folder, store, parts, scratch):
-    expected = json.loads((folder / "expected.json").read_text())
-    store.mkdir(exist_ok=True)
-    for part in parts:
-        if part == "families":
-            families(scratch)
-        elif part == "report":
-            report({each: stored(store, each) for each in [*OURS, *PEERS]}, expected)
-        else:
-            runs = stored(store, part)
-            # Tools that list what they count come last to the models that have most.
-            sizes = {name: _size(each) for name, each in expected.items()}
-            for name in sorted(expected.keys() - runs.keys(), key=lambda x: (sizes[x], x)):
-                runs[name] = attempt(part, folder / f"{name}.bnet", scratch)
-                (store / f"{part}.json").write_text(json.dumps(runs))
-
-
-if __name__ == "__main__":
-    if len(sys.argv) < 4:
-        sys.exit(__doc__)
-    print(machine())
-    with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:], Path(temporary))
+PARTS = {part: partial(models, part) for part in [*OURS, *PEERS]} | {"families": families}

@@ -18,8 +18,11 @@ from pathlib import Path
 import psutil
 
 from verifier.engines.workers import core_count
+from verifier.reports import plots
 
 SPECS = Path(__file__).resolve().parent.parent / "specs"
+DOCS = SPECS.parent / "docs"
+sys.path.append(str(SPECS.parent / "tests"))
 
 
 @dataclass
@@ -38,9 +41,31 @@ class Measurement:
     def verdict(self):
         return self.report.get("verdict", "error")
 
+    @property
+    def time(self):
+        return f"{self.seconds:.{1 + (self.seconds < 1)}f} s"
+
+    @property
+    def cost(self):
+        return f"{self.time}, {self.gigabytes:.2f} GB"
+
 
 def verify(*arguments):
     return measure([sys.executable, "-m", "verifier", *map(str, arguments), "--json"])
+
+
+def proved(*arguments):
+    run = verify(*arguments)
+    assert run.verdict == "proved", run.output
+    return run
+
+
+def slowest(runs):
+    return max(runs, key=lambda run: run.seconds)
+
+
+def median(runs):
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
 def measure(command, most_seconds=math.inf, most_gigabytes=math.inf, *, processor_time=False):
@@ -85,14 +110,10 @@ def _memory(pid):
 
 
 def machine():
-    return f"{core_count()} cores, {platform.machine()}, Python {platform.python_version()}"
+    memory = psutil.virtual_memory().total / 1e9
+    processor = f"{core_count()} {platform.machine()} cores"
+    return f"{processor}, {memory:.0f} GB and Python {platform.python_version()}"
 
 
-def print_row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(*titles):
-    print()
-    print_row(*titles)
-    print("|" + "---|" * len(titles))
+def save_plot(figure, name):
+    (DOCS / name).write_text(plots.svg_of(figure))

@@ -1,14 +1,23 @@
 """Hands our circuits to ABC, for comparison."""
 
 import shutil
-import subprocess
-import time
+
+from harness import measure
 
 from bnlogic.circuits import words
 from bnlogic.circuits.aig import TRUE, Aig, Circuit
-from verifier.formats.aiger import aiger_bytes
+from bnlogic.circuits.sequential import Sequential
+from verifier.formats.aiger_writer import aiger_bytes
 
-ABC = shutil.which("berkeley-abc") or shutil.which("abc")
+ABC = shutil.which("berkeley-abc") or "abc"
+GIGABYTES = 8
+
+
+def aiger(logic, latches=0):
+    """A circuit with one output, whose latches are its last inputs and start at 0."""
+    inputs = [""] * (logic.input_count - latches)
+    names = {"input_names": inputs, "latch_names": [""] * latches, "output_names": [""]}
+    return aiger_bytes(Sequential(logic=logic, resets=[0] * latches, **names))
 
 
 def sequential_aiger(system):
@@ -19,20 +28,16 @@ def sequential_aiger(system):
     *following, bad, _ = system.step.build(aig, state)
     loaded = words.mux(aig, started, following, system.start.build(aig, parameters))
     circuit = Circuit(aig, [*parameters, *state, started], [*loaded, TRUE, aig.and_(started, bad)])
-    return aiger_bytes(circuit, len(state) + 1)
+    return aiger(circuit, len(state) + 1)
 
 
-def abc(script, folder, seconds):
-    """Its time if it proves the two sides equivalent, and else why not."""
-    if ABC is None:
-        return "not installed"
-    started = time.perf_counter()
-    try:
-        done = subprocess.run(
-            [ABC, "-q", script], cwd=folder, capture_output=True, text=True, timeout=seconds
-        )
-    except subprocess.TimeoutExpired:
-        return f"over {seconds} s"
-    taken = time.perf_counter() - started
-    proved = "Networks are equivalent" in done.stdout
-    return f"{taken:.1f} s" if proved else f"no proof after {taken:.0f} s"
+def abc(script, seconds):
+    """Its verdict, or None, and a cell for a table."""
+    run = measure([ABC, "-q", script], seconds, GIGABYTES, processor_time=True)
+    for verdict, signs in (
+        ("refuted", ("was asserted in frame", "NOT EQUIVALENT", "not equivalent")),
+        ("proved", ("Networks are equivalent", "Property proved")),
+    ):
+        if any(sign in run.output for sign in signs):
+            return verdict, run.time
+    return None, f"none in {min(run.seconds, seconds):.0f} s"

@@ -275,7 +275,10 @@ def test_no_process_outlives_the_command(number, spec):
     family = psutil.Process(process.pid).children(recursive=True)
     assert not psutil.Process(process.pid).net_connections()
     process.send_signal(number)
-    assert process.wait(30) == {2: 130, 9: -9}[number]
+    try:
+        assert process.wait(30) == {2: 130, 9: -9}[number]
+    finally:
+        process.kill()
     assert all_end(family)
 
 

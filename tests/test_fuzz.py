@@ -6,12 +6,17 @@ from collections import Counter
 import pytest
 
 import verifier
+from fuzz import asking, readers, trials
+from fuzz.cases import KINDS
 from verifier.engines.answers import Safe
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses a timer of processor time")
-
-from fuzz import asking, readers, trials  # noqa: E402
-from fuzz.cases import KINDS  # noqa: E402
+pytestmark = [
+    pytest.mark.skipif(sys.platform == "win32", reason="uses a timer of processor time"),
+    # An engine's time may run out while BDDs in pure Python are being freed.
+    pytest.mark.filterwarnings(
+        "ignore::pytest.PytestUnraisableExceptionWarning", "ignore:.*decref"
+    ),
+]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -52,10 +52,8 @@ def answer(
 
     with Pool() as pool:
         for name, late in members.items():
-            pool.after(
-                late,
-                partial(pool.start, partial(_solve, name, system, query), findings.append, note),
-            )
+            job = partial(_solve, name, name == "squaring" and len(members) > 1, system, query)
+            pool.after(late, partial(pool.start, job, findings.append, note))
         pool.run(lambda: not all(isinstance(each, GaveUp) for each in findings))
     finding = next((each for each in findings if not isinstance(each, GaveUp)), findings[-1])
     if isinstance(finding, Longest) and finding.time < time:
@@ -69,8 +67,8 @@ def answer(
     return finding
 
 
-def _solve(name: str, system: Dynamics, query: Query, report: Report) -> Finding:
-    if name == "squaring" and hasattr(os, "nice"):
+def _solve(name: str, gives_way: bool, system: Dynamics, query: Query, report: Report) -> Finding:
+    if gives_way and hasattr(os, "nice"):
         # SAT decides most models and can use every core. Where it cannot, it soon gives up.
         os.nice(_BDD_NICENESS)
     finding: Finding = import_module(f"verifier.engines.{name}").solve(system, query, report)
