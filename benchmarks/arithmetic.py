@@ -25,21 +25,21 @@ SYSTEMS = [
 ABC_SECONDS = {("mul", (7, 2, 10)): 100, ("mul", (53, 10, 2)): 120, ("mul", (113, 14, 2)): 400}
 
 
-def _slower_rounding(operation, shape, *flags):
+def _both_roundings(operation, shape, *flags):
     command = "arith", operation, "--system", ",".join(map(str, shape)), *flags
-    return slowest(proved(*command, "--rounding", each) for each in ("nearest", "truncate"))
+    return [proved(*command, "--rounding", each) for each in ("nearest", "truncate")]
 
 
 def proofs(operation, *_):
     for shape in SYSTEMS:
-        run = _slower_rounding(operation, shape)
-        measures = {"size": f"{run.report['size']:,}", "rounds": run.report["time"]}
-        yield {"system": System(*shape), **measures, "proof": run.cost}
+        nearest, _ = runs = _both_roundings(operation, shape)
+        measures = {"size": f"{nearest.report['size']:,}", "rounds": nearest.report["time"]}
+        yield {"system": System(*shape), **measures, "proof": slowest(runs).cost}
 
 
 def reference(operation, *_):
     for shape in SYSTEMS:
-        run = _slower_rounding(operation, shape, "--reference")
+        run = slowest(_both_roundings(operation, shape, "--reference"))
         yield {"system": System(*shape), "reference": run.time}
 
 

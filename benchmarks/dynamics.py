@@ -98,7 +98,7 @@ def summary(rows_of):
                 "solved": len(times),
                 "within 5 s": sum(seconds <= 5 for seconds in times),
                 "not known before": sum(row["outcome"] == "new" for row in rows),
-                "against the known answer": ", ".join(differing) or "none",
+                "answers that differ": ", ".join(differing) or "none",
                 "quicker than we are, and over 1 s": ", ".join(ahead),
             }
             panel.semilogy(range(1, len(times) + 1), times, label=tool)

@@ -36,7 +36,7 @@ def abc(script, seconds):
     run = measure([ABC, "-q", script], seconds, GIGABYTES, processor_time=True)
     for verdict, signs in (
         ("refuted", ("was asserted in frame", "NOT EQUIVALENT", "not equivalent")),
-        ("proved", ("Networks are equivalent", "Property proved")),
+        ("proved", ("Networks are equivalent", "Property proved", "UNSATISFIABLE")),
     ):
         if any(sign in run.output for sign in signs):
             return verdict, run.time

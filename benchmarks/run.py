@@ -4,6 +4,7 @@ A part is a function from the data folder and a scratch folder to rows. It is st
 in `results`, so that one part can be measured again and the page still be whole.
 """
 
+import compileall
 import contextlib
 import importlib
 import json
@@ -81,6 +82,9 @@ def main(data, patterns, missing):
 
     DATA has the folders bbm, aiger, onnx and abnet.
     """
+    for source in ("verifier", "encodings"):
+        # As pip would have, or each command might compile the source anew.
+        compileall.compile_dir(HERE.parent / source, quiet=1)
     for pattern in patterns or ["*"]:
         if not (names := [name for name in PARTS if fnmatch(name, pattern)]):
             raise click.BadParameter(f"no part matches {pattern}")
