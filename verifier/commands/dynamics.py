@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from bnlogic.circuits.lower_dynamics import LoweredModel
+from bnlogic.circuits.lower_dynamics import LoweredModel, start_count
 from bnlogic.models.base import Model
 from bnlogic.models.fixing import from_any_state
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
 from verifier.checks.dynamics import Established, Orbit, answer, replayed_orbit, replayed_start
@@ -253,7 +252,7 @@ def _check(
         as_read(result, [model]),
         notes=tuple(notes),
         variables=model.names,
-        start_count=_start_count(model),
+        start_count=start_count(model),
     )
     channel.publish(result)
 
@@ -272,17 +271,6 @@ def _check(
     if isinstance(outcome, GaveUp):
         return gave_up(result, outcome)
     return outcome
-
-
-def _start_count(model: Model) -> int:
-    count = len(model.inputs)
-    if isinstance(model, Network):
-        return int(model.numbers.member_count**count)
-    assert isinstance(model, Program)
-    if (form := model.input_form) is None:
-        return 1 << count
-    raw_count = 4 * form.system.base ** (form.exponent_digits + form.fraction_digits)
-    return int((raw_count if form.raw else form.system.member_count) ** (count // form.width))
 
 
 def _halting(blank: HaltingResult, job: _Job) -> HaltingResult | GaveUp:

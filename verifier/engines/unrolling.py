@@ -64,8 +64,9 @@ def _census(core: Core, query: Query, report: Report) -> Census:
     # A run that comes back after d rounds may have any divisor of d as its period.
     divisors = {x for y in seen.periods for x in range(1, y + 1) if y % x == 0}
     periods = [1] if only_fixed else sorted(divisors)
-    if system.holds_inputs and list(seen.periods) == [1]:
-        periods, found = [1], {1: _one_for_each_start(system, seen.time, query.limit)}
+    if system.attractor_count is not None and list(seen.periods) == [1]:
+        states = list(islice(_Periodic(system, seen.time, 1).attractors(), query.limit))
+        found = {1: (system.attractor_count, states)}
     else:
         jobs = [partial(_tally, system, seen.time, period, query.limit) for period in periods]
         found = dict(zip(periods, _on_all_cores(jobs, report), strict=True))
@@ -80,14 +81,6 @@ def _census(core: Core, query: Query, report: Report) -> Census:
     ]
     by_period = {period: found[period][0] for period in periods if found[period][0]}
     return Census(f"{METHOD} and model counting", by_period, cycles)
-
-
-def _one_for_each_start(system: Dynamics, time: int, limit: int) -> _Tally:
-    """The fixed points, if every start state ends in one of its own."""
-    aig = Aig()
-    parameters = aig.leaves(system.parameter_count)
-    count = counting.count(aig, system.canonical.build(aig, parameters)[0], parameters)
-    return count, list(islice(_Periodic(system, time, 1).attractors(), limit))
 
 
 def _on_all_cores(jobs: Sequence[Callable[[], T]], report: Report) -> list[T]:

@@ -22,8 +22,8 @@ class Dynamics:
     closed: bool
     # Whether each latch has a rule of its own, as in a program.
     has_bit_rules: bool
-    # Whether no input ever changes, so that each start state has an attractor to itself.
-    holds_inputs: bool
+    # Known if no input ever changes, since each start state then has an attractor to itself.
+    attractor_count: int | None
 
     @property
     def parameter_count(self) -> int:
@@ -90,7 +90,7 @@ class Dynamics:
             for literals in (self.start.build(aig, parameters), state)
         )
         step = Circuit(aig, state, self.step.build(aig, now))
-        return replace(self, start=Circuit(aig, parameters, start), step=step)
+        return replace(self, start=Circuit(aig, parameters, start), step=step, attractor_count=None)
 
     def parameters_of(self, values: Mapping[int, int]) -> dict[int, int]:
         """The values of the parameters that give some held latches these values."""

@@ -29,6 +29,17 @@ def start_domain(model: Model) -> tuple[Domain, int]:
     return (Forms(form), len(model.inputs) // form.width) if form else (Bits(), len(model.inputs))
 
 
+def start_count(model: Model) -> int:
+    count = len(model.inputs)
+    if isinstance(model, Network):
+        return int(model.numbers.member_count**count)
+    assert isinstance(model, Program)
+    if (form := model.input_form) is None:
+        return 1 << count
+    raw_count = 4 * form.system.base ** (form.exponent_digits + form.fraction_digits)
+    return int((raw_count if form.raw else form.system.member_count) ** (count // form.width))
+
+
 class LoweredModel:
     def __init__(self, model: Model, assumption: Assumption | None = None) -> None:
         self.model, self.aig = model, Aig()
@@ -57,6 +68,7 @@ class LoweredModel:
         # A run in an IEEE format can leave the finite numbers, which are all that an input has.
         finite = not (isinstance(model, Network) and model.arithmetic.is_ieee)
         self._closed = constant and finite and not isinstance(domain, Forms) and assumption is None
+        self._keeps_starts_apart = assumption is None and all(map(model.keeps_value, model.inputs))
 
     def holds(self, condition: Condition) -> int:
         """Of the current state."""
@@ -106,5 +118,5 @@ class LoweredModel:
             parameters.samples,
             closed,
             has_bit_rules=self._network is None,
-            holds_inputs=all(map(self.model.keeps_value, self.model.inputs)),
+            attractor_count=start_count(self.model) if self._keeps_starts_apart else None,
         )
