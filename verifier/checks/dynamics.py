@@ -1,6 +1,5 @@
 """The long run of one model: the engines race, and the plain simulator checks what they show."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +15,7 @@ from verifier.engines import enumeration
 from verifier.engines.answers import GaveUp
 from verifier.engines.orbits import Ask, Census, Cycle, Finding, Longest, Query, Report
 from verifier.engines.portfolio import EngineChoice
-from verifier.engines.workers import Pool
+from verifier.engines.workers import Pool, give_way
 from verifier.errors import ToolFault
 
 # Modules of `verifier.engines` with a `solve`, and the seconds by which each starts late.
@@ -68,9 +67,9 @@ def answer(
 
 
 def _solve(name: str, gives_way: bool, system: Dynamics, query: Query, report: Report) -> Finding:
-    if gives_way and hasattr(os, "nice"):
+    if gives_way:
         # SAT decides most models and can use every core. Where it cannot, it soon gives up.
-        os.nice(_BDD_NICENESS)
+        give_way(_BDD_NICENESS)
     finding: Finding = import_module(f"verifier.engines.{name}").solve(system, query, report)
     return finding
 

@@ -4,16 +4,35 @@ Even the false node is truthy, so nodes are always compared with the manager's c
 """
 
 import math
+import multiprocessing
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from bnlogic.circuits.aig import FALSE, TRUE, Aig, Circuit
 
-try:
-    from dd import cudd as backend
-except ImportError:
-    from dd import autoref as backend
+
+@contextmanager
+def _without_networkx() -> Iterator[None]:
+    """dd loads it to draw graphs, which takes longer than many a proof. Only a worker goes without,
+    since the caller's own process may want the drawings.
+    """
+    hides = multiprocessing.parent_process() is not None and "networkx" not in sys.modules
+    if hides:
+        sys.modules["networkx"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        if hides:
+            del sys.modules["networkx"]
+
+
+with _without_networkx():
+    try:
+        from dd import cudd as backend
+    except ImportError:
+        from dd import autoref as backend
 
 Node = Any
 

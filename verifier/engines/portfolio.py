@@ -12,7 +12,7 @@ from bnlogic.circuits.transition import TransitionSystem
 from verifier.engines import correspondence, simulation
 from verifier.engines.answers import Answer, DepthReport, Engine, GaveUp, Prover, Unsafe
 from verifier.engines.sweeping import Sweeper
-from verifier.engines.workers import Pool
+from verifier.engines.workers import Pool, give_way
 from verifier.errors import ToolFault
 
 
@@ -33,6 +33,7 @@ _MEMBERS = {
 }
 _SECONDS_BETWEEN_REPORTS = 0.1
 _WORTH_A_RESTART = 0.9
+_NICENESS = 5
 
 
 def head_start(size: int) -> float:
@@ -60,6 +61,7 @@ class Portfolio:
         self._remaining = set(self._members)
         self._engines = object()
         self._engines_size = math.inf
+        self._first_start: float | None = None
         if INDUCTION in self._members:
             pool.start(partial(_reduce, system, choice), self._induction_ended, self._reduced, self)
             pool.after(head_start(system.size), partial(self._start_engines, system), self._engines)
@@ -83,12 +85,14 @@ class Portfolio:
     def _start_engines(self, system: TransitionSystem) -> None:
         self._pool.cancel(self._engines)
         self._engines_size = system.size
+        self._first_start = self._first_start or time.monotonic()
+        waited = time.monotonic() - self._first_start
         for name in self._members:
             if name != INDUCTION:
                 self._remaining.add(name)
                 work, done = partial(_check, name, system), partial(self._finished, name)
                 start = partial(self._pool.start, work, done, self._deepened, self._engines)
-                self._pool.after(_STAGGER[name], start, self._engines)
+                self._pool.after(max(0, _STAGGER[name] - waited), start, self._engines)
 
     def _deepened(self, depth: int) -> None:
         if depth > self._safe_depth:
@@ -146,6 +150,9 @@ def _reduce(
 
 
 def _check(name: str, system: TransitionSystem, report: DepthReport) -> Answer:
+    if system.input_count and name != "pdr":
+        # With free inputs PDR decides the most, so it and the reduction get a core each.
+        give_way(_NICENESS)
     engine: Engine = import_module(f"{__package__}.{name}").check
     last_report = 0.0
 

@@ -153,6 +153,12 @@ def _hold_signals(signals: set[Any]) -> set[Any]:
     return signal.pthread_sigmask(signal.SIG_SETMASK, signals)
 
 
+def give_way(niceness: int) -> None:
+    """Lower this worker's share of the processors, where the system allows it."""
+    if hasattr(os, "nice"):
+        os.nice(niceness)
+
+
 def _serve(work: Work, pipe: Connection, parent: int) -> None:
     # Ctrl-C is the parent's business. It stays blocked, as python-sat installs its own handler.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
