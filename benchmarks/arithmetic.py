@@ -21,8 +21,13 @@ SYSTEMS = [
     (3, 1, 2), (4, 2, 2), (2, 1, 3), (8, 3, 2), (2, 1, 10), (4, 3, 3), (11, 4, 2), (3, 1, 10),
     (24, 7, 2), (7, 2, 10), (53, 10, 2), (113, 14, 2),
 ]  # fmt: skip
-# For the widest multipliers, ten times what we take.
-ABC_SECONDS = {("mul", (7, 2, 10)): 100, ("mul", (53, 10, 2)): 120, ("mul", (113, 14, 2)): 400}
+# For the widest multipliers, ten times what we take, and for the widest adder, more than we take.
+ABC_SECONDS = {
+    ("mul", (7, 2, 10)): 100,
+    ("mul", (53, 10, 2)): 120,
+    ("mul", (113, 14, 2)): 400,
+    ("add", (113, 14, 2)): 200,
+}
 
 
 def _both_roundings(operation, shape, *flags):

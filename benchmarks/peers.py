@@ -40,4 +40,7 @@ def abc(script, seconds):
     ):
         if any(sign in run.output for sign in signs):
             return verdict, run.time
+    ran_out = run.seconds >= 0.9 * seconds or run.status != 0
+    if not ran_out and "undecided" not in run.output.lower():
+        raise RuntimeError(f"ABC's answer is not understood: {run.output}")
     return None, f"none in {min(run.seconds, seconds):.0f} s"

@@ -23,7 +23,7 @@ NETWORKS = {
     "4-8-3 in (24,7,2)": (dense((4, 8, 3), (24, 7, 2)), 100),
     "1-16-16-1 in (11,4,2)": (dense((1, 16, 16, 1), (11, 4, 2)), 120),
     "8-24-24-10 in (8,3,2)": (dense((8, 24, 24, 10), (8, 3, 2)), 270),
-    "4-64-64-2 in (8,3,2)": (dense((4, 64, 64, 2), (8, 3, 2)), None),
+    "4-64-64-2 in (8,3,2)": (dense((4, 64, 64, 2), (8, 3, 2)), 1100),
 }
 MUTANTS = 24
 
@@ -99,9 +99,6 @@ def twins(_, scratch):
 
 def peer(_, scratch):
     for name, (text, seconds) in NETWORKS.items():
-        if seconds is None:
-            yield {"network": name, "ABC": "not run"}
-            continue
         (scratch / "net.nn").write_text(text)
         network = load(str(scratch / "net.nn"), [])
         program, period = network_to_program(network)
