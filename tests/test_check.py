@@ -98,6 +98,10 @@ def test_exit_status(checks, status, spec):
     [
         ("{ count = 2, by_period = { 1 = 1, 4 = 1 }, truncated = false }", None),
         ("{ count = 3 }", "expected count = 3, but it is 2"),
+        (
+            '{ count = "2" }',
+            'expected count = "2", but it is 2; only the quotes differ, so write it as JSON has it',
+        ),
         ("{ truncated = 0 }", "expected truncated = 0, but it is false"),
         ("{ by_period = { 1 = 1 } }", 'expected by_period = {"1": 1}, but it is {"1": 1, "4": 1}'),
         ("{ cuont = 2 }", "there is no field `cuont`; did you mean `count`?"),

@@ -115,6 +115,12 @@ def test_bad_usage_is_status_2_and_one_json_object(command):
     assert report["error"].keys() == {"message", "file", "line", "column"}
 
 
+@pytest.mark.parametrize(("flag", "hint"), [("--async", "synchronous"), ("--knockout=X", "--fix")])
+def test_a_flag_of_another_tool_gets_a_hint(flag, hint):
+    done = cli("attractors", "toggle.bnet", flag)
+    assert (done.returncode, hint in done.stderr) == (2, True)
+
+
 def test_help_loads_no_solver():
     done = subprocess.run(
         [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"],

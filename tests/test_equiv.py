@@ -115,6 +115,15 @@ def test_the_earliest_difference_and_the_simplest_input_are_preferred(equiv):
     assert list(result.counterexample.input.values()) == [1] * 40 + [0] * 56
 
 
+def test_the_attention_is_the_cause_only_where_the_rules_agree(equiv):
+    def causes(rule):
+        left, right = "x :- !x\nx^0 = 0", f"x :- {rule}\nx^0 = 0\nattention every 2"
+        return [(x.line, x.text) for x in equiv(left, right).counterexample.causes]
+
+    assert causes("!x") == [(None, "attention always"), (3, "attention every 2")]
+    assert causes("x") == [(1, "x :- !x"), (1, "x :- x")]
+
+
 def test_the_rounding_step_is_found_upstream(equiv):
     network = "system 2 1 2\na :- a\nb :- b\ns :- a + b\ny :- relu(s - 1)\ns^0 = 0\ny^0 = 0\n"
     program = "a :- a\nb :- b\ny :- a & b\ny^0 = 0\n"

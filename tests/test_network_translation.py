@@ -3,6 +3,7 @@
 import os
 import random
 import re
+from fractions import Fraction
 
 import pytest
 
@@ -125,6 +126,24 @@ def test_a_changed_weight_is_named(write, translated, tmp_path):
     divergence = report["counterexample"]["divergence"]
     assert (status, divergence["node"], divergence["operation"]) == (1, "h", "mul2")
     assert "part at node h" in cli("equiv", "other.nn", "net.bnl", cwd=tmp_path).stdout
+
+
+def test_a_changed_weight_shows_the_value_on_both_sides(write, translated):
+    text = "system 4 2 2\na :- a\ny :- 0.75*a\ny^0 = 0\nprint y"
+    program, _ = translated(text)
+    example = verifier.equiv(
+        write("m.bnl", program), write("other.nn", text.replace("0.75", "0.625"))
+    ).counterexample
+    ours, theirs = re.search(r"is (\S+) here and (\S+) in", example.causes[0].steps[0]).groups()
+    assert (Fraction(theirs), Fraction(ours)) == (*example.left.value, *example.right.value)
+
+
+def test_a_changed_attention_is_named_across_the_delay(write, translated):
+    text = "system 4 2 2\ny :- y + 0.25\ny^0 = 0\nprint y\n"
+    program, _ = translated(text)
+    other = write("other.nn", text + "attention every 2")
+    cause = verifier.equiv(write("m.bnl", program), other).counterexample.causes[1]
+    assert (cause.line, cause.text) == (5, "attention every 2")
 
 
 @pytest.mark.parametrize("scramble", [False, True])

@@ -16,6 +16,11 @@ from verifier.results import Status, SuiteResult, Verdict
 
 INTERRUPTED = 128 + signal.SIGINT
 _CLOSED_PIPE = 141
+_FLAGS_OF_OTHER_TOOLS = {
+    "--(a?sync|update)": "Updates are always synchronous. "
+    "What `fixed-points --all-states` finds is the same under any update order.",
+    "--(knock|ko$|overexpress|mutat|perturb)": "To hold a variable constant, use --fix NAME=0.",
+}
 
 
 def execute(group: click.Group) -> int:
@@ -33,9 +38,10 @@ def execute(group: click.Group) -> int:
             # Where its help meets a closed pipe, click exits with 1, which here means `refuted`.
             return _CLOSED_PIPE
         except click.ClickException as error:
+            hinted = _with_hint(error)
             if as_json:
-                raise InputError(error.format_message()) from None
-            error.show()
+                raise InputError(hinted.format_message()) from None
+            hinted.show()
             return Status.BAD_INPUT
 
     try:
@@ -46,6 +52,14 @@ def execute(group: click.Group) -> int:
         return shown if isinstance(shown, int) else _report(shown, as_json, failure)
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def _with_hint(error: click.ClickException) -> click.ClickException:
+    if isinstance(error, click.NoSuchOption):
+        for pattern, hint in _FLAGS_OF_OTHER_TOOLS.items():
+            if re.match(pattern, error.option_name):
+                return click.UsageError(f"{error.message.rstrip('.')}. {hint}", error.ctx)
+    return error
 
 
 def attempt(command: Callable[[], object]) -> tuple[object, Status]:

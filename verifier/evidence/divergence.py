@@ -19,6 +19,7 @@ from verifier.formats.names import quoted
 from verifier.results import Cause, Divergence
 
 _ROUNDS_FOLLOWED = 1000
+_ADVICE = "if the network is right, translate it again"
 
 
 def locate(
@@ -32,9 +33,9 @@ def locate(
     _, plan, _ = overlay.plans[node]
     step, rule = _fault(overlay.as_guessed, node)
     round = None if run is None else run.round + 1
-    where = f"the two part at node {quoted(network.names[node])}" + f" in round {round}" * bool(
-        round
-    )
+    where = f"the two part at node {quoted(network.names[node])}"
+    if run is not None:
+        where += f" in round {round}{_both_values(overlay, node, run)}"
     operation, sentence = None, "the program has all its operations, but stores another result"
     if step is not None:
         operation = step_names(plan)[step]
@@ -45,7 +46,7 @@ def locate(
         )
         result = compact_text(numbers[plan.input_count + step])
         sentence += f": {_told(plan.steps[step], numbers)} is {result}"
-    causes = [rule_cause(network, node, where, sentence)]
+    causes = [rule_cause(network, node, where, sentence, _ADVICE)]
     if rule is not None:
         causes.append(rule_cause(program, rule, "this is the first rule that the network lacks"))
     return Divergence(network.names[node], operation, round), tuple(causes)
@@ -63,16 +64,29 @@ def _first_to_part(
     run = Run(network, overlay.network_side.own_inputs(difference.input))
     last = difference.last_round
     while run.round < min(last, _ROUNDS_FOLLOWED) and run.period is None:
-        bits = {
-            leaf: bit
-            for state, value in zip(overlay.state, run.state, strict=True)
-            for leaf, bit in zip(state, overlay.form.encode(value), strict=True)
-        }
-        differs = circuit.evaluate([bits.get(leaf, 0) for leaf in leaves])
+        differs = circuit.evaluate(_leaf_values(overlay, run))
         if any(differs):
             return list(suspects)[differs.index(1)], run
         run.step()
     return None
+
+
+def _leaf_values(overlay: Overlay, run: Run) -> list[int]:
+    bits = {
+        leaf: bit
+        for state, value in zip(overlay.state, run.state, strict=True)
+        for leaf, bit in zip(state, overlay.form.encode(value), strict=True)
+    }
+    return [bits.get(leaf, 0) for leaf in overlay.leaves]
+
+
+def _both_values(overlay: Overlay, node: int, run: Run) -> str:
+    if (literals := overlay.next_in_program(node)) is None:
+        return ""
+    bits = Circuit(overlay.aig, overlay.leaves, literals).evaluate(_leaf_values(overlay, run))
+    ours, theirs = overlay.network.fire(node, run.state), overlay.form.decode(bits)
+    in_program = "no number" if theirs is None else compact_text(theirs)
+    return f": it is {compact_text(ours)} here and {in_program} in the program"
 
 
 def _suspect(overlay: Overlay) -> int | None:

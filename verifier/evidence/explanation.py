@@ -14,6 +14,7 @@ from bnlogic.numbers.text import compact_text
 from verifier.evidence import rounding
 from verifier.evidence.display import ShownRun, number_or_bits, output_values, run_arguments
 from verifier.evidence.replay import Difference, steps_within
+from verifier.evidence.timing import only_timing_differs
 from verifier.formats.models import attention_line, rule_text
 from verifier.formats.names import quoted
 from verifier.results import Cause, Counterexample, Output, Value
@@ -49,25 +50,25 @@ def counterexample(pairing: Pairing, difference: Difference) -> Counterexample:
 
 
 def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
-    """The rounding steps behind the difference, or failing those the rules that gave the
-    outputs.
+    """The attention if only the output rounds differ. Else the rounding steps behind the
+    difference, or failing those the rules that gave the outputs.
     """
     position = _differing_positions(pairing, difference)[0]
     affordable = steps_within(pairing, _SECONDS)
+    if only_timing_differs(pairing, difference, affordable):
+        why = "the printed variables agree up to there, so only the output rounds differ"
+        return tuple(
+            _attention_cause(side.model, f"output {difference.index} is in round {x.round}", why)
+            for side, x in zip(pairing.sides, difference.outputs, strict=True)
+            if x
+        )
     rounded: list[Cause] = []
     plain: list[Cause] = []
     for index, (side, output) in enumerate(zip(pairing.sides, difference.outputs, strict=True)):
         model, inputs = side.model, side.own_inputs(difference.input)
         if output is None:
             outputs = "no output" if difference.index == 0 else "no further output"
-            plain.append(
-                Cause(
-                    model.source,
-                    None,
-                    attention_line(model)[:_RULE_LENGTH],
-                    (f"gives {outputs} on this input",),
-                )
-            )
+            plain.append(_attention_cause(model, f"gives {outputs} on this input"))
         elif None not in difference.outputs and output.round <= affordable:
             variable = _differing_variable(pairing, difference, index, position)
             plain.append(firing(model, inputs, variable, output.round))
@@ -79,6 +80,10 @@ def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
                 blamed = rounding.blame(model, inputs, round)
                 rounded += islice(rounding_causes(model, blamed, round, list(suspects)), 1)
     return tuple(rounded + plain if None in difference.outputs else rounded or plain)
+
+
+def _attention_cause(model: Model, *steps: str) -> Cause:
+    return Cause(model.source, model.attention_at, attention_line(model)[:_RULE_LENGTH], steps)
 
 
 def shown_runs(pairing: Pairing, difference: Difference, causes: Sequence[Cause]) -> list[ShownRun]:

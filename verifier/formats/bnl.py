@@ -66,6 +66,7 @@ class _ProgramReader(Reader):
             input_form=self._input_form(),
             source=self.source.name,
             lines=list(self.names.rule_lines.values()),
+            attention_at=self.attention_at,
         )
         for count, form, role in (
             (len(program.inputs), program.input_form, "inputs"),

@@ -29,6 +29,7 @@ class Reader(ABC):
         self.initial: dict[int, Number] = {}
         self.printed: list[int] = []
         self.attention = Attention()
+        self.attention_at: int | None = None
         self.system: System | None = None
         self.declarations: dict[object, Statement] = {}
 
@@ -102,6 +103,7 @@ class Reader(ABC):
 
     def read_attention(self, statement: Statement) -> None:
         self.declare_once("attention", "`attention`", statement)
+        self.attention_at = statement.line
         form = statement.choice("always", "rounds", "every", "when", "fixpoint")
         schedule: Schedule = ALWAYS
         if form == "rounds":

@@ -100,6 +100,7 @@ class _NetworkReader(Reader):
             attention=self.attention.moved(position.__getitem__),
             source=self.source.name,
             lines=list(self.names.rule_lines.values()),
+            attention_at=self.attention_at,
         )
 
     def _neurons(self, system: AnySystem) -> dict[_WrittenNeuron, Neuron]:

@@ -46,11 +46,14 @@ def _status(spec: Spec, ending: Ending, verdict: Verdict | None) -> tuple[Status
         if key not in result:
             return Status.REFUTED, f"there is no field `{key}`{suggestion(key, list(result))}"
         if not _same(wanted, result[key]):
-            return (
-                Status.REFUTED,
-                f"expected {key} = {_shown(wanted)}, but it is {_shown(result[key])}",
-            )
+            return Status.REFUTED, _mismatch(key, _shown(wanted), _shown(result[key]))
     return _certificate_status(spec, verdict, result)
+
+
+def _mismatch(key: str, wanted: str, found: str) -> str:
+    only_quotes = wanted != found and wanted.replace('"', "") == found.replace('"', "")
+    hint = "; only the quotes differ, so write it as JSON has it" * only_quotes
+    return f"expected {key} = {wanted}, but it is {found}{hint}"
 
 
 def _certificate_status(

@@ -169,6 +169,12 @@ class Overlay:
         classes = {self.classes[at] for at in self.positions(node)}
         return [x for x, at in self._position.items() if self.classes[at] in classes]
 
+    def next_in_program(self, node: int) -> Bits | None:
+        """The node's next value as the program has it, if each of its bits has a register."""
+        following = dict(self._registers)
+        classes = [self.classes[at] for at in self.positions(node)]
+        return [following[x] for x in classes] if following.keys() >= set(classes) else None
+
     @cached_property
     def _program_variables(self) -> set[int]:
         return {0} | {x >> 1 for x in (*self.leaves, *self.period.literals.values())}

@@ -23,9 +23,10 @@ class Model(ABC):
     initial: Mapping[int, Number]
     printed: tuple[int, ...]
     attention: Attention = field(default_factory=Attention)
-    # Where the model and each of its rules were read, for messages.
+    # Where the model, each of its rules and its attention were read, for messages.
     source: str = field(default="", compare=False)
     lines: Sequence[int] = field(default=(), compare=False)
+    attention_at: int | None = field(default=None, compare=False)
     # The names that were given constant values after that.
     fixed: Mapping[str, Number] = field(default_factory=dict, compare=False)
     # The flags without which its file would be read as another model.
