@@ -148,7 +148,9 @@ def start_inputs(model):
     groups = [(0,), (1,)]
     if isinstance(model, Network):
         groups = [(x,) for x in model.numbers.members()]
-    elif form := model.input_form:
+    elif (form := model.input_form) and form.raw:
+        groups = [x for x in product((0, 1), repeat=form.width) if form.decode(x) is not None]
+    elif form:
         groups = [form.encode(x) for x in form.system.members()]
     chosen = product(groups, repeat=len(model.inputs) // len(groups[0]))
     return [tuple(x for group in each for x in group) for each in chosen]

@@ -105,6 +105,27 @@ def test_one_run_for_each_signature_gives_the_answer(kind, seed):
     assert search.seen.periods.keys() == set(map(len, truth.basins))
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", [generators.holding, generators.boolean_network])
+def test_still_latches_and_splitting_together_give_the_answer(kind, seed, write, monkeypatch):
+    run = _Search.run
+    monkeypatch.setattr(_Search, "run", lambda search, budget: not budget and run(search, budget))
+    monkeypatch.setattr("verifier.engines.convergence.SAMPLE_LANES", 1)
+    monkeypatch.setattr("verifier.engines.convergence._FEW_HELD", 1)
+    text = kind(random.Random(f"still {seed}"))
+    truth = brute_force.long_run(model(text))
+    path = write("m.nn" if text.startswith("system") else "m.bnl", text)
+    assert verifier.attractors(path, engine="sat").by_period == Counter(map(len, truth.basins))
+    assert verifier.transient(path, engine="sat").time == max(truth.times.values())
+
+
+@pytest.mark.parametrize("limit", [0, 1000])
+def test_held_raw_numbers_have_a_fixed_point_each(limit, write):
+    text = held(8) + "print x0, x1, x2, x3, x4, x5\nsystem 1 1 2\nraw 1 1"
+    found = verifier.attractors(write("m.bnl", text), engine="sat", limit=limit)
+    assert found.by_period == {1: len(brute_force.long_run(model(text)).basins)}
+
+
 def test_a_network_that_holds_eleven_million_inputs_has_a_fixed_point_for_each():
     result = verifier.attractors(SPECS / "neuron.nn", engine="sat", limit=1)
     assert result.by_period == {1: 3421**2}

@@ -66,6 +66,8 @@ def _census(core: Core, query: Query, report: Report) -> Census:
     periods = [1] if only_fixed else sorted(divisors)
     if system.attractor_count is not None and list(seen.periods) == [1]:
         states = list(islice(_Periodic(system, seen.time, 1).attractors(), query.limit))
+        if len(states) != min(query.limit, system.attractor_count):
+            raise AssertionError("the number of start states does not fit the fixed points")
         found = {1: (system.attractor_count, states)}
     else:
         jobs = [partial(_tally, system, seen.time, period, query.limit) for period in periods]
