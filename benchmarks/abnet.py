@@ -10,10 +10,10 @@ from harness import SPECS, measure, save_plot, verify
 
 from verifier.abnet.model import Aggregate
 from verifier.abnet.training import initial_layers
-from verifier.engines.workers import core_count
 from verifier.formats.abnet_model import read_model
 from verifier.reports import plots
 from verifier.results import AbnetCandidate
+from verifier.runtime.workers import core_count
 
 SEEDS = range(5)
 DATA = {

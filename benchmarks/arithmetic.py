@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from peers import abc, aiger
 
 import verifier
-from bnlogic.circuits import words
-from bnlogic.circuits.aig import Circuit
-from bnlogic.circuits.lower_program import lower_block
-from bnlogic.circuits.reference import Operands
+from bnlogic.aig import words
+from bnlogic.aig.aig import Circuit
+from bnlogic.aig.formulas import lower_block
+from bnlogic.lowering.operands import Operands
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Add, Multiply, Plan
 from bnlogic.numbers.forms import Form

@@ -13,10 +13,10 @@ from bnlogic.models.firings import Firings, Query, Unrolling
 from bnlogic.numbers.ieee import FLOAT32, of_double
 from bnlogic.numbers.text import compact_text
 from verifier import InputError
-from verifier.bounds.layers import Stack
-from verifier.bounds.propagation import Propagation
+from verifier.engines.bounds.layers import Stack
+from verifier.engines.bounds.propagation import Propagation
+from verifier.formats.arguments.reading import Reading
 from verifier.formats.files import read_source
-from verifier.formats.reading import Reading
 from verifier.formats.vnnlib import read_vnnlib
 
 HOLDS, VIOLATED = "proved", "refuted"

@@ -17,8 +17,8 @@ from pathlib import Path
 
 import psutil
 
-from verifier.engines.workers import core_count
 from verifier.reports import plots
+from verifier.runtime.workers import core_count
 
 SPECS = Path(__file__).resolve().parent.parent / "specs"
 DOCS = SPECS.parent / "docs"

@@ -4,9 +4,9 @@ import shutil
 
 from harness import measure
 
-from bnlogic.circuits import words
-from bnlogic.circuits.aig import TRUE, Aig, Circuit
-from bnlogic.circuits.sequential import Sequential
+from bnlogic.aig import words
+from bnlogic.aig.aig import TRUE, Aig, Circuit
+from bnlogic.products.sequential import Sequential
 from verifier.formats.aiger_writer import aiger_bytes
 
 ABC = shutil.which("berkeley-abc") or "abc"

@@ -8,9 +8,9 @@ from harness import median, proved, slowest, verify
 from networks import dense, recurrent
 from peers import abc, sequential_aiger
 
-from bnlogic.circuits.lower_pair import lower_pair
-from bnlogic.circuits.product import stalling_product
+from bnlogic.lowering.pair import lower_pair
 from bnlogic.models.pairing import pair
+from bnlogic.products.stalling import stalling_product
 from bnlogic.translate.network_to_program import network_to_program
 from generators import scrambled
 from verifier.formats.models import load

@@ -9,7 +9,7 @@ from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.ieee import NAN
-from verifier.formats.conditions import read_condition
+from verifier.formats.arguments.conditions import read_condition
 
 
 @dataclass

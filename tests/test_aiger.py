@@ -131,7 +131,7 @@ def test_a_wrong_circuit_is_not_written(monkeypatch, tmp_path):
     def stuck(circuit, binary):
         return aiger_bytes(circuit, binary).replace(b"\n2 3 2\n", b"\n2 2 2\n")
 
-    monkeypatch.setattr("verifier.commands.circuits.aiger_bytes", stuck)
+    monkeypatch.setattr("verifier.commands.aiger.aiger_bytes", stuck)
     (tmp_path / "p.bnl").write_text("a :- !a")
     with pytest.raises(verifier.ToolFault):
         verifier.translate(tmp_path / "p.bnl", tmp_path / "p.aag")

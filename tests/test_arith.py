@@ -21,9 +21,9 @@ from bnlogic.numbers.system import System
 from bnlogic.onehot.programs import halting_program
 from generators import scrambled
 from support import cli, cli_json, model
-from verifier.checks.arithmetic import ArithmeticCheck, Correct
-from verifier.checks.lemmas import Lemmas
-from verifier.engines.portfolio import EngineChoice
+from verifier.checks.arithmetic.lemmas import Lemmas
+from verifier.checks.arithmetic.program import ArithmeticCheck, Correct
+from verifier.engines.solvers.choice import EngineChoice
 
 SHAPES = [(1, 1, 2), (3, 1, 2), (1, 3, 2), (6, 2, 2), (1, 1, 3), (4, 1, 3), (2, 1, 4), (2, 1, 10)]
 TINY = Form(System(1, 1, 2))

@@ -14,11 +14,11 @@ from bnlogic.models.domains import Members
 from bnlogic.models.firings import Firings, Unrolling
 from bnlogic.numbers.ieee import FORMATS, is_finite, real
 from support import model
-from verifier.bounds.climbing import box_ends
-from verifier.bounds.grid import Grid, Range
-from verifier.bounds.layers import Stack
-from verifier.bounds.propagation import Propagation
-from verifier.checks.unrolled import on_doubles
+from verifier.engines.bounds.branch_and_bound import on_doubles
+from verifier.engines.bounds.climbing import box_ends
+from verifier.engines.bounds.grid import Grid, Range
+from verifier.engines.bounds.layers import Stack
+from verifier.engines.bounds.propagation import Propagation
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "8")))
 KINDS = [(4, 1, 2), (3, 2, 2), (2, 1, 2), (1, 2, 2), (2, 1, 3), (1, 1, 10), "float6"]

@@ -97,7 +97,7 @@ def test_halting_against_brute_force(generate, seed, write, tmp_path, monkeypatc
             + "attention fixpoint"
         )
     if seed % 2:
-        monkeypatch.setattr("verifier.checks.certification._MAX_UNROLLED_TIME", 0)
+        monkeypatch.setattr("verifier.checks.certificates.certification._MAX_UNROLLED_TIME", 0)
     path = write("m.nn" if text.startswith("system") else "m.bnl", text)
     verifier.halting(path, certificate=tmp_path / "proof.cert")
     content = json.loads((tmp_path / "proof.cert").read_text())

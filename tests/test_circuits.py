@@ -6,19 +6,19 @@ from itertools import product
 import pytest
 
 import generators
-from bnlogic.circuits import conversions
-from bnlogic.circuits.aig import Aig, Circuit
-from bnlogic.circuits.floats import FloatCircuits
-from bnlogic.circuits.inputs import Parameters
-from bnlogic.circuits.lower_network import NetworkCircuit
-from bnlogic.circuits.lower_pair import lower_pair
-from bnlogic.circuits.value_sets import exact_sets
+from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.lowering.inputs import Parameters
+from bnlogic.lowering.network import NetworkCircuit
+from bnlogic.lowering.pair import lower_pair
+from bnlogic.lowering.value_sets import exact_sets
 from bnlogic.models.domains import Forms, Members
 from bnlogic.models.pairing import pair
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.rounding import Rounding, neighbours, round_into
 from bnlogic.numbers.system import System
+from bnlogic.reference import conversions
+from bnlogic.reference.floats import FloatCircuits
 from support import model
 
 SMALL = [*generators.SMALL_SYSTEMS, (1, 2, 2), (4, 2, 2), (3, 1, 3), (1, 1, 5), (1, 1, 6)]

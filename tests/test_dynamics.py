@@ -11,14 +11,14 @@ import pytest
 import brute_force
 import generators
 import verifier
-from bnlogic.circuits.aig import Aig, Circuit
-from bnlogic.circuits.lower_dynamics import LoweredModel
+from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.lowering.dynamics import LoweredModel
 from bnlogic.models.fixing import from_any_state
 from support import CASES, SPECS, cli, cli_json, conjunction, counter, held, model, xor
-from verifier.engines.convergence import _Search
-from verifier.engines.frames import SettlingFrames
-from verifier.engines.sat import Solver
-from verifier.engines.simulation import exhaustive_batches
+from verifier.engines.attractors.convergence import _Search
+from verifier.engines.attractors.frames import SettlingFrames
+from verifier.engines.solvers.sat import Solver
+from verifier.engines.solvers.simulation import exhaustive_batches
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "16")))
 ENGINES = ["auto", "sat", "bdd"]
@@ -32,16 +32,16 @@ def random_case(kind, seed, write, monkeypatch):
     text = kind(rng)
     if seed % 2:
         # Leave the work to SAT, splitting, the counter and squaring.
-        monkeypatch.setattr("verifier.engines.convergence.SAMPLE_LANES", 1)
-        monkeypatch.setattr("verifier.engines.convergence._FUNNEL_ROUND", 1)
-        monkeypatch.setattr("verifier.engines.sat.Solver.solve_within", lambda *_: None)
-        monkeypatch.setattr("verifier.engines.unrolling._LISTED", 0)
+        monkeypatch.setattr("verifier.engines.attractors.convergence.SAMPLE_LANES", 1)
+        monkeypatch.setattr("verifier.engines.attractors.convergence._FUNNEL_ROUND", 1)
+        monkeypatch.setattr("verifier.engines.solvers.sat.Solver.solve_within", lambda *_: None)
+        monkeypatch.setattr("verifier.engines.attractors.by_sat._LISTED", 0)
         if not text.startswith("system"):
-            monkeypatch.setattr("verifier.engines.counting._MAX_ENUMERATED", 0)
-        monkeypatch.setattr("verifier.engines.squaring._PLAIN_STEPS", 0)
+            monkeypatch.setattr("verifier.engines.solvers.counting._MAX_ENUMERATED", 0)
+        monkeypatch.setattr("verifier.engines.attractors.by_bdd._PLAIN_STEPS", 0)
         monkeypatch.setattr("verifier.checks.halting._SAMPLED_INPUTS", 1)
     if seed % 4 == 3:
-        monkeypatch.setattr("verifier.engines.counting.pyganak", None)
+        monkeypatch.setattr("verifier.engines.solvers.counting.pyganak", None)
     return rng, model(text), write("m.nn" if text.startswith("system") else "m.bnl", text)
 
 
@@ -110,8 +110,8 @@ def test_one_run_for_each_signature_gives_the_answer(kind, seed):
 def test_still_latches_and_splitting_together_give_the_answer(kind, seed, write, monkeypatch):
     run = _Search.run
     monkeypatch.setattr(_Search, "run", lambda search, budget: not budget and run(search, budget))
-    monkeypatch.setattr("verifier.engines.convergence.SAMPLE_LANES", 1)
-    monkeypatch.setattr("verifier.engines.convergence._FEW_HELD", 1)
+    monkeypatch.setattr("verifier.engines.attractors.convergence.SAMPLE_LANES", 1)
+    monkeypatch.setattr("verifier.engines.attractors.convergence._FEW_HELD", 1)
     text = kind(random.Random(f"still {seed}"))
     truth = brute_force.long_run(model(text))
     path = write("m.nn" if text.startswith("system") else "m.bnl", text)
@@ -134,11 +134,11 @@ def test_a_network_that_holds_eleven_million_inputs_has_a_fixed_point_for_each()
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [generators.program, generators.boolean_network])
 def test_settled_latches_change_no_answer(kind, seed, write, monkeypatch):
-    monkeypatch.setattr("verifier.engines.convergence.SAMPLE_LANES", 1)
-    monkeypatch.setattr("verifier.engines.convergence._FEW_HELD", -1)
-    monkeypatch.setattr("verifier.engines.convergence._EFFORT_BEFORE_SETTLING", 0)
-    monkeypatch.setattr("verifier.engines.frames._LANES_OF_A_DENSITY", 1)
-    monkeypatch.setattr("verifier.engines.frames._LANES_OF_A_COUNTEREXAMPLE", 1)
+    monkeypatch.setattr("verifier.engines.attractors.convergence.SAMPLE_LANES", 1)
+    monkeypatch.setattr("verifier.engines.attractors.convergence._FEW_HELD", -1)
+    monkeypatch.setattr("verifier.engines.attractors.convergence._EFFORT_BEFORE_SETTLING", 0)
+    monkeypatch.setattr("verifier.engines.attractors.frames._LANES_OF_A_DENSITY", 1)
+    monkeypatch.setattr("verifier.engines.attractors.frames._LANES_OF_A_COUNTEREXAMPLE", 1)
     text = kind(random.Random(f"settling {seed}"))
     truth, path = brute_force.long_run(model(text)), write("m.bnl", text)
     assert verifier.transient(path, engine="sat").time == max(truth.times.values())
@@ -147,7 +147,7 @@ def test_settled_latches_change_no_answer(kind, seed, write, monkeypatch):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_settling_frames_hold_the_states_of_all_runs(seed, monkeypatch):
-    monkeypatch.setattr("verifier.engines.frames._LANES_OF_A_DENSITY", 1)
+    monkeypatch.setattr("verifier.engines.attractors.frames._LANES_OF_A_DENSITY", 1)
     system, aig = (
         LoweredModel(model(generators.boolean_network(random.Random(seed)))).dynamics(),
         Aig(),

@@ -6,25 +6,19 @@ from itertools import product
 
 import pytest
 
-from bnlogic.circuits import words
-from bnlogic.circuits.aig import Aig, Circuit
-from bnlogic.circuits.machine import Latches
-from bnlogic.circuits.transition import TransitionSystem
+from bnlogic.aig import words
+from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.aig.transition import Latches, TransitionSystem
 from support import ENVIRONMENT, ROOT
 from verifier import ToolFault
-from verifier.engines import (
-    bmc,
-    correspondence,
-    k_induction,
-    pdr,
-    reachability,
-    simulation,
-    sweeping,
-)
-from verifier.engines.answers import GaveUp, Safe, Unsafe
-from verifier.engines.bdd import BddProver
-from verifier.engines.portfolio import EngineChoice, Portfolio
-from verifier.engines.workers import Pool
+from verifier.engines.safety import bmc, k_induction, latch_correspondence, pdr, reachability
+from verifier.engines.safety.portfolio import Portfolio
+from verifier.engines.solvers import simulation, sweeping
+from verifier.engines.solvers.answers import Safe, Unsafe
+from verifier.engines.solvers.bdd import BddProver
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import GaveUp
+from verifier.runtime.workers import Pool
 
 
 def random_gates(rng, aig, leaves, count):
@@ -55,7 +49,7 @@ def bad_depths(system, parameters):
 
 
 def reduced_then_simulated(prover, system, report):
-    result = correspondence.reduce(system, prover)
+    result = latch_correspondence.reduce(system, prover)
     return simulation.check(result, report) if isinstance(result, TransitionSystem) else result
 
 
@@ -79,7 +73,7 @@ ENGINES = {
 def test_each_engine_agrees_with_brute_force(name, monkeypatch):
     # With one blind lane, induction must find by proof what simulation would have shown it.
     if name.startswith("induction"):
-        monkeypatch.setattr(correspondence, "_MAX_SIMULATED_STEPS", 1)
+        monkeypatch.setattr(latch_correspondence, "_MAX_SIMULATED_STEPS", 1)
         monkeypatch.setattr(simulation, "sampled_batch", lambda x: simulation.Batch(x.samples, 1))
     rng, verdicts = random.Random(7), []
     for _ in range(250):
@@ -145,7 +139,7 @@ def test_sampling_never_proves():
 
 
 def test_an_engine_that_lies_is_a_fault(monkeypatch):
-    monkeypatch.setattr(correspondence, "reduce", lambda *_: Unsafe("a liar", [], 0))
+    monkeypatch.setattr(latch_correspondence, "reduce", lambda *_: Unsafe("a liar", [], 0))
     with Pool() as pool, pytest.raises(ToolFault, match="no bad state"):
         portfolio = Portfolio(
             pool, TransitionSystem.of(Aig(), [], [], Latches(), 0), EngineChoice.SAT

@@ -63,7 +63,7 @@ def test_a_side_that_falls_silent_on_one_input(equiv, engine):
 
 
 def test_silence_too_long_to_replay_is_proved_twice(equiv, monkeypatch):
-    monkeypatch.setattr("verifier.checks.silence.MAX_REPLAYED_ROUNDS", 500)
+    monkeypatch.setattr("verifier.checks.equivalence.liveness.MAX_REPLAYED_ROUNDS", 500)
     shared = "f :- f\nprint f\n"
     result = equiv(shared, shared + counter(64) + "attention when f | c63 & c0 & !c0 & c5")
     assert result.counterexample.input == {"f": 0}
@@ -71,7 +71,7 @@ def test_silence_too_long_to_replay_is_proved_twice(equiv, monkeypatch):
 
 
 def test_a_long_wait_is_not_silence(equiv, monkeypatch):
-    monkeypatch.setattr("verifier.checks.silence.MAX_REPLAYED_ROUNDS", 50)
+    monkeypatch.setattr("verifier.checks.equivalence.liveness.MAX_REPLAYED_ROUNDS", 50)
     slow = counter(11) + f"x :- x\nprint x\nattention when x | {conjunction(11, 'c')}"
     assert equiv("x :- x", slow).verdict == "proved"
 
@@ -239,6 +239,6 @@ def test_the_textbook_and_fails_where_two_is_not_a_number():
 
 
 def test_a_counterexample_that_does_not_replay_is_a_fault(equiv, monkeypatch):
-    monkeypatch.setattr("bnlogic.circuits.lower_pair._agree", lambda *_: 0)
+    monkeypatch.setattr("bnlogic.lowering.pair._agree", lambda *_: 0)
     with pytest.raises(verifier.ToolFault, match="does not replay"):
         equiv("a :- a", "a :- a")

@@ -8,17 +8,17 @@ import pytest
 
 import brute_force
 import verifier
-from bnlogic.circuits.alignment import Alignment
-from bnlogic.circuits.lower_pair import lower_pair
-from bnlogic.circuits.macro_step import macro_step_system
-from bnlogic.circuits.product import stalling_product
+from bnlogic.lowering.pair import lower_pair
 from bnlogic.models.pairing import pair
 from bnlogic.numbers.forms import Form
+from bnlogic.products.alignment import Alignment
+from bnlogic.products.macro_step import macro_step_system
+from bnlogic.products.stalling import stalling_product
 from pairs import KINDS, random_pair, written
 from support import model
-from verifier.checks import pace
-from verifier.engines import simulation
-from verifier.engines.answers import Safe
+from verifier.checks.equivalence import alignments
+from verifier.engines.solvers import simulation
+from verifier.engines.solvers.answers import Safe
 from verifier.evidence.sampling import sample
 
 # More seeds make a longer hunt: PROPERTY_SEEDS=2000 pytest tests/test_equiv_random.py
@@ -33,9 +33,9 @@ def test_verdicts(kind, seed, write, monkeypatch):
     first = rng.choice([None, None, None, 1, 2, 5])
     if seed % 2:
         # Leave the finding of differences to the engines.
-        monkeypatch.setattr("verifier.checks.search._FIRST_SAMPLE_SECONDS", 0)
-        monkeypatch.setattr("verifier.checks.routes._TWINS_SAMPLE_SECONDS", 0)
-        monkeypatch.setattr("verifier.checks.search._SECOND_SAMPLE_SECONDS", 0)
+        monkeypatch.setattr("verifier.checks.equivalence.sequential._FIRST_SAMPLE_SECONDS", 0)
+        monkeypatch.setattr("verifier.checks.equivalence.strategy._TWINS_SAMPLE_SECONDS", 0)
+        monkeypatch.setattr("verifier.checks.equivalence.sequential._SECOND_SAMPLE_SECONDS", 0)
     paths = written(texts, write)
     left, right = map(model, texts)
     truth = brute_force.compare(left, right, first)
@@ -79,14 +79,16 @@ def test_a_safe_system_means_equivalence(kind, seed):
     assert safe or truth.differences or not lowered.exact
 
     seen = sample(pairing, None, 0.01).rounds
-    alignments = [*pace.scheduled_alignments(lowered.left.schedule, lowered.right.schedule, ())]
-    alignments += list(pace.observed_alignments(seen))[:4]
+    candidates = [
+        *alignments.scheduled_alignments(lowered.left.schedule, lowered.right.schedule, ())
+    ]
+    candidates += list(alignments.observed_alignments(seen))[:4]
     for k, a, b in product((1, 2), (0, 1), (0, 2)):
         slots = ((rng.randrange(k), rng.randrange(2)),)
-        alignments.append(
+        candidates.append(
             Alignment((a, b), (k, rng.randint(1, 2)), ((0, 1),) * rng.randint(0, 1), slots)
         )
-    for alignment in alignments:
+    for alignment in candidates:
         if is_safe(macro_step_system(lowered, alignment)):
             assert not truth.differences
             assert truth.delay <= alignment.delay_bound(lowered.left.schedule)

@@ -13,8 +13,8 @@ import pytest
 
 import verifier
 from support import COMMAND, ENVIRONMENT, SPECS, cli_json, counter
-from verifier.commands.limits import Limits
-from verifier.engines import pdr, portfolio
+from verifier.engines.safety import pdr, portfolio
+from verifier.runtime.limits import Limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses groups and the death signal")
 
@@ -102,8 +102,8 @@ def test_the_other_engines_go_on_when_one_takes_too_much(monkeypatch, write):
             time.sleep(0.05)
         return check(system, report)
 
-    monkeypatch.setattr("verifier.engines.bmc.check", greedy)
-    monkeypatch.setattr("verifier.engines.pdr.check", patient)
+    monkeypatch.setattr("verifier.engines.safety.bmc.check", greedy)
+    monkeypatch.setattr("verifier.engines.safety.pdr.check", patient)
     monkeypatch.setitem(portfolio._MEMBERS, portfolio.EngineChoice.SAT, ("bmc", "pdr"))
     path = write("c.aag", "aag 1 0 1 0 0 1\n2 2\n2\n")
     result = verifier.prove(path, engine="sat", memory="900M", timeout=30)

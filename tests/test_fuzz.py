@@ -8,7 +8,7 @@ import pytest
 import verifier
 from fuzz import asking, readers, trials
 from fuzz.cases import KINDS
-from verifier.engines.answers import Safe
+from verifier.engines.solvers.answers import Safe
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="uses a timer of processor time"),

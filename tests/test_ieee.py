@@ -13,10 +13,8 @@ import pytest
 import brute_force
 import generators
 import verifier
-from bnlogic.circuits.aig import Aig, Circuit
-from bnlogic.circuits.comparisons import Symbolic, lower_condition
-from bnlogic.circuits.inputs import words_of
-from bnlogic.circuits.values import ValueCircuits, circuits_of
+from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.lowering.inputs import words_of
 from bnlogic.models.attention import RELATIONS
 from bnlogic.models.conditions import bounded, compared
 from bnlogic.models.neuron import Arithmetic, NumberEvaluator
@@ -31,8 +29,10 @@ from bnlogic.numbers.ieee import (
 )
 from bnlogic.numbers.rounding import Rounding, converted
 from bnlogic.numbers.system import System
+from bnlogic.reference.comparisons import Symbolic, lower_condition
+from bnlogic.reference.values import ValueCircuits, circuits_of
 from support import SPECS, cli, cli_json, model
-from verifier.engines.simulation import lanes_of
+from verifier.engines.solvers.simulation import lanes_of
 
 TYPES = {"float32": np.float32, "float16": np.float16, "bfloat16": ml_dtypes.bfloat16}
 TINY = IeeeSystem("float6", 3, 3)

@@ -8,12 +8,10 @@ from itertools import product
 import pytest
 
 import verifier
-from bnlogic.circuits import words
-from bnlogic.circuits.aig import Aig
-from bnlogic.circuits.digits import DigitArithmetic
-from bnlogic.circuits.floats import FloatCircuits
-from bnlogic.circuits.lower_program import lower_block, lower_formula, lower_rules
-from bnlogic.circuits.reference import Operands
+from bnlogic.aig import words
+from bnlogic.aig.aig import Aig
+from bnlogic.aig.formulas import lower_block, lower_formula, lower_rules
+from bnlogic.lowering.operands import Operands
 from bnlogic.models import formula
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Add, Compare, Multiply, Normalise, Plan
@@ -21,12 +19,14 @@ from bnlogic.numbers.forms import Form
 from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import System
 from bnlogic.onehot.blocks import block_of
-from verifier.checks.lemmas import Lemmas
-from verifier.checks.products import is_product
-from verifier.checks.reference import prove_reference
-from verifier.engines.combinational import simulate
-from verifier.engines.portfolio import EngineChoice
-from verifier.engines.simulation import exhaustive_batches
+from bnlogic.reference.digits import DigitArithmetic
+from bnlogic.reference.floats import FloatCircuits
+from verifier.checks.arithmetic.lemmas import Lemmas
+from verifier.checks.arithmetic.multiplier import is_product
+from verifier.checks.arithmetic.reference import prove_reference
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.engines.solvers.combinational import simulate
+from verifier.engines.solvers.simulation import exhaustive_batches
 
 AUTO = EngineChoice.AUTO
 
@@ -40,7 +40,7 @@ def is_ever_true(operands, literal):
 
 @pytest.mark.parametrize("shape", [(4, 1, 2), (2, 1, 3)])
 def test_a_mutated_multiplier_holds_by_parts_only_if_it_is_right(shape, monkeypatch):
-    monkeypatch.setattr("verifier.checks.lemmas._MAX_WHOLE_PRODUCT", 0)
+    monkeypatch.setattr("verifier.checks.arithmetic.lemmas._MAX_WHOLE_PRODUCT", 0)
     arithmetic, rng = Arithmetic(System(*shape)), random.Random(0)
     block, verdicts = block_of(Multiply(), arithmetic), set()
     for at in rng.sample(range(len(block.rules)), 25):
@@ -132,7 +132,7 @@ def one_gate_changed(method, gate):
     ],
 )
 def test_a_wrong_reference_is_never_proved(owner, name, operation, rounding, whole, monkeypatch):
-    monkeypatch.setattr("verifier.checks.reference.MAX_WHOLE_MEMBERS", whole)
+    monkeypatch.setattr("verifier.checks.arithmetic.reference.MAX_WHOLE_MEMBERS", whole)
     rng, caught = random.Random(name), 0
     for _ in range(12):
         arithmetic = Arithmetic(System(*rng.choice([(2, 2, 2), (1, 1, 3)])), rounding)

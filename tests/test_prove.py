@@ -24,11 +24,11 @@ DECAY = SPECS / "decay.nn"
 def engine(request, monkeypatch, tiny_formats):
     """Sampling is off, so that the engines answer. With `bounds`, so are searches and circuits."""
     monkeypatch.setattr("verifier.checks.properties._SAMPLING_COST", 0)
-    monkeypatch.setattr("verifier.checks.routes._TWINS_SAMPLE_SECONDS", 0)
+    monkeypatch.setattr("verifier.checks.equivalence.strategy._TWINS_SAMPLE_SECONDS", 0)
     if request.param != "bounds":
         return request.param
-    monkeypatch.setattr("verifier.checks.unrolled._searched", lambda *_: None)
-    monkeypatch.setattr("verifier.checks.unrolled._SECONDS_ALONE", 30)
+    monkeypatch.setattr("verifier.engines.bounds.branch_and_bound._searched", lambda *_: None)
+    monkeypatch.setattr("verifier.engines.bounds.branch_and_bound._SECONDS_ALONE", 30)
     return "auto"
 
 

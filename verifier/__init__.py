@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from verifier.commands.abnet_classifier import ABNetClassifier
-    from verifier.commands.abnet_training import abnet_train
-    from verifier.commands.abnet_use import abnet_export, abnet_predict
+    from verifier.commands.abnet.classifier import ABNetClassifier
+    from verifier.commands.abnet.training import abnet_train
+    from verifier.commands.abnet.use import abnet_export, abnet_predict
     from verifier.commands.arith import arith
     from verifier.commands.dynamics import attractors, fixed_points, halting, transient
     from verifier.commands.equiv import equiv
@@ -104,9 +104,9 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("attractors", "fixed_points", "halting", "transient"), "commands.dynamics"),
     **dict.fromkeys(("InputError", "ToolFault"), "errors"),
-    **dict.fromkeys(("abnet_export", "abnet_predict"), "commands.abnet_use"),
-    "ABNetClassifier": "commands.abnet_classifier",
-    "abnet_train": "commands.abnet_training",
+    **dict.fromkeys(("abnet_export", "abnet_predict"), "commands.abnet.use"),
+    "ABNetClassifier": "commands.abnet.classifier",
+    "abnet_train": "commands.abnet.training",
     "assert_equivalent": "suite.assertions",
     "check": "suite.running",
 }

@@ -30,3 +30,8 @@ NO_REPLAY = "an engine's counterexample does not replay in the plain simulator"
 
 class Rejected(Exception):
     """A certificate does not prove its claim. The text says why."""
+
+
+@dataclass(frozen=True)
+class GaveUp:
+    reason: str

@@ -11,32 +11,32 @@ from unittest import mock
 
 import brute_force
 import verifier
-from bnlogic.circuits.lower_dynamics import LoweredModel, start_domain
-from bnlogic.circuits.lower_pair import lower_pair
-from bnlogic.circuits.product import stalling_product
-from bnlogic.circuits.sequential import safety_system
-from bnlogic.circuits.transition import TransitionSystem
+from bnlogic.aig.transition import TransitionSystem
+from bnlogic.lowering.dynamics import LoweredModel
+from bnlogic.lowering.pair import lower_pair
 from bnlogic.models.attention import Every
+from bnlogic.models.domains import start_domain
 from bnlogic.models.pairing import pair
+from bnlogic.products.sequential import safety_system
+from bnlogic.products.stalling import stalling_product
 from verifier.checks.assumptions import assumption_of
+from verifier.checks.equivalence.sequential import value_caps
 from verifier.checks.properties import PropertyCheck
-from verifier.checks.search import value_caps
-from verifier.engines import (
+from verifier.engines.attractors import by_bdd, by_sat, enumeration
+from verifier.engines.attractors.questions import Ask, Census, Longest, Query
+from verifier.engines.safety import (
     bmc,
-    correspondence,
-    enumeration,
     k_induction,
+    latch_correspondence,
     pdr,
     reachability,
     signal_correspondence,
-    simulation,
-    squaring,
-    unrolling,
 )
-from verifier.engines.answers import GaveUp, Safe, Unsafe
-from verifier.engines.bdd import BddProver
-from verifier.engines.orbits import Ask, Census, Longest, Query
-from verifier.engines.sweeping import Sweeper
+from verifier.engines.solvers import simulation
+from verifier.engines.solvers.answers import Safe, Unsafe
+from verifier.engines.solvers.bdd import BddProver
+from verifier.engines.solvers.sweeping import Sweeper
+from verifier.errors import GaveUp
 from verifier.formats.aiger import read_aiger
 
 CHOICES = ["auto", "sat", "bdd"]
@@ -46,15 +46,17 @@ _BMC_DEPTH = 24
 _BLINDFOLD = {
     "checks.halting._SAMPLED_INPUTS": 1,
     "checks.properties._SAMPLING_COST": 0,
-    "checks.routes._TWINS_SAMPLE_SECONDS": 0,
-    "checks.search._FIRST_SAMPLE_SECONDS": 0,
-    "checks.search._SECOND_SAMPLE_SECONDS": 0,
-    "engines.convergence.SAMPLE_LANES": 1,
-    "engines.convergence._FUNNEL_ROUND": 1,
-    "engines.correspondence._MAX_SIMULATED_STEPS": 1,
-    "engines.simulation.sampled_batch": lambda x: simulation.Batch([w & 1 for w in x.samples], 1),
-    "engines.squaring._PLAIN_STEPS": 0,
-    "engines.unrolling._LISTED": 0,
+    "checks.equivalence.strategy._TWINS_SAMPLE_SECONDS": 0,
+    "checks.equivalence.sequential._FIRST_SAMPLE_SECONDS": 0,
+    "checks.equivalence.sequential._SECOND_SAMPLE_SECONDS": 0,
+    "engines.attractors.convergence.SAMPLE_LANES": 1,
+    "engines.attractors.convergence._FUNNEL_ROUND": 1,
+    "engines.safety.latch_correspondence._MAX_SIMULATED_STEPS": 1,
+    "engines.solvers.simulation.sampled_batch": lambda x: simulation.Batch(
+        [w & 1 for w in x.samples], 1
+    ),
+    "engines.attractors.by_bdd._PLAIN_STEPS": 0,
+    "engines.attractors.by_sat._LISTED": 0,
 }
 
 
@@ -70,7 +72,7 @@ def _bounded(system, report):
 
 
 def _latches_merged(prover, system, report):
-    found = correspondence.reduce(system, prover)
+    found = latch_correspondence.reduce(system, prover)
     return reachability.check(found, report) if isinstance(found, TransitionSystem) else found
 
 
@@ -90,8 +92,8 @@ SAFETY_ENGINES = {
 }
 LONG_RUN_ENGINES = {
     "enumeration": enumeration.solve,
-    "SAT and counting": unrolling.solve,
-    "BDD squaring": squaring.solve,
+    "SAT and counting": by_sat.solve,
+    "BDD squaring": by_bdd.solve,
 }
 
 

@@ -18,13 +18,13 @@ from verifier.errors import Rejected
 from verifier.formats import abnet_model, certificate, spec
 from verifier.formats.aiger import read_aiger
 from verifier.formats.aiger_writer import aiger_bytes
-from verifier.formats.conditions import read_condition
-from verifier.formats.examples import read_sheet, training_examples
+from verifier.formats.arguments.conditions import read_condition
+from verifier.formats.arguments.fixing import fixed_models
+from verifier.formats.arguments.inputs import read_input
+from verifier.formats.arguments.reading import Reading
 from verifier.formats.files import read_source
-from verifier.formats.fixing import fixed_models
-from verifier.formats.inputs import read_input
 from verifier.formats.models import model_text
-from verifier.formats.reading import Reading
+from verifier.formats.tables.examples import read_sheet, training_examples
 from verifier.formats.vnnlib import read_vnnlib
 
 _SECONDS = 10

@@ -13,7 +13,7 @@ from fuzz import asking
 from fuzz.cases import random_case, truth_of
 from fuzz.shrinking import shrunk, write_spec
 from generators import TINY_FORMATS
-from verifier.engines.bdd import Manager
+from verifier.engines.solvers.bdd import Manager
 
 _ENGINE_SECONDS = 0.25
 

@@ -4,17 +4,17 @@ import random
 from collections.abc import Iterator
 from itertools import cycle, islice
 
-from bnlogic.circuits.aig import Aig
-from bnlogic.circuits.comparisons import lower_condition
-from bnlogic.circuits.inputs import Parameters
+from bnlogic.aig.aig import Aig
+from bnlogic.lowering.inputs import Parameters
 from bnlogic.models.boxes import Box, boxes_of
 from bnlogic.models.conditions import Condition
 from bnlogic.models.domains import Assumption, Domain, Group, Input, Members, flat
 from bnlogic.numbers.ieee import real
 from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import ratio
-from verifier.engines.combinational import find_quickly
-from verifier.engines.portfolio import EngineChoice
+from bnlogic.reference.comparisons import lower_condition
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.engines.solvers.combinational import find_quickly
 from verifier.errors import InputError, ToolFault
 
 _MOST_TRIES, _VALUES_TRIED = 128, 4096

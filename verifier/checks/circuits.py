@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
-from bnlogic.circuits.aig import TRUE
-from bnlogic.circuits.sequential import Sequential, Stimulus, safety_system
-from verifier.checks.supervision import supervise
-from verifier.engines import bmc
-from verifier.engines.answers import GaveUp, Safe, Unsafe
-from verifier.engines.portfolio import EngineChoice, decide
-from verifier.errors import NO_REPLAY, ToolFault
+from bnlogic.aig.aig import TRUE
+from bnlogic.products.sequential import Sequential, Stimulus, safety_system
+from verifier.engines.safety import bmc
+from verifier.engines.safety.portfolio import decide
+from verifier.engines.solvers.answers import Safe, Unsafe
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import NO_REPLAY, GaveUp, ToolFault
+from verifier.runtime.supervision import supervise
 
 _SHORTENING_SECONDS = 1.0
 _SIMULATED_GATES = 3_000_000

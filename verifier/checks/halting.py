@@ -4,20 +4,22 @@ import itertools
 import random
 from dataclasses import dataclass
 
-from bnlogic.circuits.lower_dynamics import LoweredModel, start_domain
-from bnlogic.circuits.product import continued
-from bnlogic.circuits.transition import TransitionSystem
+from bnlogic.aig.transition import TransitionSystem
+from bnlogic.lowering.dynamics import LoweredModel
 from bnlogic.models.attention import Every
 from bnlogic.models.base import Model
-from bnlogic.models.domains import flat
+from bnlogic.models.domains import flat, start_domain
 from bnlogic.models.halting import NotHalting, Reason, run_to_halt
 from bnlogic.numbers.system import Number
-from verifier.checks.dynamics import Established, affordable_rounds, answer, replayed_start
-from verifier.checks.silence import MAX_REPLAYED_ROUNDS
-from verifier.engines.answers import GaveUp, Safe
-from verifier.engines.orbits import Ask, Cyclic, Longest, Query
-from verifier.engines.portfolio import EngineChoice, decide
-from verifier.errors import NO_REPLAY, ToolFault
+from bnlogic.products.stalling import continued
+from verifier.checks.dynamics import affordable_rounds, replayed_start
+from verifier.checks.equivalence.liveness import MAX_REPLAYED_ROUNDS
+from verifier.engines.attractors.portfolio import Established, answer
+from verifier.engines.attractors.questions import Ask, Cyclic, Longest, Query
+from verifier.engines.safety.portfolio import decide
+from verifier.engines.solvers.answers import Safe
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import NO_REPLAY, GaveUp, ToolFault
 
 _SAMPLED_INPUTS = 4
 _UNCONFIRMED = GaveUp("some run does not halt, but it is too long to replay or to confirm")

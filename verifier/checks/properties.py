@@ -4,22 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bnlogic.circuits.lower_dynamics import LoweredModel, start_domain
-from bnlogic.circuits.lower_firings import estimated_gates
-from bnlogic.circuits.product import printing_system
-from bnlogic.circuits.transition import TransitionSystem
+from bnlogic.aig.transition import TransitionSystem
+from bnlogic.lowering.dynamics import LoweredModel
+from bnlogic.lowering.firings import estimated_gates
 from bnlogic.models.base import Model
 from bnlogic.models.boxes import boxes_of
 from bnlogic.models.conditions import Condition, all_of, any_of, no_nan
-from bnlogic.models.domains import Assumption, Input, flat
+from bnlogic.models.domains import Assumption, Input, flat, start_domain
 from bnlogic.models.firings import Firings, Query, TooLarge, Unrolling, scheduled
 from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
-from verifier.checks.supervision import supervise
-from verifier.engines.answers import GaveUp, Safe, Unsafe
-from verifier.engines.portfolio import EngineChoice, decide
-from verifier.errors import NO_REPLAY, ToolFault
+from bnlogic.products.stalling import printing_system
+from verifier.engines.safety.portfolio import decide
+from verifier.engines.solvers.answers import Safe, Unsafe
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import NO_REPLAY, GaveUp, ToolFault
 from verifier.evidence.shrinking import simplify
+from verifier.runtime.supervision import supervise
 
 # In the units of `Model.round_cost`.
 _SAMPLING_COST, _SHRINKING_COST = 10**6, 15 * 10**6
@@ -108,17 +109,17 @@ class PropertyCheck:
         return Violation(method, given, round)
 
     def _by_numbers(self, network: Network) -> Holds | Violation | GaveUp | None:
-        from verifier.bounds.recurrence import is_never_bad
-        from verifier.checks import unrolled
+        from verifier.engines.bounds import branch_and_bound
+        from verifier.engines.bounds.recurrence import is_never_bad
 
         bad, examples = all_of([network.condition, ~self._always]), self._assumption.examples
         rounds = _unrolling(network)[1].telling_rounds(bad.variables)
-        found: unrolled.Decided | GaveUp | None = None
+        found: branch_and_bound.Decided | GaveUp | None = None
         if rounds and (query := self._query(network, bad, rounds)):
-            found = unrolled.decide_query(query, examples, self._choice, self._established)
+            found = branch_and_bound.decide_query(query, examples, self._choice, self._established)
         elif self._choice is EngineChoice.AUTO:
             # An attention `fixpoint` only leaves out rounds, so a proof without it holds with it.
-            with unrolled.on_doubles():
+            with branch_and_bound.on_doubles():
                 if is_never_bad(
                     network, boxes_of(self._assumption.condition, network.numbers), bad
                 ):
@@ -127,9 +128,13 @@ class PropertyCheck:
             rounds = scheduled(network.attention.schedule, _SEARCHED_OUTPUTS)
             rounds = [round for round in rounds if round * weights <= _SEARCHED_WEIGHTS]
             query = None if network.attention.fixpoint else self._query(network, bad, rounds)
-            found = unrolled.search_query(query, examples) if query else None
+            found = branch_and_bound.search_query(query, examples) if query else None
         if found is None:
-            return unrolled.TOO_LARGE if _gates_of_a_round(network) > unrolled.MAX_GATES else None
+            return (
+                branch_and_bound.TOO_LARGE
+                if _gates_of_a_round(network) > branch_and_bound.MAX_GATES
+                else None
+            )
         if isinstance(found, GaveUp):
             return found
         if found.bad is None:

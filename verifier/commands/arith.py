@@ -4,24 +4,24 @@ import os
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bnlogic.circuits.settling import resting_wires
 from bnlogic.models.base import Model
 from bnlogic.models.program import Program
 from bnlogic.onehot.programs import halting_program
-from verifier.checks.arithmetic import BY_LEMMAS, ArithmeticCheck, Correct, Incorrect
-from verifier.checks.lemmas import Lemmas
-from verifier.checks.reference import prove_reference
-from verifier.checks.supervision import Channel, Progress
+from bnlogic.products.settling import resting_wires
+from verifier.checks.arithmetic.lemmas import Lemmas
+from verifier.checks.arithmetic.program import BY_LEMMAS, ArithmeticCheck, Correct, Incorrect
+from verifier.checks.arithmetic.reference import prove_reference
 from verifier.commands.extras import OUTPUT, Extras, PathSpec
-from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import engine_choice, run_check, show_runs, without_certificate
 from verifier.commands.writing import check_size, read_back
-from verifier.engines.portfolio import EngineChoice
+from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import InputError, ToolFault
 from verifier.evidence.operands import counterexample, shown_run
+from verifier.formats.arguments.operations import Task, read_task
 from verifier.formats.models import extension, load, model_text
-from verifier.formats.operations import Task, read_task
 from verifier.results import ArithResult, Verdict
+from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.supervision import Channel, Progress
 
 
 @dataclass(frozen=True)

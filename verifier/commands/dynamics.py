@@ -8,18 +8,16 @@ from typing import TypeVar
 
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
-from verifier.checks.supervision import Progress
 from verifier.commands import long_run
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.limits import Limits, MemorySpec
-from verifier.engines.orbits import Ask, Query
+from verifier.engines.attractors.questions import Ask, Query
 from verifier.errors import InputError
+from verifier.formats.arguments.fixing import FixSpec
+from verifier.formats.arguments.reading import Reading
+from verifier.formats.arguments.systems import SystemSpec
 from verifier.formats.files import write_atomically
-from verifier.formats.fixing import FixSpec
 from verifier.formats.models import extension
-from verifier.formats.reading import Reading
-from verifier.formats.systems import SystemSpec
-from verifier.formats.table import csv_text
+from verifier.formats.tables.csv_writer import csv_text
 from verifier.results import (
     AttractorsResult,
     DynamicsResult,
@@ -28,6 +26,8 @@ from verifier.results import (
     TransientResult,
     Verdict,
 )
+from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.supervision import Progress
 
 MAX_LIMIT = 10**6
 

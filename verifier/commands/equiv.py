@@ -10,10 +10,8 @@ from typing import Any, TypeVar
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Kind, Pairing, PairingError, pair
 from verifier.checks.assumptions import assumption_of
-from verifier.checks.equivalence import check_equivalence
-from verifier.checks.supervision import Channel, Progress
+from verifier.checks.equivalence.verdict import check_equivalence
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import (
     as_read,
     engine_choice,
@@ -21,16 +19,18 @@ from verifier.commands.options import (
     show_runs,
     without_certificate,
 )
-from verifier.engines.portfolio import EngineChoice
+from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import InputError
 from verifier.evidence.explanation import shown_runs
 from verifier.evidence.replay import Difference
-from verifier.formats.conditions import read_condition
-from verifier.formats.fixing import FixSpec
-from verifier.formats.inputs import Given, number_of
-from verifier.formats.reading import Reading
-from verifier.formats.systems import SystemSpec
+from verifier.formats.arguments.conditions import read_condition
+from verifier.formats.arguments.fixing import FixSpec
+from verifier.formats.arguments.inputs import Given, number_of
+from verifier.formats.arguments.reading import Reading
+from verifier.formats.arguments.systems import SystemSpec
 from verifier.results import EquivResult, Verdict
+from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.supervision import Channel, Progress
 
 R = TypeVar("R", bound=EquivResult)
 

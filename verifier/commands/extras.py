@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from verifier.engines.answers import GaveUp
-from verifier.errors import InputError
+from verifier.errors import GaveUp, InputError
 from verifier.formats.files import check_outputs, write_atomically
 from verifier.formats.models import extension
 from verifier.results import CheckResult, Verdict

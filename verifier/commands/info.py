@@ -9,11 +9,11 @@ from bnlogic.models.program import Program
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import System
 from verifier.errors import InputError
+from verifier.formats.arguments.fixing import FixSpec
+from verifier.formats.arguments.reading import Reading
+from verifier.formats.arguments.systems import SystemSpec
 from verifier.formats.files import check_writable, write_atomically
-from verifier.formats.fixing import FixSpec
 from verifier.formats.models import attention_line, extension, is_aiger
-from verifier.formats.reading import Reading
-from verifier.formats.systems import SystemSpec
 from verifier.results import InfoResult
 
 
@@ -30,7 +30,7 @@ def info(
     notes: list[str] = []
     path, reading = os.fspath(file), Reading.of(fix, system, sum, approximate)
     if is_aiger(path):
-        from verifier.commands.circuits import load_circuit, measure_circuit
+        from verifier.commands.aiger import load_circuit, measure_circuit
 
         if graph is not None:
             raise InputError("--graph is for programs and networks", path)

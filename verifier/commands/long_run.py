@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from bnlogic.circuits.lower_dynamics import LoweredModel, start_count
+from bnlogic.lowering.dynamics import LoweredModel
 from bnlogic.models.base import Model
+from bnlogic.models.domains import start_count
 from bnlogic.models.fixing import from_any_state
 from bnlogic.models.network import Network
-from verifier.checks.dynamics import Established, Orbit, answer, replayed_orbit, replayed_start
+from verifier.checks.dynamics import Orbit, replayed_orbit, replayed_start
 from verifier.checks.halting import Fails, Halts, check_halting
-from verifier.checks.supervision import Channel, Progress, gave_up
 from verifier.commands.extras import Extras
-from verifier.commands.limits import Limits
 from verifier.commands.options import (
     as_read,
     engine_choice,
@@ -21,11 +20,12 @@ from verifier.commands.options import (
     show_runs,
     without_certificate,
 )
-from verifier.engines.answers import GaveUp
-from verifier.engines.orbits import Ask, Census, Longest, Query
-from verifier.engines.portfolio import EngineChoice
+from verifier.engines.attractors.portfolio import Established, answer
+from verifier.engines.attractors.questions import Ask, Census, Longest, Query
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import GaveUp
 from verifier.evidence.display import ROUNDS_AFTER, ShownRun, run_arguments
-from verifier.formats.reading import Reading
+from verifier.formats.arguments.reading import Reading
 from verifier.results import (
     Attractor,
     AttractorsResult,
@@ -36,6 +36,8 @@ from verifier.results import (
     TransientResult,
     Verdict,
 )
+from verifier.runtime.limits import Limits
+from verifier.runtime.supervision import Channel, Progress, gave_up
 
 R = TypeVar("R", bound=DynamicsResult)
 

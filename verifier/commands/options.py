@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
-from verifier.checks.supervision import OUT_OF_TIME, Channel, Progress, supervise
 from verifier.commands.extras import CERTIFICATE, EXPORT, STORY, VCD, Extras
-from verifier.commands.limits import Limits
-from verifier.engines.answers import GaveUp
-from verifier.engines.portfolio import EngineChoice
-from verifier.errors import InputError
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import GaveUp, InputError
 from verifier.evidence.display import ShownRun
 from verifier.results import CheckResult, Verdict
+from verifier.runtime.limits import Limits
+from verifier.runtime.supervision import OUT_OF_TIME, Channel, Progress, supervise
 
 R = TypeVar("R", bound=CheckResult)
 
@@ -53,7 +52,7 @@ def show_runs(runs: Callable[[], list[ShownRun]], extras: Extras, channel: Chann
 
         channel.attach(VCD, vcd_text(runs()))
     if extras.report is not None:
-        from verifier.evidence.story import story_of
+        from verifier.evidence.excerpt import story_of
 
         channel.attach(STORY, [story_of(each) for each in runs()])
 

@@ -4,28 +4,28 @@ import os
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bnlogic.circuits.lower_dynamics import start_domain
 from bnlogic.models.base import Model
 from bnlogic.models.conditions import Condition, all_of
+from bnlogic.models.domains import start_domain
 from bnlogic.models.network import Network
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.properties import Holds, PropertyCheck, Violation
-from verifier.checks.supervision import Channel, Progress, gave_up
-from verifier.commands.circuits import prove_circuit
+from verifier.commands.aiger import prove_circuit
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import as_read, engine_choice, run_check, show_runs
-from verifier.engines.portfolio import EngineChoice
+from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import InputError
 from verifier.evidence import violations
-from verifier.formats.conditions import read_condition
+from verifier.formats.arguments.conditions import read_condition
+from verifier.formats.arguments.fixing import FixSpec
+from verifier.formats.arguments.reading import Reading
+from verifier.formats.arguments.systems import SystemSpec
 from verifier.formats.files import read_source
-from verifier.formats.fixing import FixSpec
 from verifier.formats.models import is_aiger
-from verifier.formats.reading import Reading
-from verifier.formats.systems import SystemSpec
 from verifier.formats.vnnlib import read_vnnlib
 from verifier.results import ProveResult, Verdict
+from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.supervision import Channel, Progress, gave_up
 
 
 def prove(

@@ -6,9 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bnlogic.models.pairing import pair
-from verifier.checks.supervision import Channel, Progress
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import run_check
 from verifier.errors import InputError, Rejected
 from verifier.formats.certificate import Certificate, Equivalent, File, Halts, read_certificate
@@ -17,6 +15,8 @@ from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge
 from verifier.reports.layout import SENSES
 from verifier.results import RecheckResult, Verdict
+from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.supervision import Channel, Progress
 
 
 def recheck(

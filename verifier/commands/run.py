@@ -4,22 +4,22 @@ import math
 import os
 from collections.abc import Sequence
 
-from bnlogic.circuits.sequential import Stimulus
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
+from bnlogic.products.sequential import Stimulus
 from verifier.errors import InputError
 from verifier.evidence.display import ShownRun, output_names, output_values
 from verifier.evidence.explanation import DEFAULT_ROUNDS
 from verifier.evidence.rounding import rounded_operations
+from verifier.formats.arguments.fixing import FixSpec
+from verifier.formats.arguments.inputs import InputSpec, read_input
+from verifier.formats.arguments.reading import Reading
+from verifier.formats.arguments.systems import SystemSpec
 from verifier.formats.files import check_writable, write_atomically
-from verifier.formats.fixing import FixSpec
-from verifier.formats.inputs import InputSpec, read_input
 from verifier.formats.models import is_aiger, is_onnx
 from verifier.formats.names import quoted
-from verifier.formats.reading import Reading
-from verifier.formats.systems import SystemSpec
 from verifier.results import Output, RunResult
 
 MAX_VALUES = 10**8
@@ -97,18 +97,18 @@ def _run_circuit(
     vcd: str | os.PathLike[str] | None,
 ) -> RunResult:
     """Rounds past those of `given` have all inputs 0."""
-    from verifier.commands import circuits
+    from verifier.commands import aiger
 
     notes: list[str] = []
-    circuit = circuits.load_circuit(path, reading, notes)
-    start, rows = circuits.read_stimulus(circuit, given)
+    circuit = aiger.load_circuit(path, reading, notes)
+    start, rows = aiger.read_stimulus(circuit, given)
     length = (len(rows) or DEFAULT_ROUNDS + 1) if length is None else length
     _check_room(length * (1 + len(circuit.logic.outputs) + trace * circuit.logic.input_count))
     idle = [[0] * len(circuit.input_names)] * (length - len(rows))
     stimulus = Stimulus(start, [*rows[:length], *idle])
     if vcd is not None:
-        write_atomically(os.fspath(vcd), circuits.waveform(circuit, stimulus))
-    return circuits.run_circuit(circuit, stimulus, trace, notes)
+        write_atomically(os.fspath(vcd), aiger.waveform(circuit, stimulus))
+    return aiger.run_circuit(circuit, stimulus, trace, notes)
 
 
 def _check_room(values: int) -> None:

@@ -4,20 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from bnlogic.circuits.alignment import Alignment
-from bnlogic.circuits.overlay import Overlay
 from bnlogic.models.attention import Every
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Pairing
 from bnlogic.numbers.text import exact_text
-from verifier.checks import export
-from verifier.checks.certification import Certifier, clocked_facts, timing_of
-from verifier.checks.outcomes import Proof
-from verifier.checks.supervision import Channel
+from bnlogic.products.alignment import Alignment
+from bnlogic.products.register_correspondence import Overlay
+from verifier.checks.certificates import export
+from verifier.checks.certificates.certification import Certifier, clocked_facts, timing_of
+from verifier.checks.equivalence.outcomes import Proof
 from verifier.commands.extras import CERTIFICATE, EXPORT, EXPORT_NOTE, Extras
-from verifier.engines.answers import GaveUp
-from verifier.engines.portfolio import EngineChoice
-from verifier.errors import InputError, Rejected
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import GaveUp, InputError, Rejected
 from verifier.evidence.replay import Difference, Replay
 from verifier.evidence.sampling import sample
 from verifier.formats.certificate import (
@@ -32,6 +30,7 @@ from verifier.formats.certificate import (
 from verifier.formats.files import read_source
 from verifier.formats.models import is_onnx, model_text
 from verifier.kernel.obligations import models_of
+from verifier.runtime.supervision import Channel
 
 _SAMPLE_SECONDS = 1.0
 

@@ -10,24 +10,24 @@ from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import pair
 from bnlogic.models.program import Program
-from bnlogic.models.unfolding import plan_of
+from bnlogic.models.round_plans import plan_of
 from bnlogic.numbers.ieee import AnySystem, IeeeSystem
 from bnlogic.numbers.system import System
 from bnlogic.translate.network_to_program import network_to_program
 from bnlogic.translate.program_to_network import Translation, program_to_network
-from verifier.checks.supervision import Channel, Progress
 from verifier.commands.equiv import PairCheck
 from verifier.commands.extras import OUTPUT, Extras, PathSpec
-from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import as_read, engine_choice, run_check
 from verifier.commands.writing import check_size, read_back
 from verifier.errors import InputError, ToolFault
+from verifier.formats.arguments.fixing import FixSpec, fixed_models
+from verifier.formats.arguments.reading import Reading
 from verifier.formats.bnet import write_bnet
-from verifier.formats.fixing import FixSpec, fixed_models
 from verifier.formats.models import extension, is_aiger, model_text
-from verifier.formats.reading import Reading
 from verifier.formats.scanner import MAX_ROUND
 from verifier.results import TranslateResult, Verdict
+from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.supervision import Channel, Progress
 
 ACTIVATIONS = ("relu", "heaviside")
 DEFAULT_SYSTEM = System(4, 2, 2)
@@ -88,7 +88,7 @@ def _check(
     original = _original(blank.left, reading, notes)
     channel.progress("translating")
     if is_aiger(blank.right):
-        from verifier.commands.circuits import write_circuit
+        from verifier.commands.aiger import write_circuit
 
         if isinstance(original, Program) and (reading.system or activation):
             raise InputError(_ONLY_FOR_NETWORKS)

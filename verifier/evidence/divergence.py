@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from itertools import chain, filterfalse
 
-from bnlogic.circuits.aig import Circuit
-from bnlogic.circuits.clocked import Clocked
-from bnlogic.circuits.lower_plan import OneHotLowering
-from bnlogic.circuits.lower_program import lower_rules
-from bnlogic.circuits.overlay import Overlay
+from bnlogic.aig.aig import Circuit
+from bnlogic.aig.formulas import lower_rules
+from bnlogic.lowering.plan import OneHotLowering
 from bnlogic.models.operations import Add, Multiply, Step, value_of
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from bnlogic.onehot.blocks import step_names
+from bnlogic.products.clocked import Clocked
+from bnlogic.products.register_correspondence import Overlay
 from verifier.evidence.explanation import rule_cause
 from verifier.evidence.replay import Difference
 from verifier.formats.names import quoted

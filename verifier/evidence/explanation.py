@@ -13,8 +13,8 @@ from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from verifier.evidence import rounding
 from verifier.evidence.display import ShownRun, number_or_bits, output_values, run_arguments
+from verifier.evidence.output_rounds import only_timing_differs
 from verifier.evidence.replay import Difference, steps_within
-from verifier.evidence.timing import only_timing_differs
 from verifier.formats.models import attention_line, rule_text
 from verifier.formats.names import quoted
 from verifier.results import Cause, Counterexample, Output, Value

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from bnlogic.circuits.alignment import RoundPair, round_ratio
 from bnlogic.models.attention import Every
 from bnlogic.models.base import STEP_OVERHEAD
 from bnlogic.models.domains import Input
 from bnlogic.models.pairing import Pairing
 from bnlogic.models.simulator import Output, Run
+from bnlogic.products.alignment import RoundPair, round_ratio
 
 _ROUNDS_KEPT = 256
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 
-from bnlogic.circuits.alignment import RoundPair, round_ratio
 from bnlogic.models.domains import Input
 from bnlogic.models.pairing import Pairing, Side
 from bnlogic.models.simulator import Run
+from bnlogic.products.alignment import RoundPair, round_ratio
 from verifier.evidence.replay import Difference, Replay, steps_within
 
 _SAMPLED_INPUTS = 8

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from bnlogic.circuits.aig import Circuit
-from bnlogic.circuits.sequential import Sequential
+from bnlogic.aig.aig import Circuit
 from bnlogic.models.base import distinct
+from bnlogic.products.sequential import Sequential
 from verifier.errors import InputError
 from verifier.formats.files import decoded
 

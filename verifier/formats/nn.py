@@ -12,7 +12,7 @@ from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem, is_finite, real
 from bnlogic.numbers.rounding import Rounding, round_into
 from bnlogic.numbers.system import Number, System
 from bnlogic.numbers.text import compact_text
-from verifier.formats.conditions import parse_condition
+from verifier.formats.arguments.conditions import parse_condition
 from verifier.formats.files import Source
 from verifier.formats.grammar import Reader
 from verifier.formats.names import suggestion

@@ -4,20 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from bnlogic.circuits import conversions, words
-from bnlogic.circuits.aig import TRUE, Aig
-from bnlogic.circuits.floats import Float
-from bnlogic.circuits.lower_plan import Bits, Blocks, OneHotLowering
-from bnlogic.circuits.lower_program import lower_formula
-from bnlogic.circuits.values import Value, ValueCircuits, choice
+from bnlogic.aig import words
+from bnlogic.aig.aig import TRUE, Aig
+from bnlogic.aig.formulas import lower_formula
+from bnlogic.lowering.plan import Bits, Blocks, OneHotLowering
 from bnlogic.models.attention import NodeValue
 from bnlogic.models.base import Model
 from bnlogic.models.formula import Formula, atoms
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
-from bnlogic.models.unfolding import plan_of
+from bnlogic.models.round_plans import plan_of
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
+from bnlogic.reference import conversions
+from bnlogic.reference.floats import Float
+from bnlogic.reference.values import Value, ValueCircuits, choice
 
 # A variable that is missing may have any value.
 State = dict[int, Bits]

@@ -4,16 +4,15 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from bnlogic.circuits import words
-from bnlogic.circuits.aig import FALSE, TRUE, Aig
-from bnlogic.circuits.alignment import Alignment
-from bnlogic.circuits.inputs import Parameters
-from bnlogic.circuits.lower_dynamics import start_domain
-from bnlogic.circuits.lower_plan import Blocks, OneHotLowering
-from bnlogic.circuits.lower_program import lower_block
-from bnlogic.circuits.reference import Operands
+from bnlogic.aig import words
+from bnlogic.aig.aig import FALSE, TRUE, Aig
+from bnlogic.aig.formulas import lower_block
+from bnlogic.lowering.inputs import Parameters
+from bnlogic.lowering.operands import Operands
+from bnlogic.lowering.plan import Blocks, OneHotLowering
 from bnlogic.models.base import Model
 from bnlogic.models.block import Block
+from bnlogic.models.domains import start_domain
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Normalise, Operation, Plan, Select, operand_form
@@ -22,7 +21,11 @@ from bnlogic.models.program import Program
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
+from bnlogic.products.alignment import Alignment
 from verifier.errors import Rejected
+from verifier.formats.arguments.fixing import fixed_models
+from verifier.formats.arguments.inputs import number_of
+from verifier.formats.arguments.operations import read_task
 from verifier.formats.certificate import (
     Certificate,
     Computes,
@@ -33,10 +36,7 @@ from verifier.formats.certificate import (
     read_block,
 )
 from verifier.formats.files import Source
-from verifier.formats.fixing import fixed_models
-from verifier.formats.inputs import number_of
 from verifier.formats.models import parse
-from verifier.formats.operations import read_task
 from verifier.kernel.machines import Machine, NetworkMachine, ProgramMachine
 from verifier.kernel.systems import Halting, Labelled, Paced, Stalling, System, started
 

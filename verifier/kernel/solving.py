@@ -8,8 +8,8 @@ from pathlib import Path
 import dratify
 from pysat.solvers import Cadical195
 
-from bnlogic.circuits.aig import FALSE
-from bnlogic.circuits.cnf import clauses_of, dimacs_text
+from bnlogic.aig.aig import FALSE
+from bnlogic.aig.cnf import clauses_of, dimacs_text
 from verifier.errors import InputError, Rejected
 from verifier.kernel.obligations import Obligation
 

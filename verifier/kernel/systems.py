@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-from bnlogic.circuits import conversions, words
-from bnlogic.circuits.aig import FALSE, TRUE, Aig
-from bnlogic.circuits.alignment import Alignment, RoundPair
-from bnlogic.circuits.floats import Float
-from bnlogic.circuits.inputs import Parameters
-from bnlogic.circuits.values import Value
+from bnlogic.aig import words
+from bnlogic.aig.aig import FALSE, TRUE, Aig
+from bnlogic.lowering.inputs import Parameters
 from bnlogic.models.attention import NEVER, Every, Schedule
 from bnlogic.models.pairing import Pairing
+from bnlogic.products.alignment import Alignment, RoundPair
+from bnlogic.reference import conversions
+from bnlogic.reference.floats import Float
+from bnlogic.reference.values import Value
 from verifier.kernel.machines import Machine, NetworkMachine, Round, State
 
 Labelled = dict[str, int]

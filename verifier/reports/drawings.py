@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bnlogic.numbers.ieee import is_finite, real
 from bnlogic.numbers.system import Number, magnitude
-from verifier.evidence.story import Box, Layer
+from verifier.evidence.excerpt import Box, Layer
 from verifier.reports.layout import counted, printable, text
 from verifier.results import Attractor, AttractorsResult
 

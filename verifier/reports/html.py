@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from verifier.evidence.story import Row, Story
+from verifier.evidence.excerpt import Row, Story
 from verifier.reports import drawings, suite, terminal
 from verifier.reports.layout import printable, text
 from verifier.results import (

@@ -7,10 +7,10 @@ import click
 
 from verifier.cli.main import verify
 from verifier.cli.options import INPUT, OUTPUT
-from verifier.commands.limits import MemorySpec
 from verifier.errors import InputError
 from verifier.formats.names import suggestion
 from verifier.formats.spec import Spec
+from verifier.runtime.limits import MemorySpec
 from verifier.suite.jobs import Job
 
 

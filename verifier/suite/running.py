@@ -6,11 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 
-from verifier.checks.supervision import Progress
 from verifier.commands.extras import PathSpec
-from verifier.commands.limits import Limits, MemorySpec
 from verifier.commands.options import engine_choice
-from verifier.engines.workers import core_count
 from verifier.errors import InputError
 from verifier.formats.files import check_outputs, write_atomically
 from verifier.formats.models import extension
@@ -18,6 +15,9 @@ from verifier.formats.spec import Spec, find_specs
 from verifier.reports import terminal
 from verifier.reports.junit import junit_text
 from verifier.results import SpecOutcome, Status, SuiteResult, Verdict
+from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.supervision import Progress
+from verifier.runtime.workers import core_count
 from verifier.suite.executors import Venue, cluster, local
 from verifier.suite.jobs import Ending, Job, crashed
 from verifier.suite.judging import judge

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
+from bnlogic.models.base import Model
 from bnlogic.models.conditions import Condition
+from bnlogic.models.network import Network
+from bnlogic.models.program import Program
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.ieee import MINUS_ZERO, AnySystem, IeeeSystem, Special, is_negative, real
 from bnlogic.numbers.rounding import Rounding, round_into
@@ -201,3 +204,23 @@ def _sample_member(system: AnySystem, rng: random.Random) -> Number:
     near_one = max(-top, min(top, rng.randint(-2, 3)))
     exponent = rng.choice((-top, top, rng.randint(-top, top), *[near_one] * 5))
     return system.value(Parts(rng.random() < 0.5, significand, exponent))
+
+
+def start_domain(model: Model) -> tuple[Domain, int]:
+    """What one input ranges over, and how many there are."""
+    if isinstance(model, Network):
+        return Members((model.numbers,)), len(model.inputs)
+    assert isinstance(model, Program)
+    form = model.input_form
+    return (Forms(form), len(model.inputs) // form.width) if form else (Bits(), len(model.inputs))
+
+
+def start_count(model: Model) -> int:
+    count = len(model.inputs)
+    if isinstance(model, Network):
+        return int(model.numbers.member_count**count)
+    assert isinstance(model, Program)
+    if (form := model.input_form) is None:
+        return 1 << count
+    raw_count = 4 * form.system.base ** (form.exponent_digits + form.fraction_digits)
+    return int((raw_count if form.raw else form.system.member_count) ** (count // form.width))

@@ -14,8 +14,8 @@ from bnlogic.models.formula import Formula
 from bnlogic.models.network import Network
 from bnlogic.models.operations import Plan
 from bnlogic.models.program import Program
+from bnlogic.models.round_plans import unfold
 from bnlogic.models.terms import ALWAYS, if_else, substitute
-from bnlogic.models.unfolding import unfold
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.blocks import include_plan

@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from bnlogic.circuits.aig import FALSE, TRUE, Aig
-from bnlogic.circuits.lower_program import lower_formula
+from bnlogic.aig.aig import FALSE, TRUE, Aig
+from bnlogic.aig.formulas import lower_formula
 from bnlogic.models import formula
 from bnlogic.models.activation import Activation
 from bnlogic.models.attention import Attention, Comparison, NodeValue

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bnlogic.circuits.aig import TRUE, Aig
+from bnlogic.aig.aig import TRUE, Aig
 from bnlogic.models import formula
 from bnlogic.models.attention import NEVER, Attention, NodeValue
 from bnlogic.models.formula import Formula

@@ -1,0 +1,1 @@
+"""And-inverter graphs, and the systems of latches that engines are given."""

@@ -1,1 +1,0 @@
-"""And-inverter graphs, reference arithmetic, and the lowering of models into them."""

@@ -1,0 +1,1 @@
+"""The reference circuits of floating-point arithmetic, and their specification."""

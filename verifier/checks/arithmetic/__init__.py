@@ -1,0 +1,1 @@
+"""Whether a program or a circuit computes a floating-point operation."""

@@ -1,0 +1,1 @@
+"""Finds the facts of a certificate, and writes a claim for other tools."""

@@ -1,0 +1,258 @@
+"""Finds the facts with which the kernel can prove again what a check has proved.
+
+Nothing here is trusted. The facts are tried on the kernel's own obligations before they are kept.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+
+from msgspec.structs import replace
+
+from bnlogic.aig.aig import TRUE, Aig, Circuit
+from bnlogic.aig.transition import Latches, TransitionSystem
+from bnlogic.lowering.inputs import Parameters
+from bnlogic.lowering.value_sets import NodeSets, capped_sets, exact_sets, in_code_order
+from bnlogic.models import formula
+from bnlogic.models.base import Model
+from bnlogic.models.block import Block
+from bnlogic.models.domains import Members
+from bnlogic.models.network import Network
+from bnlogic.models.neuron import Arithmetic
+from bnlogic.models.operations import Multiply, Plan
+from bnlogic.models.pairing import Kind, Pairing
+from bnlogic.models.round_plans import plan_of
+from bnlogic.numbers.text import exact_text
+from bnlogic.onehot.blocks import block_of
+from bnlogic.products.alignment import Alignment
+from bnlogic.products.register_correspondence import Overlay
+from verifier.checks.equivalence.outcomes import Basis
+from verifier.checks.equivalence.sequential import value_caps
+from verifier.engines.safety.invariants import Inductive, find_invariant
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.engines.solvers.combinational import Question, find
+from verifier.errors import GaveUp
+from verifier.evidence.sampling import sample
+from verifier.formats.arguments.operations import Task
+from verifier.formats.certificate import (
+    Certificate,
+    Equivalent,
+    Facts,
+    Invariant,
+    Pace,
+    Side,
+    block_text,
+)
+from verifier.kernel.obligations import SystemBuilder, assuming, lemma_key, obligations
+from verifier.kernel.systems import Paced, System
+
+# Past so many significands a product is proved by parts, which one SAT call cannot replace.
+_MAX_SIGNIFICANDS = 256
+# In the units of `Model.round_cost`.
+_MAX_UNROLLING_COST = 10**8
+_MAX_STALLING_COST = 20_000
+_MAX_UNROLLED_TIME = 300
+_SAMPLE_SECONDS = 0.5
+_BITS = frozenset([0, 1])
+
+_BY_PARTS = GaveUp("a multiplier this wide is proved by parts, and that method has no certificate")
+_NO_FACTS = GaveUp("no invariant was found that the kernel accepts")
+
+
+class Certifier:
+    """`blank` has the claim and the files, and `models` are read from those."""
+
+    def __init__(self, blank: Certificate, models: list[Model], choice: EngineChoice) -> None:
+        self._blank, self.models, self._choice = blank, models, choice
+
+    def system(self, facts: Facts) -> System:
+        return SystemBuilder(replace(self._blank, facts=facts), self.models).system()
+
+    def equivalence(self, pairing: Pairing, basis: Basis) -> Certificate | GaveUp:
+        if basis is None:
+            return GaveUp("a proof by way of a third model has no certificate")
+        if isinstance(basis, Overlay):
+            found = self._by_lemmas(basis)
+            small = sum(model.round_cost for model in self.models) <= _MAX_STALLING_COST
+            if found is not _NO_FACTS or not small:
+                return found
+            # The pair may agree only in the rounds that are claimed, and a pace claims all.
+            assert isinstance(self._blank.claim, Equivalent)
+            basis = sample(pairing, self._blank.claim.first, _SAMPLE_SECONDS).longest_wait
+        for cap in value_caps(pairing):
+            facts = Facts(self.listed_sides(pairing, cap), timing_of(basis))
+            if certificate := self._with_invariant(facts):
+                return certificate
+        return _NO_FACTS
+
+    def halting(self, time: int) -> Certificate | GaveUp:
+        facts = self.halting_facts()
+        short = (
+            time <= _MAX_UNROLLED_TIME and time * self.models[0].round_cost <= _MAX_UNROLLING_COST
+        )
+        return (self._tried(facts) if short else self._with_invariant(facts)) or _NO_FACTS
+
+    def arithmetic(self, task: Task, built_of_blocks: bool) -> Certificate | GaveUp:
+        if _is_wide([task.plan], task.arithmetic):
+            return _BY_PARTS
+        lemmas = _lemmas([task.plan], task.arithmetic) if built_of_blocks else {}
+        return self._tried(Facts([Side(lemmas=lemmas)])) or _NO_FACTS
+
+    def halting_facts(self) -> Facts:
+        (model,) = self.models
+        if not isinstance(model, Network):
+            return Facts([Side()])
+        values = Parameters(Aig(), Members((model.system,)), 0).coding.values
+        return Facts([_listing(model, exact_sets(model, values))])
+
+    def listed_sides(self, pairing: Pairing, cap: int | None) -> list[Side]:
+        """With a `cap` the lists are a guess: the first values that each node on bits takes."""
+        sides = []
+        for side, model in zip(pairing.sides, self.models, strict=True):
+            on_bits = pairing.kind is Kind.IN_BINARY or side.form
+            if isinstance(model, Network):
+                values = _BITS if on_bits else Parameters(Aig(), pairing.domain, 0).coding.values
+                sets = capped_sets(model, _BITS, cap) if cap and on_bits else None
+                sides.append(_listing(model, sets or exact_sets(model, values)))
+            else:
+                sides.append(Side())
+        return sides
+
+    def _by_lemmas(self, overlay: Overlay) -> Certificate | GaveUp:
+        network = overlay.network
+        plans = [plan_of(network, node) for node in network.output_cone]
+        if _is_wide(plans, network.arithmetic):
+            return _BY_PARTS
+        facts = clocked_facts(overlay, Side(lemmas=_lemmas(plans, network.arithmetic)))
+        system = self.system(facts)
+        equal = constant_clock(system) | _classes(overlay, system)
+        certificate = self._tried(replace(facts, invariant=Invariant(equal)))
+        return certificate or self._with_invariant(facts) or _NO_FACTS
+
+    def _with_invariant(self, facts: Facts) -> Certificate | None:
+        system = self.system(facts)
+        clock = constant_clock(system)
+        aig, (start, _) = system.aig, system.start()
+        state = assuming(aig, start, clock)
+        following, bad = system.step(state)
+        latches = Latches()
+        for label in sorted(start.keys() - clock.keys()):
+            latches.add([state[label]], [following[label]], [start[label]])
+            latches.names[state[label]] = label
+        # Any other leaf is a wire that is read before it is known.
+        read = aig.cone([bad], latches.next_by_variable())
+        if any(not aig.low[x] and 2 * x not in latches.names for x in read):
+            return None
+        parameters = system.parameters
+        reduced = TransitionSystem.of(aig, parameters.leaves, parameters.samples, latches, bad)
+        found = find_invariant(reduced, self._choice)
+        if not isinstance(found, Inductive):
+            return None
+        equal = {
+            label: str(int(opposite)) if other is None else "!" * opposite + other
+            for label, (other, opposite) in found.equal.items()
+        }
+        holds = block_text(_as_block(found.condition), found.latches) if found.condition else None
+        return self._tried(replace(facts, invariant=Invariant(clock | equal, holds)))
+
+    def _tried(self, facts: Facts) -> Certificate | None:
+        """The lemmas are the blocks that the check has proved already."""
+        certificate = replace(self._blank, facts=facts)
+        duties = [each for each in obligations(certificate, self.models) if not each.is_lemma]
+        met = all(find([Question(x.aig, x.literal)], self._choice) is None for x in duties)
+        return certificate if met else None
+
+
+def timing_of(basis: Alignment | int) -> Pace | int:
+    return Pace(*astuple(basis)) if isinstance(basis, Alignment) else basis
+
+
+def clocked_facts(overlay: Overlay, of_network: Side) -> Facts:
+    """One period of the program goes with one round of the network."""
+    clocked = overlay.clocked
+    sides = [
+        Side(wires=[clocked.program.names[x] for x in sorted(clocked.wires.order)]),
+        of_network,
+    ]
+    order = 1 if overlay.pairing.left is overlay.program_side else -1
+    step, slot = (clocked.period, 1)[::order], (clocked.phase, 0)[::order]
+    return Facts(sides[::order], Pace((0, 0), (step[0], step[1]), (), ((slot[0], slot[1]),)))
+
+
+def constant_clock(system: System) -> dict[str, str]:
+    """Bits that no input reaches, and that have one value at the start of every step."""
+    if not isinstance(system, Paced):
+        return {}
+    start, _ = system.start()
+    labels = (
+        label
+        for machine in system.machines
+        for variable in _out_of_reach(machine.model, machine.stored)
+        for label in machine.labels(variable)
+    )
+    clock = {label: str(start[label]) for label in labels if start[label] <= TRUE}
+    while clock:
+        following, _ = system.step(assuming(system.aig, start, clock))
+        kept = {label: value for label, value in clock.items() if str(following[label]) == value}
+        if kept == clock:
+            break
+        clock = kept
+    return clock
+
+
+def _out_of_reach(model: Model, among: Sequence[int]) -> Iterator[int]:
+    reached, pending = set(model.inputs), list(model.inputs)
+    while pending:
+        fresh = set(model.readers[pending.pop()]) - reached
+        reached |= fresh
+        pending += fresh
+    return (variable for variable in among if variable not in reached)
+
+
+def _classes(overlay: Overlay, system: System) -> dict[str, str]:
+    """Each stored bit, with the first of its class. The network's come first."""
+    network, program = sorted(system.machines, key=lambda x: not isinstance(x.model, Network))
+    stored = set(program.stored)
+    placed = [
+        pair
+        for node in network.stored
+        for pair in zip(overlay.positions(node), network.labels(node), strict=True)
+    ]
+    placed += [
+        (at, program.label(x)) for at, x in enumerate(overlay.clocked.registers) if x in stored
+    ]
+    first: dict[int, str] = {}
+    leaders = {label: first.setdefault(overlay.classes[at], label) for at, label in placed}
+    return {label: leader for label, leader in leaders.items() if label != leader}
+
+
+def _listing(network: Network, sets: NodeSets) -> Side:
+    return Side(
+        values={
+            name: [exact_text(x) for x in in_code_order(values) if x is not None]
+            for name, values in zip(network.names, sets, strict=True)
+            if values is not None
+        }
+    )
+
+
+def _is_wide(plans: Sequence[Plan], arithmetic: Arithmetic) -> bool:
+    multiplies = any(step.operation == Multiply() for plan in plans for step in plan.steps)
+    return multiplies and arithmetic.system.significands.stop > _MAX_SIGNIFICANDS
+
+
+def _lemmas(plans: Sequence[Plan], arithmetic: Arithmetic) -> dict[str, str]:
+    operations = {lemma_key(step.operation): step.operation for x in plans for step in x.steps}
+    blocks = {key: block_of(operations[key], arithmetic) for key in sorted(operations)}
+    return {
+        key: block_text(block, [f"in{at}" for at in range(block.input_count)])
+        for key, block in blocks.items()
+    }
+
+
+def _as_block(circuit: Circuit) -> Block:
+    def spelled(literal: int) -> formula.Formula:
+        atom = literal // 2 - 1 if literal > TRUE else formula.FALSE
+        return (atom, formula.NOT) if literal & 1 else (atom,)
+
+    rules = [(*spelled(a), *spelled(b), formula.and_of(2)) for a, b in circuit.gates]
+    return Block(circuit.input_count, (), rules, list(map(spelled, circuit.outputs)))

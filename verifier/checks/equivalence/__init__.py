@@ -1,0 +1,1 @@
+"""Whether two models print the same outputs on every input."""

@@ -1,0 +1,58 @@
+"""What a search for an equivalence proof is given, and what it comes back with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+from bnlogic.aig.transition import TransitionSystem
+from bnlogic.products.alignment import Alignment
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import GaveUp
+from verifier.evidence.replay import Difference
+from verifier.evidence.sampling import Sample
+from verifier.results import Cause, Delay, Divergence
+
+if TYPE_CHECKING:
+    from bnlogic.products.register_correspondence import Overlay
+
+# What a certificate starts from: the matched pair, how the rounds pair up, or the longest wait.
+Basis: TypeAlias = "Overlay | Alignment | int | None"
+
+
+def ignore(_: str) -> None:
+    """For a search that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    # The number of outputs that the claim is limited to.
+    first: int | None
+    choice: EngineChoice
+    # Called with a statement that has been proved on the way, and with what is being done.
+    established: Callable[[str], None] = ignore
+    progress: Callable[[str], None] = ignore
+
+
+@dataclass(frozen=True)
+class Proof:
+    method: str
+    delay: Delay
+    sample: Sample
+    # Builds a system that is safe if nothing is ever printed. None if something surely is.
+    printing: Callable[[], TransitionSystem] | None
+    basis: Basis
+    # Whether a bad state of that system is sure to be real.
+    exact: bool = True
+    # Whether a matched pair prints alike in all periods, and not just in those that are claimed.
+    in_all_periods: bool = True
+
+
+@dataclass(frozen=True)
+class Refutation:
+    method: str
+    difference: Difference
+    # Finds where the two sides part on the input of a difference.
+    locate: Callable[[Difference], tuple[Divergence, tuple[Cause, ...]] | None] | None = None
+
+
+Outcome = Proof | Refutation | GaveUp

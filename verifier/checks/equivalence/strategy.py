@@ -1,0 +1,113 @@
+"""Chooses how a pair is decided: by its structure where that helps, and else by the engines."""
+
+from dataclasses import replace
+from functools import partial
+
+from bnlogic.aig.transition import TransitionSystem
+from bnlogic.lowering.pair import lower_pair
+from bnlogic.models.network import Network
+from bnlogic.models.pairing import Kind, Pairing, Side, pair
+from bnlogic.products.alignment import Alignment, scheduled_delay
+from bnlogic.products.stalling import printing_system
+from bnlogic.translate.recovery import recover_program
+from verifier.checks.equivalence.outcomes import Outcome, Proof, Refutation, Settings
+from verifier.checks.equivalence.sequential import search
+from verifier.evidence.replay import Replay
+from verifier.evidence.sampling import Sample, sample, sample_network, sample_rounds
+from verifier.results import Delay
+
+# Lowering a pair round by round costs about as much as simulating so many of its rounds.
+_ROUNDS_BEFORE_LOWERING = {Kind.IN_S: 4000, Kind.NETWORKS: 200}
+_WORTH_SAMPLING_FIRST = 5000
+_TWINS_SAMPLE_SECONDS = 0.05
+
+
+def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
+    outcome: Outcome | None = None
+    if pairing.kind is Kind.NETWORKS:
+        outcome = _twins(pairing, settings)
+        if outcome is None and not pairing.is_plain:
+            from verifier.checks.equivalence.bounded import decide_unrolled
+
+            outcome = decide_unrolled(pairing, settings)
+    elif pairing.kind is Kind.IN_S:
+        networks = all(isinstance(side.model, Network) for side in pairing.sides)
+        outcome = (_rebuilt if networks else _matched)(pairing, settings)
+    cost = sum(side.model.round_cost for side in pairing.sides)
+    if outcome is None and pairing.kind in _ROUNDS_BEFORE_LOWERING and cost > _WORTH_SAMPLING_FIRST:
+        settings.progress("simulating")
+        seen = sample_rounds(pairing, settings.first, _ROUNDS_BEFORE_LOWERING[pairing.kind])
+        if seen.difference is not None:
+            return Refutation("simulation", seen.difference)
+    return outcome or search(pairing, settings)
+
+
+def _matched(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
+    from verifier.checks.equivalence.translation import match
+
+    return match(pairing, settings)
+
+
+def _twins(pairing: Pairing, settings: Settings) -> Outcome | None:
+    from verifier.checks.equivalence.structural import run_in_step, sampled_difference
+
+    if difference := sample(pairing, settings.first, _TWINS_SAMPLE_SECONDS).difference:
+        return Refutation("simulation", difference)
+    method = run_in_step(pairing, settings)
+    if method is None:
+        large = pairing.left.model.round_cost > _WORTH_SAMPLING_FIRST
+        difference = sampled_difference(pairing, settings.first) if large else None
+        return None if difference is None else Refutation("simulation", difference)
+    always = pairing.left.model.attention.is_unconditional
+    printing = None if always else partial(_printing, pairing)
+    seen, in_step = (
+        sample_network(pairing, pairing.left, 1, 0),
+        Alignment((0, 0), (1, 1), (), ((0, 0),)),
+    )
+    return Proof(method, Delay(1, True), seen, printing, in_step)
+
+
+def _printing(pairing: Pairing) -> TransitionSystem:
+    lowered = lower_pair(pairing)
+    return printing_system(lowered.aig, lowered.parameters, lowered.left)
+
+
+def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
+    """A network against one that computes on its bits, by way of a program that is equivalent to
+    the first in S and to the second in binary.
+    """
+    bits, numbers = sorted(pairing.sides, key=lambda side: side.form is None)
+    assert isinstance(bits.model, Network)
+    program = recover_program(bits.model)
+    if program is None:
+        return None
+    # The second link pairs by position, so the first must place the bits in the same way.
+    ends = (bits.model.inputs, program.inputs), (bits.model.printed, program.printed)
+    inputs, outputs = (
+        tuple(tuple(place[node] for node in group) for group in groups)
+        for groups, (nodes, predicates) in zip((bits.inputs, bits.outputs), ends, strict=True)
+        for place in [dict(zip(nodes, predicates, strict=True))]
+    )
+    middle = Side(program, inputs, outputs, bits.input_names, bits.output_names, bits.form)
+    quiet = Settings(settings.first, settings.choice, progress=settings.progress)
+    first = _matched(replace(pairing, left=middle, right=numbers), quiet)
+    if isinstance(first, Refutation):
+        latest = first.difference.last_round
+        replay = Replay(pairing, first.difference.input, settings.first)
+        difference = replay.advance(
+            (latest + 2) * len(bits.model.nodes), first.difference.index + 1
+        ).difference
+        return None if difference is None else Refutation(first.method, difference)
+    if first is None:
+        return None
+    settings.progress("proving the second link")
+    second = search(pair(program, bits.model), quiet)
+    if not isinstance(second, Proof):
+        return None
+    # The program prints in round 0 only if the network does, so the two ratios multiply.
+    delay = Delay(first.delay.value * second.delay.value, False)
+    attentions = [side.model.attention for side in pairing.sides]
+    if all(attention.is_unconditional for attention in attentions):
+        delay = Delay(scheduled_delay(attentions[0].schedule, attentions[1].schedule), True)
+    method = f"{first.method}, then {second.method}"
+    return Proof(method, delay, Sample(), None if first.sample.rounds else first.printing, None)

@@ -1,0 +1,172 @@
+"""`verify abnet predict` and `verify abnet export`."""
+
+import os
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bnlogic.models.network import Network
+from bnlogic.numbers.system import Number
+from verifier.abnet import bridge, rounded
+from verifier.abnet.aggregation import Array, mean_network, patterns
+from verifier.abnet.model import error_rate, linear_loss
+from verifier.commands.abnet.training import origin_of
+from verifier.commands.equiv import PairCheck
+from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.options import engine_choice, run_check
+from verifier.commands.writing import read_back
+from verifier.errors import InputError, ToolFault
+from verifier.formats.abnet_model import StoredModel, read_model
+from verifier.formats.arguments.systems import SystemSpec, system_of
+from verifier.formats.files import check_outputs, write_atomically
+from verifier.formats.models import extension, model_text, rule_text
+from verifier.formats.names import nameable, quoted
+from verifier.formats.tables.examples import examples_for, read_sheet
+from verifier.results import AbnetExportResult, AbnetPredictResult, EquivResult, Verdict
+from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.supervision import Channel, Progress
+
+# With more features than this, a rule's comment does not spell out its bits.
+_FEATURES_SPELLED = 12
+
+
+def abnet_predict(
+    model: str | os.PathLike[str], data: str | os.PathLike[str], *, form: str = "compact"
+) -> AbnetPredictResult:
+    """The expected output for each row, or in the form "mean" the mean network's sign."""
+    stored, notes = read_model(os.fspath(model)), list[str]()
+    features, signs = _examples(stored, os.fspath(data), notes)
+    outputs = stored.model.outputs(features, form)
+    return AbnetPredictResult(
+        outputs=tuple(outputs.tolist()),
+        form=form,
+        loss=None if signs is None else linear_loss(outputs, signs),
+        error_rate=None if signs is None else error_rate(outputs, signs),
+        positive=tuple(stored.columns.positive if stored.columns else ["+1"]),
+        negative=tuple(stored.columns.negative if stored.columns else ["-1"]),
+        notes=tuple(notes),
+    )
+
+
+def abnet_export(
+    model: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    system: SystemSpec = (24, 7, 2),
+    data: PathSpec = None,
+    network: PathSpec = None,
+    certificate: PathSpec = None,
+    report: PathSpec = None,
+    engine: str = "auto",
+    timeout: float | None = None,
+    memory: MemorySpec = None,
+    progress: Progress | None = None,
+) -> AbnetExportResult:
+    """Write the mean network as .nn, or its layers after the first as a proved .bnl rule.
+
+    `network` is where to write the network that the rule is proved against. The rows of `data`, by
+    default the training table, are counted where rounding into `system` changes the prediction.
+    """
+    model, output, numbers, notes = (
+        os.fspath(model),
+        os.fspath(output),
+        system_of(system),
+        list[str](),
+    )
+    if extension(output) not in (".nn", ".bnl"):
+        raise InputError("the output's kind is told by its extension: .nn or .bnl", output)
+    if extension(output) == ".nn" and (network or certificate or report):
+        raise InputError(
+            "--network, --certificate and --report apply when the output is a rule (.bnl)"
+        )
+    if network is not None and extension(os.fspath(network)) != ".nn":
+        raise InputError("--network writes a network, so the extension is .nn", os.fspath(network))
+    outputs, inputs = (
+        [os.fspath(x) for x in paths if x is not None]
+        for paths in ((output, network, certificate, report), (model, data))
+    )
+    check_outputs(outputs, inputs)
+    stored = read_model(model)
+    names = [nameable(name) for name in stored.feature_names]
+    whole = bridge.sign_network(stored.model.mean_layers, names, numbers)
+    result = AbnetExportResult(file=output, system=(numbers.p, numbers.q, numbers.base))
+    if (table := _training_table(stored, model) if data is None else os.fspath(data)) is None:
+        notes.append("there are no rows on which to count what rounding changes; --data gives some")
+    else:
+        features, _ = _examples(stored, table, notes)
+        ours = rounded.predictions(whole, len(stored.model.layers[0]), features)
+        changed = int(np.sum(ours != stored.model.outputs(features, "mean")))
+        result = replace(result, rows=len(features), changed=changed)
+    if extension(output) == ".nn":
+        write_atomically(output, model_text(whole, "The mean network of a trained model."))
+        return replace(result, written=True, nodes=len(whole.nodes), notes=tuple(notes))
+
+    later = bridge.later_network(stored.model.layers, numbers)
+    rule, truth = bridge.rule_of(later), bridge.truth_table(later)
+    unrounded = mean_network(stored.model.layers[1:], patterns(len(later.inputs))) > 0
+    if flipped := int(np.sum(unrounded != truth)):
+        notes.append(
+            f"rounding into {numbers} changes the rule on {flipped} of {len(truth)} patterns"
+        )
+    texts = (
+        model_text(rule, _legend(whole, later)),
+        model_text(later, "The layers after the first."),
+    )
+    extras = Extras.of([], certificate=certificate, report=report)
+    twin = "its later layers.nn" if network is None else os.fspath(network)
+    blank = EquivResult(verdict=Verdict.UNKNOWN, left=output, right=twin)
+    check = partial(_prove, blank, texts, PairCheck(engine_choice(engine), extras))
+    proof = run_check(check, blank, Limits.of(timeout, memory), progress, extras)
+    if proof.verdict is Verdict.REFUTED:
+        raise ToolFault(f"the rule is wrong, and was not written: {proof.counterexample}")
+    for path, text in zip((output, network), texts, strict=True):
+        if path is not None and proof.verdict is Verdict.PROVED:
+            write_atomically(os.fspath(path), text)
+    return replace(
+        result,
+        written=proof.verdict is Verdict.PROVED,
+        rule=rule_text(rule, rule.printed[0]),
+        proof=proof,
+        notes=(*notes, *proof.notes),
+    )
+
+
+def _examples(stored: StoredModel, path: str, notes: list[str]) -> tuple[Array, Array | None]:
+    return examples_for(read_sheet(path, notes), stored.columns, stored.model.feature_count)
+
+
+def _training_table(stored: StoredModel, model: str) -> str | None:
+    """If it is still there, and unchanged."""
+    if stored.origin is None:
+        return None
+    path = os.path.normpath(
+        os.path.join(os.path.dirname(os.path.realpath(model)), stored.origin.path)
+    )
+    unchanged = os.path.isfile(path) and origin_of(path, model).sha256 == stored.origin.sha256
+    return path if unchanged else None
+
+
+def _legend(whole: Network, later: Network) -> str:
+    count = len(whole.inputs)
+    lines = ["The layers after the first of a trained model. A bit is 1 for +1 and 0 for -1."]
+    if count <= _FEATURES_SPELLED:
+        for at, name in enumerate(later.input_names):
+            weights, bias = (
+                whole.nodes[count + at].neuron.weights,
+                whole.nodes[count + at].neuron.bias,
+            )
+            terms = (f"{_short(w)}*{quoted(x)}" for w, x in zip(weights, whole.names, strict=False))
+            lines.append(f"{name} is about {' '.join(terms)} {_short(bias)} > 0")
+    return "\n".join(lines)
+
+
+def _short(number: Number) -> str:
+    return f"{float(number):+.3g}"
+
+
+def _prove(
+    blank: EquivResult, texts: tuple[str, str], check: PairCheck, channel: Channel[EquivResult]
+) -> EquivResult:
+    left, right = read_back(blank.left, texts[0]), read_back(blank.right, texts[1])
+    return check.run(left, right, blank, channel, texts)

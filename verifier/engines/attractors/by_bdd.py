@@ -1,0 +1,228 @@
+"""Attractors by BDDs. The map is squared for as long as that keeps it small, so a run of 2^40
+rounds takes about 40 steps.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from bnlogic.aig.dynamics import Core, Dynamics
+from verifier.engines.attractors.questions import (
+    Ask,
+    Census,
+    Cycle,
+    Cyclic,
+    Finding,
+    Longest,
+    Query,
+    Report,
+    prime_factors,
+)
+from verifier.engines.solvers.bdd import HAS_CUDD, Manager, Node, memory_errors
+from verifier.engines.solvers.images import Map, declare_variables
+
+METHOD = "BDDs" + ("" if HAS_CUDD else " (in pure Python, as CUDD is not installed)")
+
+# Squaring is first tried after so many plain steps.
+_PLAIN_STEPS = 48
+# A power may have so many nodes for each latch, beyond twice those of the map itself.
+_NODES_PER_LATCH = 400
+
+
+@memory_errors()
+def solve(system: Dynamics, query: Query, _: Report) -> Finding:
+    if query.ask in (Ask.TRANSIENT, Ask.HALTING):
+        return _Symbolic(system).longest(query.ask is Ask.HALTING)
+    core = Core(system)
+    census = _Symbolic(core.system).census(query)
+    cycles = [Cycle(x.period, core.lifted(x.state), x.basin) for x in census.cycles]
+    return Census(METHOD, census.by_period, cycles)
+
+
+class _Symbolic:
+    """Level i is the map applied 2^i times."""
+
+    def __init__(self, system: Dynamics) -> None:
+        self._system, self._manager = system, Manager()
+        manager = self._manager
+        self._parameters, self._latches, self._order = declare_variables(
+            manager, system.start, system.step
+        )
+        self._state = list(map(manager.variable, self._latches))
+        free = list(map(manager.variable, self._parameters))
+        self._first = manager.build(system.start, free)
+        (self._canonical,) = manager.build(system.canonical, free)
+        self._powers = [manager.build(system.step, self._state)]
+        self._maps: dict[int, Map] = {}
+        self._squares_stay_small = True
+
+    def census(self, query: Query) -> Census:
+        manager, by_period = self._manager, {}
+        cycles: list[Cycle] = []
+        if query.ask is Ask.FIXED_POINTS:
+            among = manager.true if self._system.closed else self._closure(self._starts())
+            groups = [(1, self._unmoved(self._powers[0], among))]
+        else:
+            groups = sorted(self._by_period(self._periodic()), key=lambda group: group[0])
+        for period, states in groups:
+            if states != manager.false:
+                by_period[period] = manager.count(states, len(self._latches)) // period
+            while states != manager.false and len(cycles) < query.limit:
+                state = manager.pick(states, self._latches)
+                orbit = self._only(state) if period == 1 else self._closure(self._only(state))
+                states &= ~orbit
+                basin = self._basin(orbit) if query.basins else None
+                cycles.append(Cycle(period, list(map(int, state)), basin))
+        return Census(METHOD, by_period, cycles)
+
+    def longest(self, halting: bool) -> Longest | Cyclic:
+        manager, periodic = self._manager, self._periodic()
+        moving = periodic & ~self._unmoved(self._powers[0], periodic) if halting else manager.false
+        if moving == manager.false:
+            time, start = self._transient(self._starts(), periodic)
+            return Longest(METHOD, time, self._setting(start))
+        orbit = self._closure(self._only(manager.pick(moving, self._latches)))
+        start = manager.pick(self._starts() & self._backward_closure(orbit), self._latches)
+        entry, _ = self._transient(self._only(start), periodic)
+        return Cyclic(METHOD, self._setting(start), entry, manager.count(orbit, len(start)))
+
+    def _map(self, level: int) -> Map:
+        """Level −1 is from the parameters to the start."""
+        if level not in self._maps:
+            sources = self._latches if level >= 0 else self._parameters
+            functions = self._powers[level] if level >= 0 else self._first
+            results = dict(zip(self._latches, functions, strict=True))
+            self._maps[level] = Map(self._manager, sources, results, self._order)
+        return self._maps[level]
+
+    def _starts(self) -> Node:
+        return self._map(-1).image(self._manager.true)
+
+    def _setting(self, start: Sequence[bool]) -> list[int]:
+        return list(map(int, self._map(-1).origin(start, self._canonical)))
+
+    def _only(self, state: Sequence[bool]) -> Node:
+        node = self._manager.true
+        for variable, value in zip(self._state, state, strict=True):
+            node &= variable if value else ~variable
+        return node
+
+    def _after(self, node: Node, functions: Sequence[Node]) -> Node:
+        return self._manager.compose(node, dict(zip(self._latches, functions, strict=True)))
+
+    def _square(self) -> bool:
+        manager, last, squared = self._manager, self._powers[-1], []
+        room = 2 * sum(map(manager.size, self._powers[0])) + _NODES_PER_LATCH * len(last)
+        for function in last if self._squares_stay_small else ():
+            squared.append(self._after(function, last))
+            room -= manager.size(squared[-1])
+            if room < 0:
+                break
+        self._squares_stay_small &= room >= 0
+        if self._squares_stay_small:
+            self._powers.append(squared)
+        return self._squares_stay_small
+
+    def _levels(self) -> Iterator[int]:
+        """Without end. No stride is more than 1 longer than all those before it together."""
+        for _ in range(_PLAIN_STEPS if len(self._powers) == 1 else 0):
+            yield 0
+        level = 0
+        while True:
+            yield level
+            if level + 1 < len(self._powers) or self._square():
+                level += 1
+
+    def _closure(self, states: Node) -> Node:
+        fresh, last = states, 0
+        for level in self._levels():
+            fresh = self._map(level).image(fresh if level == last else states) & ~states
+            if fresh == self._manager.false:
+                break
+            states, last = states | fresh, level
+        return states
+
+    def _backward_closure(self, states: Node) -> Node:
+        """Of a set that no run leaves."""
+        for level in self._levels():
+            states, before = self._after(states, self._powers[level]), states
+            if states == before:
+                break
+        return states
+
+    def _periodic(self) -> Node:
+        states = self._manager.true if self._system.closed else self._closure(self._starts())
+        for level in self._levels():
+            states, before = self._map(level).image(states), states
+            if states == before:
+                break
+        return states
+
+    def _transient(self, starts: Node, periodic: Node) -> tuple[int, list[bool]]:
+        """The greatest transient time, and a start that has it."""
+        manager, late, time = self._manager, starts & ~periodic, 0
+        if late == manager.false:
+            return 0, manager.pick(starts, self._latches)
+        trail: list[tuple[int, Node]] = []
+
+        def advance(level: int) -> bool:
+            nonlocal late, time
+            later = self._map(level).image(late) & ~periodic
+            if later != manager.false:
+                trail.append((level, late))
+                late, time = later, time + (1 << level)
+            return bool(later != manager.false)
+
+        too_far = next(level for level in self._levels() if not advance(level))
+        for level in reversed(range(too_far)):
+            advance(level)
+        state = manager.pick(late, self._latches)
+        for level, states in reversed(trail):
+            state = self._map(level).origin(state, states)
+        return time + 1, state
+
+    def _unmoved(self, functions: Sequence[Node], among: Node) -> Node:
+        rank = {name: position for position, name in enumerate(self._order)}
+        for latch in sorted(range(len(functions)), key=lambda x: -rank[self._latches[x]]):
+            among &= self._manager.equivalence(self._state[latch], functions[latch])
+        return among
+
+    def _by_period(self, rest: Node) -> Iterator[tuple[int, Node]]:
+        """Splits a union of cycles by their periods."""
+        manager, functions, period = self._manager, self._state, 0
+        while rest != manager.false and (period < _PLAIN_STEPS or not self._square()):
+            period += 1
+            functions = [
+                manager.restrict(x, rest) for x in manager.build(self._system.step, functions)
+            ]
+            back = self._unmoved(functions, rest)
+            yield period, back
+            rest &= ~back
+        while rest != manager.false:
+            period, back = self._one_period(rest)
+            yield period, back
+            rest &= ~back
+
+    def _one_period(self, rest: Node) -> tuple[int, Node]:
+        """A period that occurs while none of its divisors does, and all the states that have it."""
+        manager = self._manager
+        returning = cache(lambda rounds: self._unmoved(self._power(rounds, rest), rest))
+        shorter = rest
+        while shorter != manager.false:
+            orbit = self._closure(self._only(manager.pick(shorter, self._latches)))
+            period, shorter = manager.count(orbit, len(self._latches)), manager.false
+            for prime in prime_factors(period):
+                shorter |= returning(period // prime)
+        return period, returning(period)
+
+    def _power(self, rounds: int, care: Node) -> list[Node]:
+        functions = self._state
+        for level in reversed(range(len(self._powers))):
+            while rounds >= 1 << level:
+                rounds -= 1 << level
+                composed = (self._after(each, functions) for each in self._powers[level])
+                functions = [self._manager.restrict(each, care) for each in composed]
+        return functions
+
+    def _basin(self, orbit: Node) -> int:
+        settings = self._after(self._backward_closure(orbit), self._first) & self._canonical
+        return self._manager.count(settings, len(self._parameters))

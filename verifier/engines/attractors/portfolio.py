@@ -1,0 +1,75 @@
+"""The engines for the long run work side by side, until one answers."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+
+from bnlogic.aig.dynamics import Dynamics
+from verifier.engines.attractors import enumeration
+from verifier.engines.attractors.questions import (
+    Ask,
+    Census,
+    Finding,
+    Longest,
+    Query,
+    Report,
+)
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import GaveUp, ToolFault
+from verifier.runtime.workers import Pool, give_way
+
+# Modules of this package with a `solve`, and the seconds by which each starts late.
+_MEMBERS = {
+    EngineChoice.AUTO: {"by_sat": 0.0, "by_bdd": 0.3},
+    EngineChoice.SAT: {"by_sat": 0.0},
+    EngineChoice.BDD: {"by_bdd": 0.0},
+}
+
+
+_BDD_NICENESS = 10
+
+
+# Called with the periods found so far, and a time that some run needs.
+Established = Callable[[list[int], int], None]
+
+
+def answer(
+    system: Dynamics, query: Query, choice: EngineChoice, established: Established
+) -> Finding:
+    members = _MEMBERS[choice]
+    if choice is EngineChoice.AUTO and system.parameter_count <= enumeration.MAX_PARAMETERS:
+        members = {"enumeration": 0.0} | {name: late + 0.5 for name, late in members.items()}
+    findings: list[Finding] = []
+    periods: set[int] = set()
+    time = 0
+
+    def note(known: tuple[list[int], int]) -> None:
+        nonlocal time
+        if not periods.issuperset(known[0]) or known[1] > time:
+            periods.update(known[0])
+            time = max(time, known[1])
+            established(sorted(periods), time)
+
+    with Pool() as pool:
+        for name, late in members.items():
+            job = partial(_solve, name, name == "by_bdd" and len(members) > 1, system, query)
+            pool.after(late, partial(pool.start, job, findings.append, note))
+        pool.run(lambda: not all(isinstance(each, GaveUp) for each in findings))
+    finding = next((each for each in findings if not isinstance(each, GaveUp)), findings[-1])
+    if isinstance(finding, Longest) and finding.time < time:
+        raise ToolFault("the engines disagree about the transient time")
+    if (
+        isinstance(finding, Census)
+        and query.ask is Ask.ATTRACTORS
+        and periods - finding.by_period.keys()
+    ):
+        raise ToolFault("the engines disagree about the periods")
+    return finding
+
+
+def _solve(name: str, gives_way: bool, system: Dynamics, query: Query, report: Report) -> Finding:
+    if gives_way:
+        # SAT decides most models and can use every core. Where it cannot, it soon gives up.
+        give_way(_BDD_NICENESS)
+    finding: Finding = import_module(f"{__package__}.{name}").solve(system, query, report)
+    return finding

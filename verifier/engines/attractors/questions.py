@@ -1,0 +1,128 @@
+"""What engines are asked about the long run, what they answer, and a survey by simulation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from bnlogic.aig.dynamics import Dynamics
+from verifier.engines.solvers.simulation import moved_lanes
+from verifier.errors import GaveUp
+
+
+class Ask(Enum):
+    FIXED_POINTS = auto()
+    ATTRACTORS = auto()
+    TRANSIENT = auto()
+    # The transient time if every run ends in a fixed point, and else one that does not.
+    HALTING = auto()
+
+
+@dataclass(frozen=True)
+class Query:
+    ask: Ask
+    # How many attractors to give, those of the least periods first.
+    limit: int = 0
+    basins: bool = False
+
+
+@dataclass(frozen=True)
+class Cycle:
+    period: int
+    # One of its states.
+    state: list[int]
+    basin: int | None = None
+
+
+@dataclass(frozen=True)
+class Census:
+    method: str
+    # The number of attractors of each period that has any.
+    by_period: Mapping[int, int]
+    cycles: Sequence[Cycle]
+
+
+@dataclass(frozen=True)
+class Longest:
+    """No run has a longer transient than the one with these parameters."""
+
+    method: str
+    time: int
+    parameters: list[int]
+
+
+@dataclass(frozen=True)
+class Cyclic:
+    """The run with these parameters is in a cycle from round `entry` on."""
+
+    method: str
+    parameters: list[int]
+    entry: int
+    period: int
+
+
+Finding = Census | Longest | Cyclic | GaveUp
+
+
+@dataclass
+class Seen:
+    """What some runs do. It is a lower bound of what all do."""
+
+    # For each period, the parameters of a run that ends in it, and that run's transient time.
+    periods: dict[int, tuple[list[int], int]] = field(default_factory=dict)
+    time: int = -1
+    slowest: list[int] = field(default_factory=list)
+
+    @property
+    def has_cycle(self) -> bool:
+        return max(self.periods, default=1) > 1
+
+    def include(self, other: "Seen") -> None:
+        self.periods = other.periods | self.periods
+        if other.time > self.time:
+            self.time, self.slowest = other.time, other.slowest
+
+
+# Called with periods that occur, and a time that some run needs.
+Report = Callable[[tuple[list[int], int]], None]
+
+
+def survey(system: Dynamics, parameters: Sequence[int], lanes: int, most: int, seen: Seen) -> bool:
+    """Follows a run in each lane to its attractor. False if one takes more than `most` rounds."""
+    mask = (1 << lanes) - 1
+    states, marked, open_lanes = [system.start.evaluate(parameters, mask)], 0, mask
+    by_period: dict[int, int] = {}
+    while open_lanes and len(states) <= most:
+        states.append(system.step.evaluate(states[-1], mask))
+        round = len(states) - 1
+        if back := open_lanes & ~moved_lanes(states[marked], states[round]):
+            by_period[round - marked] = by_period.get(round - marked, 0) | back
+            open_lanes ^= back
+        if round > 3 * marked // 2 + 8:
+            marked = round
+    for period, members in by_period.items():
+        time, late = len(states) - 1 - period, 0
+        while time and not (
+            late := members & moved_lanes(states[time - 1], states[time - 1 + period])
+        ):
+            time -= 1
+        slowest = late if time else members
+        lane = (slowest & -slowest).bit_length() - 1
+        setting = [word >> lane & 1 for word in parameters]
+        seen.periods.setdefault(period, (setting, time))
+        if time > seen.time:
+            seen.time, seen.slowest = time, setting
+    return not open_lanes
+
+
+def prime_factors(whole: int) -> list[int]:
+    found = []
+    for divisor in range(2, 1000):
+        if whole % divisor == 0:
+            found.append(divisor)
+            while whole % divisor == 0:
+                whole //= divisor
+    if whole < 10**6:
+        return found + [whole] * (whole > 1)
+    from sympy import primefactors
+
+    return found + list(map(int, primefactors(whole)))

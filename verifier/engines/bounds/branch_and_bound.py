@@ -1,0 +1,181 @@
+"""Decides an unrolled question: a search first, then bounds on ever smaller boxes, and SAT on
+what they leave.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bnlogic.aig.aig import Aig
+from bnlogic.lowering.firings import estimated_gates, lower_query
+from bnlogic.models.boxes import boxes_of
+from bnlogic.models.conditions import Condition, all_of, any_of, bounded
+from bnlogic.models.domains import Input, flat
+from bnlogic.models.firings import Query
+from bnlogic.numbers.ieee import of_double, real
+from bnlogic.numbers.system import Number
+from verifier.engines.bounds.climbing import Climber, box_ends
+from verifier.engines.bounds.grid import LARGE, Array
+from verifier.engines.bounds.layers import fits_doubles
+from verifier.engines.bounds.scoring import Scorer
+from verifier.engines.bounds.splitting import Frontier, Progress, Splitter
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.engines.solvers.combinational import Question, find
+from verifier.errors import GaveUp
+from verifier.runtime.workers import Pool, core_count
+
+# A larger circuit would fill the memory, and no solver would decide it.
+MAX_GATES = 4_000_000
+TOO_LARGE = GaveUp("the network is too large to give to SAT or BDDs")
+BOUNDS = "linear bounds with input splitting"
+
+_SECONDS_ALONE, _SECONDS_PER_TURN = 1.0, 2.0
+_MAX_BOXES_FOR_SAT = 16
+
+
+@dataclass(frozen=True)
+class Decided:
+    method: str
+    # None if no input is bad.
+    bad: list[Number] | None = None
+
+
+@contextmanager
+def on_doubles() -> Iterator[None]:
+    """NaN stands for what is unknown, and the workers have a core each."""
+    with np.errstate(all="ignore"), threadpool_limits(1):
+        yield
+
+
+def search_query(query: Query, examples: Sequence[Input]) -> Decided | None:
+    """Only a search."""
+    if not query.firings.input_count or not fits_doubles(query.firings):
+        return None
+    with on_doubles():
+        return _searched(Scorer(query), _first_boxes(query), examples)
+
+
+def decide_query(
+    query: Query,
+    examples: Sequence[Input],
+    choice: EngineChoice,
+    established: Callable[[str], None],
+) -> Decided | GaveUp:
+    """`examples` have the assumption."""
+    firings = query.firings
+    if not firings.input_count:
+        return Decided(
+            "simulation of the one run", [] if query.bad.holds(firings.evaluate([])) else None
+        )
+    has_circuit = sum(estimated_gates(x.neuron, x.arithmetic) for x in firings.listed) <= MAX_GATES
+    if not fits_doubles(firings) or (has_circuit and choice is not EngineChoice.AUTO):
+        return _by_circuit(query, choice) if has_circuit else TOO_LARGE
+    with on_doubles():
+        scorer, boxes = Scorer(query), _first_boxes(query)
+        if found := _searched(scorer, boxes, examples):
+            return found
+        splitter = Splitter(scorer)
+        progress = splitter.run(Frontier.of(boxes), _SECONDS_ALONE)
+        with Pool() as pool:
+            return _Race(pool, splitter, established).run(progress, query if has_circuit else None)
+
+
+def _first_boxes(query: Query) -> Array:
+    firings = query.firings
+    return box_ends(boxes_of(query.assumption, firings.system), firings.input_count, firings.system)
+
+
+def _searched(scorer: Scorer, boxes: Array, examples: Sequence[Input]) -> Decided | None:
+    points = [[float(max(-LARGE, min(x, LARGE))) for x in flat(given)] for given in examples]
+    bad = Climber(scorer).search(boxes, np.array(points).T)
+    return None if bad is None else Decided("search", bad)
+
+
+def _merged(parts: list[Progress], stuck: Frontier) -> Progress:
+    return Progress(
+        Frontier.joined([part.open for part in parts]),
+        Frontier.joined([stuck, *(part.stuck for part in parts)]),
+        next((part.bad for part in parts if part.bad is not None), None),
+    )
+
+
+class _Race:
+    """The open boxes are dealt out anew in each turn, so that no core runs dry."""
+
+    def __init__(self, pool: Pool, splitter: Splitter, established: Callable[[str], None]) -> None:
+        self._pool, self._splitter, self._established = pool, splitter, established
+        self._answers: list[Decided] = []
+
+    def run(self, progress: Progress, query: Query | None) -> Decided | GaveUp:
+        """`query` is None if it has no circuit."""
+        cores = core_count()
+        while progress.bad is None and progress.open.size + progress.stuck.size:
+            left = Frontier.joined([progress.open, progress.stuck])
+            percent = int(1000 * (1 - left.shares.sum()) + 1e-9) / 10
+            self._established(f"it holds on {percent}% of the box of inputs")
+            if query is not None:
+                rest = replace(query, assumption=all_of([query.assumption, _within(left.ends)]))
+                self._pool.start(
+                    partial(_by_circuit, rest, EngineChoice.AUTO), self._keep, lambda _: None
+                )
+                query, cores = None, max(cores - 1, 1)
+            parts = self._turn(progress.open, cores) if progress.open.size else None
+            if parts is None:
+                self._pool.run(lambda: self._answers)
+            if self._answers or parts is None:
+                return (
+                    self._answers[0]
+                    if self._answers
+                    else GaveUp("bounds do not decide it, and SAT cannot")
+                )
+            progress = _merged(parts, progress.stuck)
+        return Decided(BOUNDS, progress.bad)
+
+    def _keep(self, answer: Decided | GaveUp) -> None:
+        if isinstance(answer, Decided):
+            self._answers.append(replace(answer, method=f"linear bounds, then {answer.method}"))
+
+    def _turn(self, frontier: Frontier, cores: int) -> list[Progress] | None:
+        """None unless every worker has given back its boxes."""
+        parts: list[Progress | GaveUp] = []
+        count = min(cores, frontier.size)
+        for first in range(count):
+            work = partial(_split, self._splitter, frontier.taken(slice(first, None, count)))
+            self._pool.start(work, parts.append, lambda _: None)
+        self._pool.run(lambda: self._answers or len(parts) == count)
+        whole = [part for part in parts if isinstance(part, Progress)]
+        return whole if len(whole) == count else None
+
+
+def _split(splitter: Splitter, frontier: Frontier, _: object) -> Progress:
+    with on_doubles():
+        return splitter.run(frontier, _SECONDS_PER_TURN)
+
+
+def _within(ends: Array) -> Condition:
+    """True in all the boxes."""
+    if ends.shape[-1] > _MAX_BOXES_FOR_SAT:
+        ends = np.stack([ends[0].min(axis=-1), ends[1].max(axis=-1)])[..., None]
+    return any_of(
+        all_of(
+            bounded(variable, relation, real(of_double(end)))
+            for relation, side in zip((">=", "<="), box, strict=True)
+            for variable, end in enumerate(side)
+            if np.isfinite(end)
+        )
+        for box in ends.transpose(2, 0, 1).tolist()
+    )
+
+
+def _by_circuit(query: Query, choice: EngineChoice, _: object = None) -> Decided:
+    aig = Aig()
+    parameters, literal = lower_query(aig, query)
+    patterns = dict(zip(parameters.leaves, parameters.samples, strict=True))
+    witness, method = find([Question(aig, literal, patterns, ())], choice), "bit-blasting"
+    if witness is None:
+        return Decided(method)
+    return Decided(method, flat(parameters.given(witness)))

@@ -1,0 +1,1 @@
+"""Can a transition system reach a bad state? Induction, BMC, PDR and BDD images."""

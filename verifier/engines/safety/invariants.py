@@ -1,0 +1,61 @@
+"""The engines that can say why a system is safe: induction, then PDR and BDD reachability."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+from bnlogic.aig.aig import TRUE, Circuit
+from bnlogic.aig.transition import TransitionSystem
+from verifier.engines.safety.latch_correspondence import correspond
+from verifier.engines.solvers.answers import Answer, DepthReport, Safe, Unsafe
+from verifier.engines.solvers.choice import EngineChoice, prover_for
+from verifier.errors import GaveUp
+from verifier.runtime.workers import Pool
+
+
+@dataclass(frozen=True)
+class Inductive:
+    """An inductive invariant that excludes the bad states, by the names of the latches."""
+
+    # For some latches, another or None for false, and whether the two are opposite.
+    equal: dict[str, tuple[str | None, bool]]
+    # A further condition, and the latches that are its inputs.
+    condition: Circuit | None = None
+    latches: list[str] = field(default_factory=list)
+
+
+def find_invariant(system: TransitionSystem, choice: EngineChoice) -> Inductive | Unsafe | GaveUp:
+    """Every latch must have a name of its own, and no run may be `finished`."""
+    found = correspond(system, prover_for(choice))
+    if isinstance(found, Unsafe):
+        return found
+    equal = {
+        system.names[latch]: (system.names[x // 2 - 1] if x > TRUE else None, bool(x & 1))
+        for latch, x in enumerate(found.equal)
+        if x // 2 - 1 != latch
+    }
+    if (smaller := found.smaller) is None:
+        return Inductive(equal)
+    members = {EngineChoice.SAT: [_by_pdr], EngineChoice.BDD: [_by_reachability]}
+    answers: list[Answer] = []
+    with Pool() as pool:
+        for member in members.get(choice, [_by_pdr, _by_reachability]):
+            pool.start(partial(member, smaller), answers.append, lambda _: None)
+        pool.run(lambda: not all(isinstance(each, GaveUp) for each in answers))
+    answer = next((each for each in answers if not isinstance(each, GaveUp)), answers[-1])
+    if not isinstance(answer, Safe):
+        return answer
+    return Inductive(
+        equal, answer.invariant, [smaller.names[x] for x in range(smaller.latch_count)]
+    )
+
+
+def _by_pdr(system: TransitionSystem, _: DepthReport) -> Answer:
+    from verifier.engines.safety import pdr
+
+    return pdr.check(system, lambda _: None)
+
+
+def _by_reachability(system: TransitionSystem, _: DepthReport) -> Answer:
+    from verifier.engines.safety import reachability
+
+    return reachability.check(system, lambda _: None, with_invariant=True)

@@ -1,0 +1,111 @@
+"""Questions without time: can a literal be true?"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from bnlogic.aig.aig import TRUE, Aig, Circuit
+from verifier.engines.solvers import simulation
+from verifier.engines.solvers.choice import EngineChoice, prover_for
+from verifier.engines.solvers.sweeping import SweptGraph
+from verifier.errors import GaveUp
+from verifier.runtime.workers import Pool
+
+# The leaves to make true, all others being false.
+Witness = set[int]
+
+_SECONDS_ALONE = 2.0
+
+
+@dataclass(frozen=True)
+class Question:
+    aig: Aig
+    literal: int
+    # For some leaves, a word of values that are worth trying. BDDs start with their order.
+    patterns: Mapping[int, int] = field(default_factory=dict)
+    # Literals that are likely to equal an earlier gate, and further gates that they may equal.
+    landmarks: Collection[int] | None = None
+    bridges: Sequence[int] = ()
+
+
+def find_quickly(aig: Aig, literal: int, choice: EngineChoice) -> Witness | None:
+    """For small questions. It is one plain call, in this process."""
+    if literal <= TRUE:
+        return set() if literal else None
+    if choice is EngineChoice.BDD:
+        return prover_for(choice)(aig, {}).find(literal)
+    from verifier.engines.solvers.sat import Solver
+
+    solver = Solver(aig)
+    solver.add_clause([solver.encode(literal)])
+    return solver.true_leaves() if solver.solve([]) else None
+
+
+def find(questions: Sequence[Question], choice: EngineChoice) -> Witness | None:
+    """The first answer to any of the questions, which must all have the same one.
+
+    Raises MemoryError if every engine gives up.
+    """
+    if settled := [each.literal for each in questions if each.literal <= TRUE]:
+        return set() if settled[0] else None
+    members: list[tuple[float, Callable[[], Witness | GaveUp | None]]] = []
+    if choice is not EngineChoice.BDD:
+        members += [(0, partial(_sweep, question)) for question in questions]
+    if choice is not EngineChoice.SAT:
+        late = _SECONDS_ALONE if members else 0
+        members.append((late, partial(_build, questions[-1])))
+    if choice is EngineChoice.AUTO:
+        members.append((_SECONDS_ALONE, partial(_enumerate, questions[-1])))
+    answers: list[Witness | None] = []
+
+    def keep(answer: Witness | GaveUp | None) -> None:
+        if not isinstance(answer, GaveUp):
+            answers.append(answer)
+
+    with Pool() as pool:
+        for delay, member in members:
+            pool.after(delay, partial(pool.start, partial(_work, member), keep, lambda _: None))
+        pool.run(lambda: answers)
+    if not answers:
+        raise MemoryError
+    return answers[0]
+
+
+def _work(member: Callable[[], Witness | GaveUp | None], _: object) -> Witness | GaveUp | None:
+    return member()
+
+
+def _sweep(question: Question) -> Witness | None:
+    graph = SweptGraph(question.aig, question.patterns, question.landmarks)
+    return graph.find(question.literal, question.bridges)
+
+
+def _build(question: Question) -> Witness | None:
+    from verifier.engines.solvers.bdd import BddProver
+
+    prover = BddProver(question.aig, {})
+    prover.declare(question.patterns)
+    return prover.find(question.literal)
+
+
+def _enumerate(question: Question) -> Witness | GaveUp | None:
+    leaves = question.aig.leaves_below([question.literal])
+    if len(leaves) > simulation.MAX_EXHAUSTIVE_BITS:
+        return GaveUp("there are too many inputs to try")
+    circuit = Circuit(question.aig, leaves, [question.literal])
+    for batch in simulation.exhaustive_batches(len(leaves)):
+        if hits := circuit.evaluate(batch.parameters, batch.mask)[0]:
+            return true_in_first_lane(dict(zip(leaves, batch.parameters, strict=True)), hits)
+    return None
+
+
+def simulate(
+    aig: Aig, literals: Sequence[int], patterns: Mapping[int, int], lanes: int
+) -> list[int]:
+    return Circuit(aig, list(patterns), literals).evaluate(
+        list(patterns.values()), (1 << lanes) - 1
+    )
+
+
+def true_in_first_lane(patterns: Mapping[int, int], hits: int) -> Witness:
+    return {leaf for leaf, word in patterns.items() if word & hits & -hits}

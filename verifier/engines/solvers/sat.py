@@ -1,0 +1,72 @@
+"""The adapter for python-sat. It uses CaDiCaL, and encodes a graph's cones as they are needed."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from pysat.solvers import Cadical195
+
+from bnlogic.aig.aig import Aig
+
+
+class Solver:
+    """Clauses and assumptions are in DIMACS literals, which `encode` and `fresh` give out."""
+
+    def __init__(self, aig: Aig) -> None:
+        self._aig = aig
+        self._solver = Cadical195()
+        self._numbers = {0: 1}
+        self._leaves: list[int] = []
+        self.variable_count = 1
+        self.add_clause = self._solver.add_clause
+        self.add_clause([-1])
+
+    def fresh(self) -> int:
+        self.variable_count += 1
+        return self.variable_count
+
+    def encode(self, literal: int) -> int:
+        numbers = self._numbers
+        if literal >> 1 not in numbers:
+            low, high, add = self._aig.low, self._aig.high, self.add_clause
+            for variable in self._aig.cone([literal], done=numbers):
+                gate = numbers[variable] = self.fresh()
+                if a := low[variable]:
+                    b = high[variable]
+                    a = -numbers[a >> 1] if a & 1 else numbers[a >> 1]
+                    b = -numbers[b >> 1] if b & 1 else numbers[b >> 1]
+                    add([-gate, a])
+                    add([-gate, b])
+                    add([gate, -a, -b])
+                else:
+                    self._leaves.append(variable)
+        return -numbers[literal >> 1] if literal & 1 else numbers[literal >> 1]
+
+    def solve(self, assumptions: Sequence[int]) -> bool:
+        answer = self._solver.solve(assumptions)
+        assert isinstance(answer, bool)
+        return answer
+
+    def solve_within(self, assumptions: Sequence[int], conflicts: int) -> bool | None:
+        """None if it takes more conflicts than that."""
+        self._solver.conf_budget(conflicts)
+        answer: bool | None = self._solver.solve_limited(assumptions)
+        return answer
+
+    def values(self, variables: Iterable[int]) -> list[int]:
+        """After a satisfiable call: each variable, negated if it is false."""
+        model = self._solver.get_model()
+        # The model ends at the last variable that a clause or an assumption has mentioned.
+        return [model[each - 1] if each <= len(model) else -each for each in variables]
+
+    def truth(self) -> Callable[[int], bool]:
+        """After a satisfiable call: whether a literal is true."""
+        model = self._solver.get_model()
+        return lambda x: (abs(x) <= len(model) and model[abs(x) - 1] > 0) == (x > 0)
+
+    def true_leaves(self) -> set[int]:
+        """After a satisfiable call: the graph's leaves that are true, as its literals."""
+        values = self.values([self._numbers[leaf] for leaf in self._leaves])
+        return {2 * leaf for leaf, value in zip(self._leaves, values, strict=True) if value > 0}
+
+    def core(self) -> set[int]:
+        """After an unsatisfiable call: assumptions that suffice for that."""
+        return set(self._solver.get_core() or ())

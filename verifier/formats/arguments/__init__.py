@@ -1,0 +1,1 @@
+"""Readers of the values of flags, such as `--input`, `--fix` and `--assume`."""

@@ -1,0 +1,68 @@
+"""The value of `--fix`: `GATA3=0,IL4=1`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bnlogic.models.base import Model
+from bnlogic.models.fixing import with_fixed
+from bnlogic.models.network import Network
+from bnlogic.models.program import Program, shared_prefixes
+from bnlogic.numbers.ieee import is_finite, real
+from bnlogic.numbers.system import Number
+from verifier.errors import InputError
+from verifier.formats.arguments.inputs import Given, form_of, member_of, named_items, number_of
+from verifier.formats.names import suggestion
+from verifier.formats.scanner import shown
+
+FixSpec = str | Mapping[str, Given]
+
+
+def fixed_models(models: list[Model], spec: FixSpec | None, notes: list[str]) -> list[Model]:
+    """Fix each name in the models that have it."""
+    if not spec:
+        return models
+    try:
+        given = named_items(spec) if isinstance(spec, str) else spec
+        values = {name: number_of(name, value) for name, value in given.items()}
+        places = list(map(_places, models))
+        known = [name for each in places for name in each]
+        for name in values.keys() - set(known):
+            raise InputError(f"there is no variable {shown(name)}{suggestion(name, known)}")
+        return [_fixed(*pair, values, notes) for pair in zip(models, places, strict=True)]
+    except InputError as error:
+        raise InputError(f"--fix: {error.message}") from None
+
+
+def _places(model: Model) -> dict[str, tuple[int, ...]]:
+    """The variables behind each name. With a `system` line, an input number has all its bits."""
+    places: dict[str, tuple[int, ...]] = {name: (at,) for at, name in enumerate(model.names)}
+    if isinstance(model, Program) and (form := model.input_form):
+        for at, name in enumerate(shared_prefixes(model.input_names, form.width) or ()):
+            places.setdefault(name, model.inputs[at * form.width : (at + 1) * form.width])
+    return places
+
+
+def _constant(network: Network, name: str, value: Number, notes: list[str]) -> Number:
+    if not is_finite(member := member_of(network.numbers, name, value, notes)):
+        raise InputError(f"{shown(name)} is past the greatest number in {network.numbers}")
+    return real(member)
+
+
+def _fixed(
+    model: Model, places: dict[str, tuple[int, ...]], values: dict[str, Number], notes: list[str]
+) -> Model:
+    fixed: dict[int, Number] = {}
+    for name, value in values.items():
+        variables = places.get(name, ())
+        form = model.input_form if isinstance(model, Program) else None
+        if len(variables) > 1 and form:
+            fixed.update(zip(variables, form_of(form, name, value, notes), strict=True))
+        elif variables and isinstance(model, Network):
+            fixed[variables[0]] = _constant(model, name, value, notes)
+        elif variables and form and variables[0] not in model.initial:
+            raise InputError(f"{shown(name)} is one bit of an input number; fix the whole number")
+        elif variables and value not in (0, 1):
+            raise InputError(f"{shown(name)} is a bit, so it is 0 or 1")
+        elif variables:
+            fixed[variables[0]] = int(value)
+    return replace(with_fixed(model, fixed), fixed={x: values[x] for x in values if x in places})

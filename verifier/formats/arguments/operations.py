@@ -1,0 +1,90 @@
+"""The arguments of `verify arith`: which operation, on which numbers."""
+
+from dataclasses import dataclass
+
+from bnlogic.models.neuron import Arithmetic, Neuron
+from bnlogic.models.operations import Add, Multiply, Normalise, Plan
+from bnlogic.models.program import Program
+from bnlogic.numbers.forms import Form
+from bnlogic.numbers.rounding import Rounding
+from bnlogic.numbers.system import System
+from verifier.errors import InputError
+from verifier.formats.arguments.systems import SystemSpec, system_of, wholes
+from verifier.formats.nn import read_function
+
+OPERATIONS = ("add", "mul", "normalize", "activation")
+
+RawSpec = str | tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Task:
+    plan: Plan
+    arithmetic: Arithmetic
+    # That of the operands.
+    form: Form
+
+
+def read_task(
+    operation: str,
+    system: SystemSpec | None,
+    rounding: str,
+    raw: RawSpec | None,
+    function: str | None,
+    program: Program | None,
+    notes: list[str],
+) -> Task:
+    """A `program` must have the task's widths. Its `system` and `raw` lines serve as defaults."""
+    if operation not in OPERATIONS:
+        raise InputError(f"the operation is one of {', '.join(OPERATIONS)}")
+    if rounding not in list(Rounding):
+        raise InputError(f"--rounding is one of {', '.join(Rounding)}")
+    if raw is not None and operation != "normalize":
+        raise InputError("--raw applies to normalize")
+    if (function is not None) != (operation == "activation"):
+        raise InputError("activation needs --function, and no other operation takes it")
+    form = _form(operation, system, raw, program)
+    arithmetic = Arithmetic(form.system, Rounding(rounding))
+    if function is not None:
+        neuron = Neuron((1,), 0, read_function(function, form.system, notes))
+        plan = Plan.of_neuron(neuron, arithmetic)
+    elif form.raw:
+        plan = Plan.single(Normalise(form.raw))
+    else:
+        plan = Plan.single(Add() if operation == "add" else Multiply())
+    if program is not None:
+        _check_widths(program, plan, form)
+    return Task(plan, arithmetic, form)
+
+
+def _form(
+    operation: str,
+    system: SystemSpec | None,
+    raw: RawSpec | None,
+    program: Program | None,
+) -> Form:
+    declared = program.input_form if program else None
+    if system is None and declared is None:
+        raise InputError("--system P,Q,BASE is needed")
+    numbers: System = declared.system if declared and system is None else system_of(system or "")
+    if operation != "normalize":
+        return Form(numbers)
+    p, q = (declared and declared.raw) or (2 * numbers.p + 1, numbers.q + 1)
+    if raw is not None:
+        p, q = wholes(raw, 2, "--raw is two whole numbers, P,Q, such as 9,3")
+    try:
+        return Form(numbers, (p, q))
+    except ValueError as error:
+        raise InputError(f"--raw {p},{q}: {error}") from None
+
+
+def _check_widths(program: Program, plan: Plan, form: Form) -> None:
+    if program.input_form not in (None, form):
+        raise InputError(f"the program is in {program.input_form}, not in {form}", program.source)
+    wanted = plan.input_count * form.width, Form(form.system).width
+    found = len(program.inputs), len(program.printed)
+    if found != wanted:
+        message = (
+            "the program has {} inputs and prints {} predicates, but {} and {} are needed in {}"
+        )
+        raise InputError(message.format(*found, *wanted, form), program.source)

@@ -1,0 +1,192 @@
+"""Worker processes. Solvers cannot be interrupted, so they run where they can be killed."""
+
+import contextlib
+import ctypes
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from types import TracebackType
+from typing import Any, Self
+
+from verifier.errors import GaveUp, InputError, ToolFault
+
+# A worker's function takes the function by which it reports while it works.
+Work = Callable[[Callable[[Any], None]], Any]
+
+# Forking hands a worker its circuit without copying, and needs nothing of the caller's `__main__`.
+_CONTEXT: Any = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")
+_PR_SET_PDEATHSIG = 1
+_LONGEST_WAIT = 3600.0
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(eq=False)
+class _Worker:
+    process: BaseProcess
+    on_result: Callable[[Any], None]
+    on_report: Callable[[Any], None]
+    owner: object
+
+
+class Pool:
+    """Runs workers and timers, and calls back in the caller's thread. Leaving it stops them all.
+
+    A worker that is killed or runs out of memory gives `GaveUp`. An `InputError` in it is raised
+    again by `run`, and any other exception is raised as a `ToolFault`.
+    """
+
+    def __init__(self, grace: float = 0.0) -> None:
+        """Workers that have workers of their own need `grace` seconds in which to stop those."""
+        self._grace = grace
+        self._workers: dict[Connection, _Worker] = {}
+        self._timers: list[tuple[float, Callable[[], object], object]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self._stop(list(self._workers))
+
+    def start(
+        self,
+        work: Work,
+        on_result: Callable[[Any], None],
+        on_report: Callable[[Any], None],
+        owner: object = None,
+    ) -> int:
+        """Returns the worker's process id."""
+        receiver, sender = _CONTEXT.Pipe(duplex=False)
+        process = _CONTEXT.Process(target=_serve, args=(work, sender, os.getpid()))
+        # A daemon may not have children, lest they be orphaned. Ours die with their parent.
+        parent = multiprocessing.current_process()
+        was_daemon, parent.daemon = parent.daemon, False
+        held = _hold_signals({signal.SIGINT, signal.SIGTERM})
+        try:
+            process.start()
+            self._workers[receiver] = _Worker(process, on_result, on_report, owner)
+        finally:
+            parent.daemon = was_daemon
+            sender.close()
+            _hold_signals(held)
+        return int(process.pid)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._workers)
+
+    def after(self, seconds: float, action: Callable[[], object], owner: object = None) -> None:
+        self._timers.append((time.monotonic() + seconds, action, owner))
+
+    def cancel(self, owner: object) -> None:
+        self._timers = [timer for timer in self._timers if timer[2] is not owner]
+        self._stop([pipe for pipe, worker in self._workers.items() if worker.owner is owner])
+
+    def run(self, until: Callable[[], object], seconds: float | None = None) -> None:
+        """Deliver events until `until` holds, the time is up, or nothing is left to wait for."""
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while not until() and (self._workers or self._timers):
+            now = time.monotonic()
+            timer = min(self._timers, key=lambda each: each[0], default=None)
+            if timer is not None and (timer[0] <= now or not self._workers):
+                self._timers.remove(timer)
+                timer[1]()
+                continue
+            wake = min(
+                now + _LONGEST_WAIT, timer[0] if timer else float("inf"), deadline or float("inf")
+            )
+            ready: list[Any] = wait(list(self._workers), max(wake - now, 0))
+            for pipe in ready:
+                if pipe in self._workers:
+                    self._deliver(pipe)
+            if deadline is not None and time.monotonic() >= deadline:
+                return
+
+    def _deliver(self, pipe: Connection) -> None:
+        worker = self._workers[pipe]
+        try:
+            kind, payload = pipe.recv()
+        except (EOFError, OSError):
+            kind, payload = "result", GaveUp("a worker was killed, perhaps for lack of memory")
+        if kind == "report":
+            worker.on_report(payload)
+            return
+        self._stop([pipe])
+        if kind == "error":
+            raise payload
+        worker.on_result(payload)
+
+    def _stop(self, pipes: list[Connection]) -> None:
+        processes = [self._workers[pipe].process for pipe in pipes]
+        for process in processes:
+            if self._grace:
+                process.terminate()
+                process.join(self._grace)
+            process.kill()
+        for pipe, process in zip(pipes, processes, strict=True):
+            process.join()
+            del self._workers[pipe]
+            pipe.close()
+
+
+def _hold_signals(signals: set[Any]) -> set[Any]:
+    """Block exactly these signals where the platform can, and return those blocked before."""
+    if sys.platform == "win32":
+        return set()
+    return signal.pthread_sigmask(signal.SIG_SETMASK, signals)
+
+
+def give_way(niceness: int) -> None:
+    """Lower this worker's share of the processors, where the system allows it."""
+    if hasattr(os, "nice"):
+        os.nice(niceness)
+
+
+def _serve(work: Work, pipe: Connection, parent: int) -> None:
+    # Ctrl-C is the parent's business. It stays blocked, as python-sat installs its own handler.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    _hold_signals({signal.SIGINT})
+    _die_with(parent)
+    # The work makes millions of objects and next to no cycles, so collecting would only cost time.
+    gc.disable()
+    try:
+        message = "result", work(lambda payload: pipe.send(("report", payload)))
+    except MemoryError:
+        message = "result", GaveUp("out of memory")
+    except (InputError, ToolFault) as error:
+        message = "error", error
+    except Exception:
+        message = "error", ToolFault(traceback.format_exc())
+    with contextlib.suppress(BrokenPipeError):
+        pipe.send(message)
+
+
+def _die_with(parent: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:
+            os._exit(1)
+    else:
+        # This needs the interpreter's lock, so it takes effect when the solver next returns.
+        def watch() -> None:
+            wait([multiprocessing.parent_process().sentinel])
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()
