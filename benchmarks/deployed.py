@@ -9,7 +9,7 @@ from harness import measure, proved, verify
 from smtlib import smtlib_text
 
 from bnlogic.models.conditions import all_of, no_nan
-from bnlogic.models.firings import Firings, Query, Unrolling
+from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
 from bnlogic.numbers.ieee import FLOAT32, of_double
 from bnlogic.numbers.text import compact_text
 from verifier import InputError
@@ -89,7 +89,7 @@ def questions(folder):
             bad = unrolling.at(
                 ~all_of([no_nan(safe.variables), safe]), *network.attention.schedule.rounds
             )
-            yield f"{name}, {claim}", Query(firings, box, bad)
+            yield f"{name}, {claim}", UnrolledQuery(firings, box, bad)
 
 
 def peer(data, scratch):

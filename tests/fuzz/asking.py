@@ -23,7 +23,7 @@ from verifier.checks.assumptions import assumption_of
 from verifier.checks.equivalence.sequential import value_caps
 from verifier.checks.properties import PropertyCheck
 from verifier.engines.attractors import by_bdd, by_sat, enumeration
-from verifier.engines.attractors.questions import Ask, Census, Longest, Query
+from verifier.engines.attractors.questions import Ask, Census, Longest, LongRunQuery
 from verifier.engines.safety import (
     bmc,
     k_induction,
@@ -46,7 +46,7 @@ _BMC_DEPTH = 24
 _BLINDFOLD = {
     "checks.halting._SAMPLED_INPUTS": 1,
     "checks.properties._SAMPLING_COST": 0,
-    "checks.equivalence.strategy._TWINS_SAMPLE_SECONDS": 0,
+    "checks.equivalence.strategy._STRUCTURAL_SAMPLE_SECONDS": 0,
     "checks.equivalence.sequential._FIRST_SAMPLE_SECONDS": 0,
     "checks.equivalence.sequential._SECOND_SAMPLE_SECONDS": 0,
     "engines.attractors.convergence.SAMPLE_LANES": 1,
@@ -141,7 +141,7 @@ def _is_safe(engine, system):
 
 
 def _long_run(engine, system, ask):
-    found = engine(system, Query(ask, limit=2), lambda _: None)
+    found = engine(system, LongRunQuery(ask, limit=2), lambda _: None)
     if isinstance(found, Census):
         periods = dict(found.by_period)
         return {"verdict": "proved", "by_period": periods, "count": sum(periods.values())}

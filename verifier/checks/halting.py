@@ -15,7 +15,7 @@ from bnlogic.products.stalling import continued
 from verifier.checks.dynamics import affordable_rounds, replayed_start
 from verifier.checks.equivalence.liveness import MAX_REPLAYED_ROUNDS
 from verifier.engines.attractors.portfolio import Established, answer
-from verifier.engines.attractors.questions import Ask, Cyclic, Longest, Query
+from verifier.engines.attractors.questions import Ask, Cyclic, Longest, LongRunQuery
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
@@ -26,13 +26,13 @@ _UNCONFIRMED = GaveUp("some run does not halt, but it is too long to replay or t
 
 
 @dataclass(frozen=True)
-class Halts:
+class HaltingProof:
     method: str
     time: int
 
 
 @dataclass(frozen=True)
-class Fails:
+class HaltingFailure:
     method: str
     inputs: list[Number]
     failure: NotHalting
@@ -41,35 +41,35 @@ class Fails:
 
 def check_halting(
     model: Model, choice: EngineChoice, established: Established
-) -> Halts | Fails | GaveUp:
+) -> HaltingProof | HaltingFailure | GaveUp:
     (domain, count), rng, schedule = start_domain(model), random.Random(0), model.attention.schedule
     rounds = affordable_rounds(model) // (4 * _SAMPLED_INPUTS)
     samples = [tuple(domain.sample(rng) for _ in range(count)) for _ in range(_SAMPLED_INPUTS)]
     for given in [(domain.zero,) * count, *samples]:
         if isinstance(failure := run_to_halt(model, flat(given), rounds), NotHalting):
-            return Fails("simulation", flat(given), failure)
+            return HaltingFailure("simulation", flat(given), failure)
     lowered = LoweredModel(model)
     if not isinstance(schedule, Every) or schedule.step > 1:
         # A schedule with a gap is silent at any fixed point, so every run fails in some way.
         inputs = flat((domain.zero,) * count)
         if isinstance(failure := run_to_halt(model, inputs, 8 * rounds), NotHalting):
-            return Fails("simulation", inputs, failure)
+            return HaltingFailure("simulation", inputs, failure)
         return _failure_with_gaps(lowered, choice)
-    finding = answer(lowered.halting_dynamics(), Query(Ask.HALTING), choice, established)
+    finding = answer(lowered.halting_dynamics(), LongRunQuery(Ask.HALTING), choice, established)
     if isinstance(finding, Longest):
         replayed_start(lowered, finding)
-        return Halts(finding.method, finding.time)
+        return HaltingProof(finding.method, finding.time)
     if not isinstance(finding, Cyclic):
         assert isinstance(finding, GaveUp)
         return finding
     if finding.entry + finding.period > MAX_REPLAYED_ROUNDS:
-        plain = answer(lowered.dynamics(), Query(Ask.HALTING), choice, lambda *_: None)
+        plain = answer(lowered.dynamics(), LongRunQuery(Ask.HALTING), choice, lambda *_: None)
         return _confirmed_cycle(lowered, plain) if isinstance(plain, Cyclic) else _UNCONFIRMED
     return _replayed(lowered, finding)
 
 
-def _failure_with_gaps(lowered: LoweredModel, choice: EngineChoice) -> Fails | GaveUp:
-    finding = answer(lowered.dynamics(), Query(Ask.HALTING), choice, lambda *_: None)
+def _failure_with_gaps(lowered: LoweredModel, choice: EngineChoice) -> HaltingFailure | GaveUp:
+    finding = answer(lowered.dynamics(), LongRunQuery(Ask.HALTING), choice, lambda *_: None)
     if isinstance(finding, Cyclic):
         return _confirmed_cycle(lowered, finding)
     if not isinstance(finding, Longest):
@@ -80,18 +80,18 @@ def _failure_with_gaps(lowered: LoweredModel, choice: EngineChoice) -> Fails | G
     silent = next(x for x in itertools.count(finding.time) if schedule.next_from(x) != x)
     method = f"{finding.method}, confirmed by the gaps in the schedule"
     failure = NotHalting(Reason.SILENT_FIXED_POINT, silent)
-    return Fails(method, lowered.inputs(finding.parameters), failure, replayed=False)
+    return HaltingFailure(method, lowered.inputs(finding.parameters), failure, replayed=False)
 
 
-def _replayed(lowered: LoweredModel, finding: Cyclic | Longest) -> Fails:
+def _replayed(lowered: LoweredModel, finding: Cyclic | Longest) -> HaltingFailure:
     inputs = lowered.inputs(finding.parameters)
     failure = run_to_halt(lowered.model, inputs)
     if not isinstance(failure, NotHalting):
         raise ToolFault(NO_REPLAY)
-    return Fails(finding.method, inputs, failure)
+    return HaltingFailure(finding.method, inputs, failure)
 
 
-def _confirmed_cycle(lowered: LoweredModel, finding: Cyclic) -> Fails | GaveUp:
+def _confirmed_cycle(lowered: LoweredModel, finding: Cyclic) -> HaltingFailure | GaveUp:
     """For a run too long to replay, a SAT engine must prove that it meets no fixed point."""
     if finding.entry + finding.period <= MAX_REPLAYED_ROUNDS:
         return _replayed(lowered, finding)
@@ -103,6 +103,6 @@ def _confirmed_cycle(lowered: LoweredModel, finding: Cyclic) -> Fails | GaveUp:
     if not isinstance(second, Safe):
         raise ToolFault("the engines disagree about whether a run ends in a fixed point")
     method = f"{finding.method}, confirmed by {second.method}"
-    return Fails(
+    return HaltingFailure(
         method, lowered.inputs(finding.parameters), NotHalting(Reason.CYCLE, finding.entry), False
     )

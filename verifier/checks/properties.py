@@ -11,7 +11,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.boxes import boxes_of
 from bnlogic.models.conditions import Condition, all_of, any_of, no_nan
 from bnlogic.models.domains import Assumption, Input, flat, start_domain
-from bnlogic.models.firings import Firings, Query, TooLarge, Unrolling, scheduled
+from bnlogic.models.firings import Firings, TooManyFirings, UnrolledQuery, Unrolling, scheduled
 from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from bnlogic.products.stalling import printing_system
@@ -141,13 +141,13 @@ class PropertyCheck:
             return Holds(found.method)
         return self._replayed(found.method, tuple((x,) for x in found.bad), max(rounds or [0]))
 
-    def _query(self, network: Network, bad: Condition, rounds: list[int]) -> Query | None:
+    def _query(self, network: Network, bad: Condition, rounds: list[int]) -> UnrolledQuery | None:
         firings, unrolling = _unrolling(network)
         try:
             anywhere = any_of([unrolling.at(bad, round) for round in rounds])
-        except TooLarge:
+        except TooManyFirings:
             return None
-        return Query(firings, self._assumption.condition, anywhere)
+        return UnrolledQuery(firings, self._assumption.condition, anywhere)
 
     def system(self, lowered: LoweredModel) -> TransitionSystem:
         """Its bad states are the output rounds in which the condition is false."""

@@ -10,7 +10,7 @@ from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
 from verifier.commands import long_run
 from verifier.commands.extras import Extras, PathSpec
-from verifier.engines.attractors.questions import Ask, Query
+from verifier.engines.attractors.questions import Ask, LongRunQuery
 from verifier.errors import InputError
 from verifier.formats.arguments.fixing import FixSpec
 from verifier.formats.arguments.reading import Reading
@@ -152,7 +152,7 @@ def attractors(
     """
     extras = _listing_extras(file, limit, csv, report)
     blank = AttractorsResult(verdict=Verdict.UNKNOWN, file=os.fspath(file), all_states=all_states)
-    query = Query(Ask.ATTRACTORS, limit, basins)
+    query = LongRunQuery(Ask.ATTRACTORS, limit, basins)
     result = long_run.ask(
         partial(long_run.attractors, query),
         blank,

@@ -18,7 +18,7 @@ PathSpec = str | os.PathLike[str] | None
 OUTPUT, CERTIFICATE, EXPORT, VCD = "output", "certificate", "export", "vcd"
 WITNESS = "witness"
 # The runs that a report shows, and a note for an export that the verdict has not replaced.
-STORY, EXPORT_NOTE = "story", "export note"
+EXCERPT, EXPORT_NOTE = "excerpt", "export note"
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Extras:
         if self.report is not None:
             from verifier.reports.html import page
 
-            write_atomically(self.report, page(result, attached.get(STORY)))
+            write_atomically(self.report, page(result, attached.get(EXCERPT)))
         return result
 
 

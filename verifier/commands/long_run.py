@@ -11,7 +11,7 @@ from bnlogic.models.domains import start_count
 from bnlogic.models.fixing import from_any_state
 from bnlogic.models.network import Network
 from verifier.checks.dynamics import Orbit, replayed_orbit, replayed_start
-from verifier.checks.halting import Fails, Halts, check_halting
+from verifier.checks.halting import HaltingFailure, HaltingProof, check_halting
 from verifier.commands.extras import Extras
 from verifier.commands.options import (
     as_read,
@@ -21,7 +21,7 @@ from verifier.commands.options import (
     without_certificate,
 )
 from verifier.engines.attractors.portfolio import Established, answer
-from verifier.engines.attractors.questions import Ask, Census, Longest, Query
+from verifier.engines.attractors.questions import Ask, Census, Longest, LongRunQuery
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp
 from verifier.evidence.display import ROUNDS_AFTER, ShownRun, run_arguments
@@ -103,12 +103,12 @@ def _check(
 
 def halting(blank: HaltingResult, job: _Job) -> HaltingResult | GaveUp:
     outcome = check_halting(job.model, job.choice, job.established)
-    if isinstance(outcome, Halts):
+    if isinstance(outcome, HaltingProof):
         result = replace(blank, verdict=Verdict.PROVED, method=outcome.method, time=outcome.time)
         job.channel.publish(result)
         _store_halting(job, outcome.time, proved=True)
         return result
-    if not isinstance(outcome, Fails):
+    if not isinstance(outcome, HaltingFailure):
         return outcome
     arguments = run_arguments(job.model, outcome.inputs)
     example = HaltingCounterexample(
@@ -141,7 +141,7 @@ def _store_halting(job: _Job, time: int, proved: bool) -> None:
 
 def transient(blank: TransientResult, job: _Job) -> TransientResult | GaveUp:
     lowered = LoweredModel(job.model)
-    finding = answer(lowered.dynamics(), Query(Ask.TRANSIENT), job.choice, job.established)
+    finding = answer(lowered.dynamics(), LongRunQuery(Ask.TRANSIENT), job.choice, job.established)
     if isinstance(finding, GaveUp):
         return finding
     assert isinstance(finding, Longest)
@@ -155,7 +155,7 @@ def transient(blank: TransientResult, job: _Job) -> TransientResult | GaveUp:
     return result
 
 
-def _census(query: Query, job: _Job) -> tuple[Census, list[Orbit]] | GaveUp:
+def _census(query: LongRunQuery, job: _Job) -> tuple[Census, list[Orbit]] | GaveUp:
     lowered, anywhere = LoweredModel(job.model), from_any_state(job.model)
     finding = answer(lowered.dynamics(), query, job.choice, job.established)
     if isinstance(finding, GaveUp):
@@ -166,7 +166,7 @@ def _census(query: Query, job: _Job) -> tuple[Census, list[Orbit]] | GaveUp:
 
 
 def fixed_points(limit: int, blank: FixedPointsResult, job: _Job) -> FixedPointsResult | GaveUp:
-    if isinstance(outcome := _census(Query(Ask.FIXED_POINTS, limit), job), GaveUp):
+    if isinstance(outcome := _census(LongRunQuery(Ask.FIXED_POINTS, limit), job), GaveUp):
         return outcome
     census, orbits = outcome
     count = census.by_period.get(1, 0)
@@ -181,7 +181,9 @@ def fixed_points(limit: int, blank: FixedPointsResult, job: _Job) -> FixedPoints
     )
 
 
-def attractors(query: Query, blank: AttractorsResult, job: _Job) -> AttractorsResult | GaveUp:
+def attractors(
+    query: LongRunQuery, blank: AttractorsResult, job: _Job
+) -> AttractorsResult | GaveUp:
     if isinstance(outcome := _census(query, job), GaveUp):
         return outcome
     census, orbits = outcome

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
-from verifier.commands.extras import CERTIFICATE, EXPORT, STORY, VCD, Extras
+from verifier.commands.extras import CERTIFICATE, EXCERPT, EXPORT, VCD, Extras
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp, InputError
 from verifier.evidence.display import ShownRun
@@ -52,9 +52,9 @@ def show_runs(runs: Callable[[], list[ShownRun]], extras: Extras, channel: Chann
 
         channel.attach(VCD, vcd_text(runs()))
     if extras.report is not None:
-        from verifier.evidence.excerpt import story_of
+        from verifier.evidence.excerpt import excerpt_of
 
-        channel.attach(STORY, [story_of(each) for each in runs()])
+        channel.attach(EXCERPT, [excerpt_of(each) for each in runs()])
 
 
 def without_certificate(reason: str, channel: Channel[Any]) -> None:

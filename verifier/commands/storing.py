@@ -9,9 +9,9 @@ from bnlogic.models.base import Model
 from bnlogic.models.pairing import Pairing
 from bnlogic.numbers.text import exact_text
 from bnlogic.products.alignment import Alignment
-from bnlogic.products.register_correspondence import Overlay
+from bnlogic.products.register_correspondence import RegisterCorrespondence
 from verifier.checks.certificates import export
-from verifier.checks.certificates.certification import Certifier, clocked_facts, timing_of
+from verifier.checks.certificates.certification import Certifier, clocked_facts, stored_alignment
 from verifier.checks.equivalence.outcomes import Proof
 from verifier.commands.extras import CERTIFICATE, EXPORT, EXPORT_NOTE, Extras
 from verifier.engines.solvers.choice import EngineChoice
@@ -24,7 +24,7 @@ from verifier.formats.certificate import (
     Claim,
     Facts,
     File,
-    Side,
+    FileFacts,
     certificate_text,
 )
 from verifier.formats.files import read_source
@@ -79,13 +79,13 @@ class Store:
             return
         basis = outcome.basis
         timing = basis
-        if isinstance(basis, Overlay) and not outcome.in_all_periods:
+        if isinstance(basis, RegisterCorrespondence) and not outcome.in_all_periods:
             # Where no bound is known, what was exported in advance stays, with its note.
             timing = _longest_wait(basis)
-        if self._extras.exports(".aig") and isinstance(timing, Overlay):
-            self._export(clocked_facts(timing, Side()), 0)
+        if self._extras.exports(".aig") and isinstance(timing, RegisterCorrespondence):
+            self._export(clocked_facts(timing, FileFacts()), 0)
         elif self._extras.exports(".aig") and isinstance(timing, Alignment | int):
-            self._export(Facts(certifier.listed_sides(pairing, None), timing_of(timing)), 0)
+            self._export(Facts(certifier.listed_sides(pairing, None), stored_alignment(timing)), 0)
         self._certify(partial(certifier.equivalence, pairing, basis), self._extras.exports(".cnf"))
 
     def halting(self, time: int, find: Callable[[], Certificate | GaveUp] | None) -> None:
@@ -129,10 +129,10 @@ def _file(model: Model, text: str | None) -> File:
     return File(model.source, text, {name: exact_text(x) for name, x in model.fixed.items()})
 
 
-def _longest_wait(overlay: Overlay) -> int | None:
+def _longest_wait(correspondence: RegisterCorrespondence) -> int | None:
     """A bound on how long the network waits for the program, if no condition has a say."""
-    clocked, schedule = overlay.clocked, overlay.clocked.schedule
-    if not overlay.network.attention.is_unconditional:
+    clocked, schedule = correspondence.clocked, correspondence.clocked.schedule
+    if not correspondence.network.attention.is_unconditional:
         return None
     longest = (
         max(schedule.start, schedule.step) if isinstance(schedule, Every) else max(schedule.rounds)

@@ -12,7 +12,7 @@ from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from bnlogic.onehot.blocks import step_names
 from bnlogic.products.clocked import Clocked
-from bnlogic.products.register_correspondence import Overlay
+from bnlogic.products.register_correspondence import RegisterCorrespondence
 from verifier.evidence.explanation import rule_cause
 from verifier.evidence.replay import Difference
 from verifier.formats.names import quoted
@@ -23,19 +23,21 @@ _ADVICE = "if the network is right, translate it again"
 
 
 def locate(
-    overlay: Overlay, disagreements: Mapping[int | None, int], difference: Difference
+    correspondence: RegisterCorrespondence,
+    disagreements: Mapping[int | None, int],
+    difference: Difference,
 ) -> tuple[Divergence, tuple[Cause, ...]] | None:
-    found = _first_to_part(overlay, disagreements, difference)
-    node, run = found or (_suspect(overlay.as_guessed), None)
+    found = _first_to_part(correspondence, disagreements, difference)
+    node, run = found or (_suspect(correspondence.as_guessed), None)
     if node is None:
         return None
-    network, program = overlay.network, overlay.clocked.program
-    _, plan, _ = overlay.plans[node]
-    step, rule = _fault(overlay.as_guessed, node)
+    network, program = correspondence.network, correspondence.clocked.program
+    _, plan, _ = correspondence.plans[node]
+    step, rule = _fault(correspondence.as_guessed, node)
     round = None if run is None else run.round + 1
     where = f"the two part at node {quoted(network.names[node])}"
     if run is not None:
-        where += f" in round {round}{_both_values(overlay, node, run)}"
+        where += f" in round {round}{_both_values(correspondence, node, run)}"
     operation, sentence = None, "the program has all its operations, but stores another result"
     if step is not None:
         operation = step_names(plan)[step]
@@ -53,47 +55,51 @@ def locate(
 
 
 def _first_to_part(
-    overlay: Overlay, disagreements: Mapping[int | None, int], difference: Difference
+    correspondence: RegisterCorrespondence,
+    disagreements: Mapping[int | None, int],
+    difference: Difference,
 ) -> tuple[int, Run] | None:
     """A node whose next value differs while all still agree, and the network's run up to then."""
-    network, leaves = overlay.network, overlay.leaves
+    network, leaves = correspondence.network, correspondence.leaves
     suspects = {node: literal for node, literal in disagreements.items() if node is not None}
-    if not suspects or overlay.as_guessed is not overlay:
+    if not suspects or correspondence.as_guessed is not correspondence:
         return None
-    circuit = Circuit(overlay.aig, leaves, list(suspects.values()))
-    run = Run(network, overlay.network_side.own_inputs(difference.input))
+    circuit = Circuit(correspondence.aig, leaves, list(suspects.values()))
+    run = Run(network, correspondence.network_side.own_inputs(difference.input))
     last = difference.last_round
     while run.round < min(last, _ROUNDS_FOLLOWED) and run.period is None:
-        differs = circuit.evaluate(_leaf_values(overlay, run))
+        differs = circuit.evaluate(_leaf_values(correspondence, run))
         if any(differs):
             return list(suspects)[differs.index(1)], run
         run.step()
     return None
 
 
-def _leaf_values(overlay: Overlay, run: Run) -> list[int]:
+def _leaf_values(correspondence: RegisterCorrespondence, run: Run) -> list[int]:
     bits = {
         leaf: bit
-        for state, value in zip(overlay.state, run.state, strict=True)
-        for leaf, bit in zip(state, overlay.form.encode(value), strict=True)
+        for state, value in zip(correspondence.state, run.state, strict=True)
+        for leaf, bit in zip(state, correspondence.form.encode(value), strict=True)
     }
-    return [bits.get(leaf, 0) for leaf in overlay.leaves]
+    return [bits.get(leaf, 0) for leaf in correspondence.leaves]
 
 
-def _both_values(overlay: Overlay, node: int, run: Run) -> str:
-    if (literals := overlay.next_in_program(node)) is None:
+def _both_values(correspondence: RegisterCorrespondence, node: int, run: Run) -> str:
+    if (literals := correspondence.next_in_program(node)) is None:
         return ""
-    bits = Circuit(overlay.aig, overlay.leaves, literals).evaluate(_leaf_values(overlay, run))
-    ours, theirs = overlay.network.fire(node, run.state), overlay.form.decode(bits)
+    bits = Circuit(correspondence.aig, correspondence.leaves, literals).evaluate(
+        _leaf_values(correspondence, run)
+    )
+    ours, theirs = correspondence.network.fire(node, run.state), correspondence.form.decode(bits)
     in_program = "no number" if theirs is None else compact_text(theirs)
     return f": it is {compact_text(ours)} here and {in_program} in the program"
 
 
-def _suspect(overlay: Overlay) -> int | None:
+def _suspect(correspondence: RegisterCorrespondence) -> int | None:
     """The first node that has a restless register, or whose next value does not match."""
-    doubtful, nodes = overlay.clocked.doubtful, sorted(overlay.network.output_cone)
-    restless = (x for x in nodes if doubtful and doubtful.keys() & overlay.registers_of(x))
-    return next(chain(restless, filterfalse(overlay.is_matched, nodes)), None)
+    doubtful, nodes = correspondence.clocked.doubtful, sorted(correspondence.network.output_cone)
+    restless = (x for x in nodes if doubtful and doubtful.keys() & correspondence.registers_of(x))
+    return next(chain(restless, filterfalse(correspondence.is_matched, nodes)), None)
 
 
 def _told(step: Step, numbers: list[Number]) -> str:
@@ -103,23 +109,25 @@ def _told(step: Step, numbers: list[Number]) -> str:
     return f"the activation of {a}"
 
 
-def _fault(overlay: Overlay, node: int) -> tuple[int | None, int | None]:
+def _fault(correspondence: RegisterCorrespondence, node: int) -> tuple[int | None, int | None]:
     """The first step of the node's plan that the program lacks, and the earliest rule behind the
     node's registers that the plan lacks.
     """
-    _, plan, values = overlay.plans[node]
-    lowering = OneHotLowering(overlay.aig, overlay.form, overlay.blocks)
+    _, plan, values = correspondence.plans[node]
+    lowering = OneHotLowering(correspondence.aig, correspondence.form, correspondence.blocks)
     step_of: dict[int, int] = {}
     for step, (operation, operands) in enumerate(plan.steps):
         inputs = [bit for operand in operands for bit in lowering.operand(operand, values)]
-        for literal in lower_rules(overlay.aig, overlay.blocks(operation), inputs)[len(inputs) :]:
+        for literal in lower_rules(correspondence.aig, correspondence.blocks(operation), inputs)[
+            len(inputs) :
+        ]:
             step_of.setdefault(literal, step)
-    literals, clocked = overlay.period.literals, overlay.clocked
-    registers = overlay.registers_of(node)
+    literals, clocked = correspondence.period.literals, correspondence.clocked
+    registers = correspondence.registers_of(node)
     foreign = [wire for wire in _wires_behind(clocked, registers) if literals[wire] not in step_of]
     rule = min(foreign, key=lambda wire: clocked.wires.rounds[wire] or 0, default=None)
     results = enumerate(values[plan.input_count :])
-    missing = next((step for step, bits in results if not overlay.has(bits)), None)
+    missing = next((step for step, bits in results if not correspondence.has(bits)), None)
     if rule is not None and (negated := step_of.get(literals[rule] ^ 1)) is not None:
         return negated if missing is None else min(missing, negated), rule
     return missing, min(clocked.doubtful.keys() & registers, default=rule)

@@ -9,7 +9,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
 from verifier.evidence.display import ShownRun
-from verifier.evidence.signals import Signal, Signals
+from verifier.evidence.signals import Signal, SignalTable
 from verifier.formats.models import rule_text
 from verifier.results import Value
 
@@ -38,14 +38,14 @@ class Box(NamedTuple):
     sources: tuple[int, ...]
 
 
-class Layer(NamedTuple):
+class SliceLayer(NamedTuple):
     round: int
     boxes: list[Box]
     left_out: int = 0
 
 
 @dataclass(frozen=True)
-class Story:
+class Excerpt:
     file: str
     # The latest outputs. The first of them has this number.
     first_output: int
@@ -57,11 +57,11 @@ class Story:
     # The name of the signal that is wrong in the last row.
     wrong: str | None
     # The slice of the dependency graph, from the wrong variable back in time.
-    layers: list[Layer]
+    layers: list[SliceLayer]
 
 
-def story_of(shown: ShownRun) -> Story:
-    model, signals = shown.model, Signals(shown)
+def excerpt_of(shown: ShownRun) -> Excerpt:
+    model, signals = shown.model, SignalTable(shown)
     last = shown.last if shown.last <= MAX_ROUNDS_FOLLOWED or _settles(shown) else _ROUNDS_WATCHED
     focus = [] if shown.focus is None or last != shown.last else [shown.focus]
     layers = _slice(model, focus, shown.blamed, last)
@@ -87,7 +87,7 @@ def story_of(shown: ShownRun) -> Story:
             break
         run.step()
     first, outputs = _latest_outputs(shown, printed, last)
-    return Story(
+    return Excerpt(
         file=model.source,
         first_output=first,
         printed=[each.name for each in printed],
@@ -152,7 +152,7 @@ def _path(model: Model, start: int, goals: Sequence[int]) -> list[int]:
 
 def _boxes(
     shown: ShownRun, layers: list[tuple[int, list[int], int]], seen: dict[int, dict[int, Number]]
-) -> list[Layer]:
+) -> list[SliceLayer]:
     model, result = shown.model, []
     by_round = {round: variables for round, variables, _ in layers}
     for round, variables, left_out in layers:
@@ -168,5 +168,5 @@ def _boxes(
             )
             for x in variables
         ]
-        result.append(Layer(round, boxes, left_out))
+        result.append(SliceLayer(round, boxes, left_out))
     return result

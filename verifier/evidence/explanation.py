@@ -100,7 +100,7 @@ def shown_runs(pairing: Pairing, difference: Difference, causes: Sequence[Cause]
     return runs
 
 
-def _shown(pairing: Pairing, side: Side, output: simulator.Output | None) -> Output | None:
+def _shown(pairing: Pairing, side: Side, output: simulator.RawOutput | None) -> Output | None:
     if output is None:
         return None
     in_binary = pairing.kind is Kind.IN_BINARY
@@ -124,7 +124,7 @@ def _differing_positions(pairing: Pairing, difference: Difference) -> list[int]:
 
 
 def _named(
-    side: Side, output: simulator.Output | None, positions: list[int]
+    side: Side, output: simulator.RawOutput | None, positions: list[int]
 ) -> tuple[tuple[str, Value], ...]:
     if output is None:
         return ()
@@ -188,7 +188,7 @@ def rule_cause(model: Model, variable: int, *steps: str) -> Cause:
 
 
 def _replay_arguments(
-    side: Side, difference: Difference, output: simulator.Output | None
+    side: Side, difference: Difference, output: simulator.RawOutput | None
 ) -> tuple[str, ...]:
     arguments = run_arguments(side.model, side.own_inputs(difference.input))
     if output is None:

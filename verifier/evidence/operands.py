@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bnlogic.models.halting import NotHalting
 from bnlogic.models.operations import Plan, value_of
 from bnlogic.models.program import Program
-from bnlogic.models.simulator import Output
+from bnlogic.models.simulator import RawOutput
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.rounding import neighbours
 from bnlogic.numbers.system import Number
@@ -20,10 +20,10 @@ def counterexample(
     form: Form,
     bits: Sequence[Number],
     expected: Number,
-    outcome: Output | NotHalting,
+    outcome: RawOutput | NotHalting,
 ) -> ArithCounterexample:
     numbers = [form.decode(each) or 0 for each in form.split(bits)]
-    output = outcome if isinstance(outcome, Output) else outcome.output
+    output = outcome if isinstance(outcome, RawOutput) else outcome.output
     result_form, exact = Form(form.system), _unrounded(plan, numbers)
     digits = {"expected": _digits(result_form, result_form.encode(expected))}
     if output is not None:
@@ -34,7 +34,7 @@ def counterexample(
         input=dict(zip(OPERAND_NAMES, numbers, strict=False)),
         expected=expected,
         got=None if output is None else number_or_bits(result_form, output.values),
-        reason="wrong-result" if isinstance(outcome, Output) else outcome.reason.value,
+        reason="wrong-result" if isinstance(outcome, RawOutput) else outcome.reason.value,
         round=outcome.round,
         exact=exact,
         neighbours=neighbours(form.system, exact),
@@ -48,7 +48,7 @@ def shown_run(
     form: Form,
     bits: Sequence[Number],
     expected: Number,
-    outcome: Output | NotHalting,
+    outcome: RawOutput | NotHalting,
 ) -> ShownRun:
     """It leads to the first wrong bit."""
     if isinstance(outcome, NotHalting):

@@ -7,7 +7,7 @@ from bnlogic.models.attention import Every
 from bnlogic.models.base import STEP_OVERHEAD
 from bnlogic.models.domains import Input
 from bnlogic.models.pairing import Pairing
-from bnlogic.models.simulator import Output, Run
+from bnlogic.models.simulator import RawOutput, Run
 from bnlogic.products.alignment import RoundPair, round_ratio
 
 _ROUNDS_KEPT = 256
@@ -19,7 +19,7 @@ class Difference:
 
     input: Input
     index: int
-    outputs: tuple[Output | None, Output | None]
+    outputs: tuple[RawOutput | None, RawOutput | None]
     replayed: bool = True
 
     @property
@@ -50,7 +50,7 @@ class Replay:
         self.delay = 1
         # The most rounds in a row that one side would wait in the stalling product.
         self.longest_wait = 0
-        self._outputs: list[Output | None] = [None, None]
+        self._outputs: list[RawOutput | None] = [None, None]
         self._last: RoundPair = (-1, -1)
         self._marked: tuple[int, RoundPair] | None = None
 

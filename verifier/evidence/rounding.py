@@ -14,7 +14,7 @@ from bnlogic.numbers.text import compact_text
 _MAX_EXACT_BITS = 20_000
 
 
-class Step(NamedTuple):
+class RoundingStep(NamedTuple):
     """One firing of a node: its value in `round`, and its operands in the round before."""
 
     node: int
@@ -87,7 +87,7 @@ def rounded_operations(network: Network, node: int, operands: Sequence[Number]) 
 class Blame(NamedTuple):
     # The node's value without any rounding, or None where that has grown too long to follow.
     exact: Number | None
-    origin: Step
+    origin: RoundingStep
 
 
 def blame(network: Network, inputs: Sequence[Number], round: int) -> dict[int, Blame]:
@@ -106,7 +106,7 @@ def blame(network: Network, inputs: Sequence[Number], round: int) -> dict[int, B
             known = [operand for operand in operands if operand is not None]
             exact = exact_evaluator.neuron(neuron, known) if len(known) == len(operands) else None
             if exact != run.state[node]:
-                origin = inherited[0][1] if inherited else Step(node, now, tuple(known))
+                origin = inherited[0][1] if inherited else RoundingStep(node, now, tuple(known))
                 # What counts about an infinity or a NaN is the overflow behind it.
                 if not is_finite(run.state[node]):
                     lost = [
@@ -114,7 +114,11 @@ def blame(network: Network, inputs: Sequence[Number], round: int) -> dict[int, B
                         for x in sources
                         if x in errors and not is_finite(before[x])
                     ]
-                    origin = lost[0] if lost else Step(node, now, tuple(before[x] for x in sources))
+                    origin = (
+                        lost[0]
+                        if lost
+                        else RoundingStep(node, now, tuple(before[x] for x in sources))
+                    )
                 later[node] = Blame(
                     exact if exact is not None and _is_short(exact) else None, origin
                 )

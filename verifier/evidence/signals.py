@@ -21,7 +21,7 @@ class Signal(NamedTuple):
         return number_or_bits(self.form, values) if self.form else values[0]
 
 
-class Signals:
+class SignalTable:
     def __init__(self, run: ShownRun) -> None:
         self._model = model = run.model
         form = run.form or (model.input_form if isinstance(model, Program) else None)

@@ -14,7 +14,7 @@ from bnlogic.models.base import distinct
 from bnlogic.models.program import Program
 from bnlogic.models.simulator import Run
 from verifier.evidence.display import ShownRun
-from verifier.evidence.signals import Signal, Signals
+from verifier.evidence.signals import Signal, SignalTable
 from verifier.results import Value
 
 MAX_ROUNDS = 100_000
@@ -59,7 +59,7 @@ def _plain(name: str) -> str:
 
 def _changes(writer: VCDWriter, scope: str, shown: ShownRun) -> Iterator[tuple[int, Any, Any]]:
     """Declares the waves at once, and gives their changes in the order of the rounds."""
-    model, signals = shown.model, Signals(shown)
+    model, signals = shown.model, SignalTable(shown)
     small = len(model.names) <= MAX_VARIABLES
     chosen = signals.of(range(len(model.names)) if small else [*signals.ends(), *shown.blamed])
     taken: set[str] = set()

@@ -21,7 +21,7 @@ NAMES = ("all", "any", "maj", *_COUNTING, *_TIMED)
 _CALL = 1 << 40
 
 
-class _TooLarge(Exception):
+class _TooManySymbols(Exception):
     """A formula would pass the limit."""
 
 
@@ -100,7 +100,7 @@ def _expanded(statement: Statement, name: int, operands: list[Formula], bound: i
             case "sumlt":
                 return negate(_at_least(bound, operands))
         return both(_at_least(bound, operands), negate(_at_least(bound + 1, operands)))
-    except _TooLarge:
+    except _TooManySymbols:
         message = f"written out, this call is past the limit of {MAX_SYMBOLS:,} symbols"
         raise statement.error(message, name) from None
 
@@ -123,7 +123,7 @@ def _at_least(count: int, operands: Sequence[Formula]) -> Formula:
         )
         room -= len(result)
         if len(result) > MAX_SYMBOLS or room < 0:
-            raise _TooLarge
+            raise _TooManySymbols
         return result
 
     return among(count, 0, len(operands))

@@ -52,7 +52,7 @@ class File(_Record, frozen=True):
     fix: dict[str, str] = {}
 
 
-class Side(_Record, frozen=True):
+class FileFacts(_Record, frozen=True):
     """The facts about one file."""
 
     # For some nodes, all the values that they ever have.
@@ -63,7 +63,7 @@ class Side(_Record, frozen=True):
     lemmas: dict[str, str] = {}
 
 
-class Pace(_Record, frozen=True):
+class StoredAlignment(_Record, frozen=True):
     """The fields of an `Alignment`."""
 
     start: RoundPair
@@ -80,9 +80,9 @@ class Invariant(_Record, frozen=True):
 
 
 class Facts(_Record, frozen=True):
-    sides: list[Side]
+    sides: list[FileFacts]
     # Of an equivalence: how the rounds pair up, or the most rounds that one side waits.
-    timing: Pace | Whole | None = None
+    alignment: StoredAlignment | Whole | None = msgspec.field(default=None, name="timing")
     # Without one, the whole run is unrolled.
     invariant: Invariant | None = None
 

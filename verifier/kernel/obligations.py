@@ -30,15 +30,15 @@ from verifier.formats.certificate import (
     Certificate,
     Computes,
     Equivalent,
+    FileFacts,
     Invariant,
-    Pace,
-    Side,
+    StoredAlignment,
     read_block,
 )
 from verifier.formats.files import Source
 from verifier.formats.models import parse
-from verifier.kernel.machines import Machine, NetworkMachine, ProgramMachine
-from verifier.kernel.systems import Halting, Labelled, Paced, Stalling, System, started
+from verifier.kernel.symbolic import SymbolicModel, SymbolicNetwork, SymbolicProgram
+from verifier.kernel.systems import Aligned, ClaimSystem, Halting, Labelled, Stalling, started
 
 MAX_UNROLLED_ROUNDS = 200_000
 
@@ -96,7 +96,7 @@ def assuming(aig: Aig, labels: Collection[str], equal: Mapping[str, str]) -> Lab
     return free | {label: _literal(free, other) for label, other in equal.items()}
 
 
-def _induction(system: System, invariant: Invariant) -> Iterator[Obligation]:
+def _induction(system: ClaimSystem, invariant: Invariant) -> Iterator[Obligation]:
     aig = system.aig
     rules = None if invariant.holds is None else read_block(invariant.holds, "the invariant")
 
@@ -135,7 +135,7 @@ class SystemBuilder:
         }:
             raise Rejected("it has not as many files as its claim needs")
 
-    def system(self) -> System:
+    def system(self) -> ClaimSystem:
         claim = self._claim
         if isinstance(claim, Equivalent):
             return self._equivalence(claim)
@@ -147,12 +147,12 @@ class SystemBuilder:
         start = started(machine, parameters, _groups(model, len(parameters.groups)))
         return Halting(parameters, machine, start, claim.time)
 
-    def _equivalence(self, claim: Equivalent) -> System:
+    def _equivalence(self, claim: Equivalent) -> ClaimSystem:
         try:
             pairing = pair(self._models[0], self._models[1], claim.by_name)
         except PairingError as error:
             raise Rejected(str(error)) from None
-        aig, timing = Aig(), self._facts.timing
+        aig, stored = Aig(), self._facts.alignment
         parameters = Parameters(aig, pairing.domain, len(pairing.left.inputs))
         machines = [
             self._machine(aig, model, role, side, model.output_cone)
@@ -163,16 +163,19 @@ class SystemBuilder:
         starts = [
             started(x, parameters, y.inputs) for x, y in zip(machines, pairing.sides, strict=True)
         ]
-        if isinstance(timing, int):
-            return Stalling(parameters, machines, starts, pairing, timing, claim.first)
-        if not isinstance(timing, Pace):
+        if isinstance(stored, int):
+            return Stalling(parameters, machines, starts, pairing, stored, claim.first)
+        if not isinstance(stored, StoredAlignment):
             raise Rejected("it does not say how the two sides keep time")
-        pace = Alignment(timing.start, timing.step, timing.early, timing.slots)
-        if not pace.is_orderly() or max(*pace.start, *pace.step) > MAX_UNROLLED_ROUNDS:
+        alignment = Alignment(stored.start, stored.step, stored.early, stored.slots)
+        if (
+            not alignment.is_orderly()
+            or max(*alignment.start, *alignment.step) > MAX_UNROLLED_ROUNDS
+        ):
             raise Rejected(f"its pairs of rounds are out of order, or past {MAX_UNROLLED_ROUNDS:,}")
-        return Paced(parameters, machines, starts, pairing, pace)
+        return Aligned(parameters, machines, starts, pairing, alignment)
 
-    def _arithmetic(self, claim: Computes) -> System:
+    def _arithmetic(self, claim: Computes) -> ClaimSystem:
         (program,), (side,) = self._models, self._facts.sides
         if not isinstance(program, Program):
             raise Rejected("its file is no program")
@@ -191,21 +194,21 @@ class SystemBuilder:
         return Halting(parameters, machine, start, claim.time, expected)
 
     def _machine(
-        self, aig: Aig, model: Model, role: str, side: Side, followed: Collection[int]
-    ) -> Machine:
+        self, aig: Aig, model: Model, role: str, side: FileFacts, followed: Collection[int]
+    ) -> SymbolicModel:
         variables = {name: at for at, name in enumerate(model.names)}
         for name in {*side.wires, *side.values} - variables.keys():
             raise Rejected(f"{model.source} has no variable `{name}`")
         if isinstance(model, Program) and not side.values:
-            return ProgramMachine(aig, model, role, followed, {variables[x] for x in side.wires})
+            return SymbolicProgram(aig, model, role, followed, {variables[x] for x in side.wires})
         if not isinstance(model, Network) or side.wires or (side.values and side.lemmas):
             raise Rejected(f"the facts about {model.source} do not go together")
         lists = {variables[name]: _members(model, name, x) for name, x in side.values.items()}
-        return NetworkMachine(
+        return SymbolicNetwork(
             aig, model, role, followed, lists, self._blocks(side, model.arithmetic)
         )
 
-    def _blocks(self, side: Side, arithmetic: Arithmetic) -> Blocks | None:
+    def _blocks(self, side: FileFacts, arithmetic: Arithmetic) -> Blocks | None:
         @cache
         def block_of(operation: Operation) -> Block:
             if (key := lemma_key(operation)) not in side.lemmas:

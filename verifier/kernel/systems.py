@@ -12,17 +12,17 @@ from bnlogic.models.pairing import Pairing
 from bnlogic.products.alignment import Alignment, RoundPair
 from bnlogic.reference import conversions
 from bnlogic.reference.floats import Float
-from bnlogic.reference.values import Value
-from verifier.kernel.machines import Machine, NetworkMachine, Round, State
+from bnlogic.reference.values import SymbolicValue
+from verifier.kernel.symbolic import State, SymbolicModel, SymbolicNetwork, SymbolicRound
 
 Labelled = dict[str, int]
 
 
-class System(ABC):
+class ClaimSystem(ABC):
     """`start` and `step` give the next state, and whether anything on the way to it is bad."""
 
     def __init__(
-        self, parameters: Parameters, machines: Sequence[Machine], starts: Sequence[State]
+        self, parameters: Parameters, machines: Sequence[SymbolicModel], starts: Sequence[State]
     ) -> None:
         self.aig, self.parameters = machines[0].aig, parameters
         self.machines, self._starts = machines, starts
@@ -76,20 +76,20 @@ def _mux(aig: Aig, select: int, then: Labelled, otherwise: Labelled) -> Labelled
     return {label: aig.mux(select, x, otherwise[label]) for label, x in then.items()}
 
 
-def differ(pairing: Pairing, machines: Sequence[Machine], states: Sequence[State]) -> int:
+def differ(pairing: Pairing, machines: Sequence[SymbolicModel], states: Sequence[State]) -> int:
     """Whether the two sides would print different things."""
     sides = zip(pairing.sides, machines, states, strict=True)
     # The side with bits comes first.
     (side, ours, state), (other, theirs, other_state) = sorted(
-        sides, key=lambda each: (each[0].form is None, isinstance(each[1], NetworkMachine))
+        sides, key=lambda each: (each[0].form is None, isinstance(each[1], SymbolicNetwork))
     )
     aig, same = ours.aig, []
     for variables, (variable,) in zip(side.outputs, other.outputs, strict=True):
         if side.form:
-            assert isinstance(theirs, NetworkMachine)
+            assert isinstance(theirs, SymbolicNetwork)
             pairs = zip(variables, theirs.form(other_state, variable), strict=True)
             same += [ours.is_bit(state, x, bit) for x, bit in pairs]
-        elif isinstance(ours, NetworkMachine) and isinstance(theirs, NetworkMachine):
+        elif isinstance(ours, SymbolicNetwork) and isinstance(theirs, SymbolicNetwork):
             a, b = ours.value(state, variables[0]), theirs.value(other_state, variable)
             if isinstance(a, Float) and isinstance(b, Float):
                 same.append(
@@ -104,7 +104,7 @@ def differ(pairing: Pairing, machines: Sequence[Machine], states: Sequence[State
     return aig.all(same) ^ 1
 
 
-class Paced(System):
+class Aligned(ClaimSystem):
     """A step is several rounds of each side. They print in both rounds of a pair or in neither,
     the same thing, and in no other round.
     """
@@ -112,31 +112,31 @@ class Paced(System):
     def __init__(
         self,
         parameters: Parameters,
-        machines: Sequence[Machine],
+        machines: Sequence[SymbolicModel],
         starts: Sequence[State],
         pairing: Pairing,
-        pace: Alignment,
+        alignment: Alignment,
     ) -> None:
-        """The pace must be orderly."""
+        """The alignment must be orderly."""
         super().__init__(parameters, machines, starts)
-        self._pairing, self._pace = pairing, pace
+        self._pairing, self._alignment = pairing, alignment
         self._schedules = [machine.model.attention.schedule for machine in machines]
 
     def start(self) -> tuple[Labelled, int]:
         def due(side: int, round: int) -> bool:
             return self._schedules[side].next_from(round) == round
 
-        return self._stretch(self._starts, self._pace.start, self._pace.early, due)
+        return self._stretch(self._starts, self._alignment.start, self._alignment.early, due)
 
     def step(self, bits: Labelled) -> tuple[Labelled, int]:
         def due(side: int, offset: int) -> Schedule | bool:
             """The steps in which the schedule has this round. Each is held to the claim in all."""
-            start, step = self._pace.start[side], self._pace.step[side]
+            start, step = self._alignment.start[side], self._alignment.step[side]
             steps = self._schedules[side].sampled(start + offset, step)
             return steps != NEVER and steps
 
         states = [machine.state_of(bits) for machine in self.machines]
-        return self._stretch(states, self._pace.step, self._pace.slots, due)
+        return self._stretch(states, self._alignment.step, self._alignment.slots, due)
 
     def _stretch(
         self,
@@ -162,13 +162,13 @@ class Paced(System):
         return self._labelled(ends), self._bad(*bad)
 
 
-class Stalling(System):
+class Stalling(ClaimSystem):
     """A side that has an output waits for the other's, for `wait` rounds at most."""
 
     def __init__(
         self,
         parameters: Parameters,
-        machines: Sequence[Machine],
+        machines: Sequence[SymbolicModel],
         starts: Sequence[State],
         pairing: Pairing,
         wait: int,
@@ -212,7 +212,7 @@ class Stalling(System):
         return following, self._bad(aig.and_(claimed, aig.or_(overdue, aig.and_(both, differs))))
 
 
-class Halting(System):
+class Halting(ClaimSystem):
     """The model prints exactly at its fixed point, is there by round `time`, and then prints
     `expected` if that is given.
     """
@@ -220,7 +220,7 @@ class Halting(System):
     def __init__(
         self,
         parameters: Parameters,
-        machine: Machine,
+        machine: SymbolicModel,
         start: State,
         time: int,
         expected: Sequence[int] | None = None,
@@ -246,7 +246,7 @@ class Halting(System):
             bits |= self._clock.following(bits)
         return self._bad(*bad)
 
-    def _fails(self, bits: Labelled, round: Round) -> int:
+    def _fails(self, bits: Labelled, round: SymbolicRound) -> int:
         aig, (machine,) = self.aig, self.machines
         schedule = machine.model.attention.schedule
         if not isinstance(schedule, Every) or schedule.step > 1:
@@ -260,11 +260,13 @@ class Halting(System):
         return aig.or_(late, aig.xor(fixed, aig.and_(begun, machine.meets_condition(round))))
 
 
-def started(machine: Machine, parameters: Parameters, inputs: Sequence[Sequence[int]]) -> State:
+def started(
+    machine: SymbolicModel, parameters: Parameters, inputs: Sequence[Sequence[int]]
+) -> State:
     """The state in round 0. `inputs` has the variables that take each group of parameters."""
-    coding, given = parameters.coding, dict[int, Value]()
+    coding, given = parameters.coding, dict[int, SymbolicValue]()
     for variables, group in zip(inputs, parameters.groups, strict=True):
-        if isinstance(machine, NetworkMachine) and len(variables) == 1:
+        if isinstance(machine, SymbolicNetwork) and len(variables) == 1:
             given[variables[0]] = coding.number(machine.aig, group, machine.model.system)
         else:
             pairs = zip(variables, coding.form(machine.aig, group), strict=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bnlogic.numbers.ieee import is_finite, real
 from bnlogic.numbers.system import Number, magnitude
-from verifier.evidence.excerpt import Box, Layer
+from verifier.evidence.excerpt import Box, SliceLayer
 from verifier.reports.layout import counted, printable, text
 from verifier.results import Attractor, AttractorsResult
 
@@ -76,7 +76,7 @@ class SliceDrawing(NamedTuple):
     box_size: tuple[int, int] = (BOX_WIDTH, BOX_HEIGHT)
 
 
-def slice_drawing(layers: Sequence[Layer]) -> SliceDrawing:
+def slice_drawing(layers: Sequence[SliceLayer]) -> SliceDrawing:
     """Time runs from left to right, and a layer is a column."""
     height = _TOP + _ROW * max(len(layer.boxes) + bool(layer.left_out) for layer in layers)
     drawing = SliceDrawing(_COLUMN * (len(layers) - 1) + BOX_WIDTH + 2, height, [], [], [])

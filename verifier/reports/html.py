@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from verifier.evidence.excerpt import Row, Story
+from verifier.evidence.excerpt import Excerpt, Row
 from verifier.reports import drawings, suite, terminal
 from verifier.reports.layout import printable, text
 from verifier.results import (
@@ -27,8 +27,8 @@ class AlignedRow(NamedTuple):
     sides: list[Row | None]
 
 
-def page(result: CheckResult, stories: Sequence[Story] | None = None) -> str:
-    return framed(headline(result)[1], section(result, stories))
+def page(result: CheckResult, excerpts: Sequence[Excerpt] | None = None) -> str:
+    return framed(headline(result)[1], section(result, excerpts))
 
 
 def framed(title: str, body: str) -> str:
@@ -40,7 +40,7 @@ def section_in(whole_page: str) -> str:
     return whole_page.partition("<main>")[2].rpartition("</main>")[0]
 
 
-def section(result: CheckResult, stories: Sequence[Story] | None = None) -> str:
+def section(result: CheckResult, excerpts: Sequence[Excerpt] | None = None) -> str:
     word, claim, summary = headline(result)
     common = {"result": result, "word": word, "claim": claim}
     if isinstance(result, SuiteResult):
@@ -51,8 +51,8 @@ def section(result: CheckResult, stories: Sequence[Story] | None = None) -> str:
         **common,
         summary=summary,
         pair=pair,
-        aligned=_aligned(stories, pair.index) if pair and stories else None,
-        stories=stories or (),
+        aligned=_aligned(excerpts, pair.index) if pair and excerpts else None,
+        excerpts=excerpts or (),
         heat=drawings.heat_map(_attractors(result)),
         basins=drawings.basins(result) if isinstance(result, AttractorsResult) else None,
     )
@@ -99,8 +99,8 @@ def _attractors(result: object) -> Sequence[Attractor]:
     return result.attractors if isinstance(result, AttractorsResult) else ()
 
 
-def _aligned(stories: Sequence[Story], last: int) -> list[AlignedRow]:
-    known = [dict(enumerate(story.outputs, story.first_output)) for story in stories]
-    first = max(story.first_output for story in stories)
+def _aligned(excerpts: Sequence[Excerpt], last: int) -> list[AlignedRow]:
+    known = [dict(enumerate(excerpt.outputs, excerpt.first_output)) for excerpt in excerpts]
+    first = max(excerpt.first_output for excerpt in excerpts)
     numbers = [*sorted(x for x in known[0].keys() & known[1] if first <= x < last), last]
     return [AlignedRow(x, [side.get(x) for side in known]) for x in numbers]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from bnlogic.aig.aig import FALSE, Aig
 
 
-class TooLarge(Exception):
+class OverBudget(Exception):
     """The unrolling has passed its limit."""
 
 
@@ -65,5 +65,5 @@ class Unroller:
             pending.pop()
             self._budget -= 1
             if self._budget < 0:
-                raise TooLarge
+                raise OverBudget
         return rounds[round][literal >> 1] ^ literal & 1

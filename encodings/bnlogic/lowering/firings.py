@@ -6,13 +6,13 @@ from bnlogic.aig.aig import Aig
 from bnlogic.lowering.inputs import Parameters
 from bnlogic.models.conditions import all_of
 from bnlogic.models.domains import Members
-from bnlogic.models.firings import Query
+from bnlogic.models.firings import UnrolledQuery
 from bnlogic.models.neuron import Arithmetic, Neuron
 from bnlogic.reference.comparisons import Symbolic, lower_condition, rounded
 from bnlogic.reference.values import ValueCircuits
 
 
-def lower_query(aig: Aig, query: Query) -> tuple[Parameters, int]:
+def lower_query(aig: Aig, query: UnrolledQuery) -> tuple[Parameters, int]:
     """The literal is true on the inputs that are asked for."""
     firings = query.firings
     parameters = Parameters(aig, Members((firings.system,)), firings.input_count)

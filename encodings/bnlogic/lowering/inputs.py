@@ -20,7 +20,7 @@ from bnlogic.numbers.system import System
 from bnlogic.reference import conversions
 from bnlogic.reference.comparisons import Symbolic, lower_condition, order
 from bnlogic.reference.floats import Float, FloatCircuits
-from bnlogic.reference.values import Value, ValueCircuits, choice, circuits_of
+from bnlogic.reference.values import SymbolicValue, ValueCircuits, choice, circuits_of
 
 SAMPLE_LANES = 1024
 
@@ -46,7 +46,7 @@ class Coding(ABC):
     def is_canonical(self, aig: Aig, bits: Sequence[int]) -> int:
         """Whether the bits are what `encode` gives for their value."""
 
-    def number(self, aig: Aig, bits: Sequence[int], system: AnySystem) -> Value:
+    def number(self, aig: Aig, bits: Sequence[int], system: AnySystem) -> SymbolicValue:
         """The input as a network in `system` takes it."""
         raise NotImplementedError
 
@@ -72,7 +72,7 @@ class _Listed(Coding):
     def is_canonical(self, aig: Aig, bits: Sequence[int]) -> int:
         return words.less(aig, bits, words.constant(len(self._listed)))
 
-    def number(self, aig: Aig, bits: Sequence[int], system: AnySystem) -> Value:
+    def number(self, aig: Aig, bits: Sequence[int], system: AnySystem) -> SymbolicValue:
         numbers = [value for (value,) in self._listed]
         return choice(aig, zip(numbers, words.one_hot(aig, bits, len(numbers)), strict=True))
 

@@ -18,7 +18,7 @@ from bnlogic.models.neuron import Neuron
 from bnlogic.numbers.system import Number
 from bnlogic.reference.comparisons import Symbolic, lower_condition
 from bnlogic.reference.floats import Float
-from bnlogic.reference.values import Value, ValueCircuits
+from bnlogic.reference.values import SymbolicValue, ValueCircuits
 
 # A rule whose operands have no more bits than this is built from its truth table.
 _MAX_TABLE_BITS = 6
@@ -30,7 +30,7 @@ def _width(values: ValueSet) -> int:
 
 class NetworkCircuit:
     def __init__(
-        self, aig: Aig, network: Network, sets: NodeSets, inputs: Mapping[int, Value]
+        self, aig: Aig, network: Network, sets: NodeSets, inputs: Mapping[int, SymbolicValue]
     ) -> None:
         self.aig, self._network, self._sets = aig, network, sets
         self.values = ValueCircuits(aig, network.arithmetic)
@@ -69,7 +69,7 @@ class NetworkCircuit:
                 numbers.append(0 if listed is None else listed)
         return numbers
 
-    def _read(self, node: int) -> Value:
+    def _read(self, node: int) -> SymbolicValue:
         values, bits = self._sets[node], self._bits[node]
         if values is None:
             return self.values.floats.any_value(bits)
@@ -82,7 +82,7 @@ class NetworkCircuit:
             return FALSE
         return words.one_hot(self.aig, self._bits[node], len(values))[-1]
 
-    def _store(self, values: ValueSet | None, value: Value) -> list[int]:
+    def _store(self, values: ValueSet | None, value: SymbolicValue) -> list[int]:
         if values is None:
             return self.values.as_float(value).bits
         if isinstance(value, Float):

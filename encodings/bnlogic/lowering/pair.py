@@ -15,7 +15,7 @@ from bnlogic.numbers.rounding import converted
 from bnlogic.reference import conversions
 from bnlogic.reference.comparisons import lower_condition, rounded
 from bnlogic.reference.floats import Float
-from bnlogic.reference.values import Value, ValueCircuits
+from bnlogic.reference.values import SymbolicValue, ValueCircuits
 
 
 def lower_pair(pairing: Pairing, cap: int | None = None) -> LoweredPair:
@@ -44,7 +44,7 @@ def _lower_side(
 ) -> Machine | NetworkCircuit:
     model, coding = side.model, parameters.coding
     inputs = list(zip(side.inputs, parameters.groups, strict=True))
-    numbers: dict[int, Value]
+    numbers: dict[int, SymbolicValue]
     if isinstance(model, Program) or side.form:
         bits = {
             variable: literal

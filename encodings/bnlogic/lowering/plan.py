@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from bnlogic.aig.aig import Aig
 from bnlogic.aig.formulas import Conjoiner, lower_block
+from bnlogic.aig.words import Word
 from bnlogic.models.block import Block
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import (
@@ -22,8 +23,6 @@ from bnlogic.numbers.system import Number
 from bnlogic.reference.floats import Float
 from bnlogic.reference.values import ValueCircuits
 
-Bits = list[int]
-
 # Gives a block that is proved to compute the operation on the forms of all members.
 Blocks = Callable[[Operation], Block]
 
@@ -32,22 +31,22 @@ class Lowering(ABC):
     """Applied to members, every operation gives a member, or a comparison's one bit."""
 
     @abstractmethod
-    def constant(self, member: Number) -> Bits: ...
+    def constant(self, member: Number) -> Word: ...
 
     @abstractmethod
-    def apply(self, operation: Operation, operands: Sequence[Bits]) -> Bits: ...
+    def apply(self, operation: Operation, operands: Sequence[Word]) -> Word: ...
 
-    def operand(self, operand: Operand, values: Sequence[Bits]) -> Bits:
+    def operand(self, operand: Operand, values: Sequence[Word]) -> Word:
         return self.constant(operand.member) if isinstance(operand, Constant) else values[operand]
 
-    def steps(self, plan: Plan, inputs: Sequence[Bits]) -> list[Bits]:
+    def steps(self, plan: Plan, inputs: Sequence[Word]) -> list[Word]:
         """The inputs, and then the result of each step."""
         values = list(inputs)
         for operation, operands in plan.steps:
             values.append(self.apply(operation, [self.operand(x, values) for x in operands]))
         return values
 
-    def result(self, plan: Plan, inputs: Sequence[Bits]) -> Bits:
+    def result(self, plan: Plan, inputs: Sequence[Word]) -> Word:
         return self.operand(plan.result, self.steps(plan, inputs))
 
 
@@ -55,10 +54,10 @@ class OneHotLowering(Lowering):
     def __init__(self, graph: Conjoiner, form: Form, blocks: Blocks) -> None:
         self._graph, self._form, self._blocks = graph, form, blocks
 
-    def constant(self, member: Number) -> Bits:
+    def constant(self, member: Number) -> Word:
         return self._form.encode(member)
 
-    def apply(self, operation: Operation, operands: Sequence[Bits]) -> Bits:
+    def apply(self, operation: Operation, operands: Sequence[Word]) -> Word:
         inputs = [bit for operand in operands for bit in operand]
         return lower_block(self._graph, self._blocks(operation), inputs)
 
@@ -68,10 +67,10 @@ class ReferenceLowering(Lowering):
         self.values = ValueCircuits(aig, arithmetic)
         self.floats = self.values.digit_floats
 
-    def constant(self, member: Number) -> Bits:
+    def constant(self, member: Number) -> Word:
         return self.floats.constant(member).bits
 
-    def apply(self, operation: Operation, operands: Sequence[Bits]) -> Bits:
+    def apply(self, operation: Operation, operands: Sequence[Word]) -> Word:
         numbers: list[Float] = list(map(self.floats.from_bits, operands))
         match operation:
             case Add():

@@ -22,7 +22,7 @@ MAX_ROUNDS = 10_000
 _COPY = Neuron((1,), 0, IDENTITY)
 
 
-class TooLarge(Exception):
+class TooManyFirings(Exception):
     pass
 
 
@@ -56,7 +56,7 @@ class Firings:
             self.listed.append(firing)
             self.weight_count += len(operands) + 1
             if self.weight_count > MAX_WEIGHTS:
-                raise TooLarge
+                raise TooManyFirings
         return self._position[firing]
 
     def rounded(self, value: int, system: AnySystem) -> int:
@@ -73,7 +73,7 @@ class Firings:
 
 
 @dataclass(frozen=True)
-class Query:
+class UnrolledQuery:
     """Is there an input with the assumption, which is about inputs alone, that is bad?"""
 
     firings: Firings
@@ -114,7 +114,7 @@ class Unrolling:
 
         pending = [earliest(node, round)]
         if pending[0][1] > MAX_ROUNDS:
-            raise TooLarge
+            raise TooManyFirings
         while pending:
             at, now = key = pending.pop()
             if key in values:

@@ -9,7 +9,7 @@ from typing import overload
 
 from bnlogic.models.attention import Every
 from bnlogic.models.base import Model
-from bnlogic.models.simulator import Output, Run
+from bnlogic.models.simulator import RawOutput, Run
 from bnlogic.numbers.system import Number
 
 
@@ -24,7 +24,7 @@ class NotHalting:
     reason: Reason
     # Of the early output, of the silent fixed point, or the first in the cycle.
     round: int
-    output: Output | None = None
+    output: RawOutput | None = None
 
 
 def attractor_of(
@@ -47,14 +47,14 @@ def _entry(model: Model, inputs: Sequence[Number], period: int) -> int:
 
 
 @overload
-def run_to_halt(model: Model, inputs: Sequence[Number]) -> Output | NotHalting: ...
+def run_to_halt(model: Model, inputs: Sequence[Number]) -> RawOutput | NotHalting: ...
 @overload
 def run_to_halt(
     model: Model, inputs: Sequence[Number], most: float
-) -> Output | NotHalting | None: ...
+) -> RawOutput | NotHalting | None: ...
 def run_to_halt(
     model: Model, inputs: Sequence[Number], most: float = math.inf
-) -> Output | NotHalting | None:
+) -> RawOutput | NotHalting | None:
     """The first output, if the output rounds are exactly those of a fixed point. None if that is
     still open after `most` rounds.
     """

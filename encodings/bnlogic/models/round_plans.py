@@ -23,7 +23,7 @@ def plan_of(network: Network, node: int) -> Plan:
     return Plan.of_neuron(network.nodes[node].neuron, network.arithmetic)
 
 
-def unfold(
+def apply_plans(
     network: Network, state: Sequence[T], apply: Callable[[int | None, Plan, list[T]], T]
 ) -> Round[T]:
     """`apply` takes the node that a plan computes, or None for a comparison, and its inputs."""

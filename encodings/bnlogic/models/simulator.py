@@ -11,7 +11,7 @@ from bnlogic.numbers.system import Number
 Changes = list[tuple[int, Number]]
 
 
-class Output(NamedTuple):
+class RawOutput(NamedTuple):
     round: int
     values: tuple[Number, ...]
 
@@ -95,12 +95,12 @@ class Run:
             return False
         return not self.changes() if attention.fixpoint else self.model.meets_condition(self.state)
 
-    def output(self) -> Output:
-        return Output(self.round, tuple(self.state[variable] for variable in self.model.printed))
+    def output(self) -> RawOutput:
+        return RawOutput(self.round, tuple(self.state[variable] for variable in self.model.printed))
 
     def next_output(
         self, max_steps: float = math.inf, last_round: float = math.inf
-    ) -> Output | None:
+    ) -> RawOutput | None:
         """The next output. None if the run is `silent`, or if it takes more than the limits
         allow.
         """

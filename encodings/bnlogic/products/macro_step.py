@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from bnlogic.aig.aig import FALSE, TRUE, Aig, Circuit
 from bnlogic.aig.transition import Latches, TransitionSystem
-from bnlogic.aig.unroll import TooLarge, Unroller
+from bnlogic.aig.unroll import OverBudget, Unroller
 from bnlogic.lowering.machine import LoweredPair, Machine
 from bnlogic.models.attention import NEVER, Schedule
 from bnlogic.products.alignment import Alignment, RoundPair
@@ -24,7 +24,7 @@ def macro_step_system(pair: LoweredPair, alignment: Alignment) -> TransitionSyst
         return None
     try:
         return _MacroStep(pair, alignment).system()
-    except TooLarge:
+    except OverBudget:
         return None
 
 

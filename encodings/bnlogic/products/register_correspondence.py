@@ -13,19 +13,20 @@ from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, Aig, Circuit
 from bnlogic.aig.formulas import lower_formula
 from bnlogic.aig.transition import Latches
+from bnlogic.aig.words import Word
 from bnlogic.lowering.inputs import SAMPLE_LANES, Parameters
 from bnlogic.lowering.machine import LoweredPair, Machine
-from bnlogic.lowering.plan import Bits, Blocks, OneHotLowering
+from bnlogic.lowering.plan import Blocks, OneHotLowering
 from bnlogic.models.network import Network
 from bnlogic.models.operations import Plan
 from bnlogic.models.pairing import Pairing, Side
-from bnlogic.models.round_plans import unfold
+from bnlogic.models.round_plans import apply_plans
 from bnlogic.numbers.forms import Form
 from bnlogic.products.clocked import Clocked
 from bnlogic.products.colouring import Shapes, numbered, split_pairwise
 
 
-class Overlay:
+class RegisterCorrespondence:
     """A position is that of a register, or, after those, of a bit of a node.
 
     Within one side, the members of a class start out equal and have the same next literal, so they
@@ -88,7 +89,7 @@ class Overlay:
         start = self._split + node * self.form.width
         return range(start, start + self.form.width)
 
-    def _by_node(self, items: Sequence[int]) -> list[Bits]:
+    def _by_node(self, items: Sequence[int]) -> list[Word]:
         return [[items[at] for at in self.positions(x)] for x in range(len(self.network.nodes))]
 
     def _by_name(self, hints: Sequence[Sequence[str]]) -> list[int] | None:
@@ -101,7 +102,7 @@ class Overlay:
         lowering = OneHotLowering(shapes, self.form, self.blocks)
         registers = dict(zip(self.clocked.registers, shapes.leaves, strict=False))
         following = list(self.clocked.lower(shapes, registers).following.values())
-        theirs = unfold(
+        theirs = apply_plans(
             self.network, self._by_node(shapes.leaves), lambda _, plan, x: lowering.result(plan, x)
         )
         following += [bit for bits in theirs.following for bit in bits]
@@ -122,16 +123,16 @@ class Overlay:
         self.boundary = len(aig)
         self.state = self._by_node(self._current)
         # For each plan: its node, or None for a comparison, and its inputs and results.
-        self.plans: list[tuple[int | None, Plan, list[Bits]]] = []
+        self.plans: list[tuple[int | None, Plan, list[Word]]] = []
         lowering = OneHotLowering(aig, self.form, self.blocks)
 
-        def apply(node: int | None, plan: Plan, inputs: list[Bits]) -> Bits:
+        def apply(node: int | None, plan: Plan, inputs: list[Word]) -> Word:
             if node is not None:
                 progress(f"matching node {node + 1:,} of {len(self.state):,}")
             self.plans.append((node, plan, lowering.steps(plan, inputs)))
             return lowering.operand(plan.result, self.plans[-1][2])
 
-        following, condition, tests = unfold(self.network, self.state, apply)
+        following, condition, tests = apply_plans(self.network, self.state, apply)
         self._condition = lower_formula(aig, condition, [bit for (bit,) in tests])
         self._following = [
             *self.period.following.values(),
@@ -170,7 +171,7 @@ class Overlay:
         classes = {self.classes[at] for at in self.positions(node)}
         return [x for x, at in self._position.items() if self.classes[at] in classes]
 
-    def next_in_program(self, node: int) -> Bits | None:
+    def next_in_program(self, node: int) -> Word | None:
         """The node's next value as the program has it, if each of its bits has a register."""
         following = dict(self._registers)
         classes = [self.classes[at] for at in self.positions(node)]
@@ -180,11 +181,11 @@ class Overlay:
     def _program_variables(self) -> set[int]:
         return {0} | {x >> 1 for x in (*self.leaves, *self.period.literals.values())}
 
-    def has(self, bits: Bits) -> bool:
+    def has(self, bits: Word) -> bool:
         """Whether the program has a predicate for each of these."""
         return all(bit >> 1 in self._program_variables for bit in bits)
 
-    def shared_results(self) -> list[Bits]:
+    def shared_results(self) -> list[Word]:
         """The results that the program has too, of steps of the nodes that matter."""
         cone = self.network.output_cone
         results = (values[plan.input_count :] for node, plan, values in self.plans if node in cone)

@@ -14,11 +14,11 @@ from bnlogic.models.conditions import Condition, shifted
 from bnlogic.numbers.rounding import converted
 from bnlogic.numbers.system import Number
 from bnlogic.reference.floats import Float, NumberCircuits
-from bnlogic.reference.values import Value, ValueCircuits, choice, related
+from bnlogic.reference.values import SymbolicValue, ValueCircuits, choice, related
 
 
 class Symbolic(NamedTuple):
-    value: Value
+    value: SymbolicValue
     # Those of its system. A choice needs none.
     circuits: ValueCircuits | None = None
 

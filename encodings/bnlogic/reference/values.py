@@ -21,7 +21,7 @@ from bnlogic.reference.ieee import IeeeCircuits
 
 # Each possible value, and the literal that says it is the one. At most one of them is true.
 Choice = dict[Number, int]
-Value = Choice | Float
+SymbolicValue = Choice | Float
 
 # An operation on two choices is a table up to this many cases, and a float circuit past it.
 MAX_CASES = 256
@@ -50,7 +50,7 @@ def circuits_of(
     return FloatCircuits(aig, system, rounding)
 
 
-class ValueCircuits(Evaluator[Value]):
+class ValueCircuits(Evaluator[SymbolicValue]):
     """Evaluates neurons into a graph: by the reference model's tables, or the reference
     circuits.
     """
@@ -69,35 +69,40 @@ class ValueCircuits(Evaluator[Value]):
         assert isinstance(self.floats, FloatCircuits)
         return self.floats
 
-    def constant(self, member: Number) -> Value:
+    def constant(self, member: Number) -> SymbolicValue:
         return {member: TRUE}
 
-    def as_float(self, x: Value) -> Float:
+    def as_float(self, x: SymbolicValue) -> Float:
         if isinstance(x, Float):
             return x
         rows = (self.floats.constant(value).bits for value in x)
         return self.floats.from_bits(words.select(self.aig, x.values(), rows, self.floats.width))
 
-    def one_hot_form(self, x: Value) -> list[int]:
+    def one_hot_form(self, x: SymbolicValue) -> list[int]:
         if isinstance(x, Float):
             return conversions.one_hot_form(self.digit_floats, x)
         form = Form(self.arithmetic.system)
         return words.select(self.aig, x.values(), map(form.encode, x), form.width)
 
-    def add(self, left: Value, right: Value) -> Value:
+    def add(self, left: SymbolicValue, right: SymbolicValue) -> SymbolicValue:
         return self._operate(self._sum, self.floats.add, left, right)
 
-    def multiply(self, left: Value, right: Value) -> Value:
+    def multiply(self, left: SymbolicValue, right: SymbolicValue) -> SymbolicValue:
         if isinstance(right, Float) and left == {-1: TRUE}:
             return self.floats.negate(right)
         return self._operate(self._product, self.floats.multiply, left, right)
 
-    def fused(self, left: Value, right: Value, addend: Value) -> Value:
+    def fused(
+        self, left: SymbolicValue, right: SymbolicValue, addend: SymbolicValue
+    ) -> SymbolicValue:
         return self._operate(self.numbers.fused, self.floats.fused, left, right, addend)
 
     def _operate(
-        self, on_numbers: Callable[..., Number], on_floats: Callable[..., Float], *operands: Value
-    ) -> Value:
+        self,
+        on_numbers: Callable[..., Number],
+        on_floats: Callable[..., Float],
+        *operands: SymbolicValue,
+    ) -> SymbolicValue:
         choices = [each for each in operands if not isinstance(each, Float)]
         if len(choices) < len(operands) or math.prod(map(len, choices)) > MAX_CASES:
             return on_floats(*map(self.as_float, operands))
@@ -107,7 +112,7 @@ class ValueCircuits(Evaluator[Value]):
         )
         return choice(self.aig, cases)
 
-    def activate(self, activation: Activation, x: Value) -> Value:
+    def activate(self, activation: Activation, x: SymbolicValue) -> SymbolicValue:
         aig = self.aig
         if not isinstance(x, Float):
             return choice(
@@ -130,14 +135,14 @@ class ValueCircuits(Evaluator[Value]):
             )
         return result
 
-    def against(self, x: Value, relation: str, bound: Number) -> int:
+    def against(self, x: SymbolicValue, relation: str, bound: Number) -> int:
         """Compare exactly with a number that need not be a member."""
         if isinstance(x, Float):
             unordered = TRUE if bound == NAN else self.floats.is_nan(x)
             return related(relation, *self.floats.against(x, bound), unordered, self.aig)
         return self.aig.any([lit for value, lit in x.items() if RELATIONS[relation](value, bound)])
 
-    def compare(self, left: Value, relation: str, right: Value) -> int:
+    def compare(self, left: SymbolicValue, relation: str, right: SymbolicValue) -> int:
         """A choice may hold numbers that the system lacks."""
         aig = self.aig
         if not isinstance(right, Float):

@@ -14,7 +14,7 @@ from bnlogic.models.formula import Formula
 from bnlogic.models.network import Network
 from bnlogic.models.operations import Plan
 from bnlogic.models.program import Program
-from bnlogic.models.round_plans import unfold
+from bnlogic.models.round_plans import apply_plans
 from bnlogic.models.terms import ALWAYS, if_else, substitute
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
@@ -34,7 +34,7 @@ def network_to_program(network: Network) -> tuple[Program, int]:
         owner = f"attention{next(serial)}" if node is None else network.names[node]
         return include_plan(builder, plan, network.arithmetic, f"{owner}_", inputs)
 
-    following, condition, tests = unfold(network, state, apply)
+    following, condition, tests = apply_plans(network, state, apply)
     condition = substitute(condition, lambda atom: tests[atom][0])
     period = 1 if following == state and not builder.rules else max(builder.rounds, 1) + 1
     first = len(builder.inputs) + len(builder.rules)

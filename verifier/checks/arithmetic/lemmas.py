@@ -15,7 +15,7 @@ from bnlogic.models.operations import Add, Multiply, Normalise, Operation, Plan,
 from bnlogic.onehot.blocks import block_of
 from verifier.checks.arithmetic.multiplier import is_product
 from verifier.engines.solvers.choice import EngineChoice
-from verifier.engines.solvers.combinational import Question, find, find_quickly, simulate
+from verifier.engines.solvers.combinational import Goal, find, find_quickly, simulate
 from verifier.errors import ToolFault
 
 # Up to so many significands, one miter is quicker than a proof by parts.
@@ -55,7 +55,7 @@ class Lemmas:
         differ = words.equal(aig, expected, got) ^ 1
         if not isinstance(operation, Add | Multiply | Normalise):
             return find_quickly(aig, differ, self._choice) is None
-        question = Question(aig, differ, operands.patterns, atoms, bridges)
+        question = Goal(aig, differ, operands.patterns, atoms, bridges)
         most = _MAX_WHOLE_PRODUCT_BY_BDD if self._choice is EngineChoice.BDD else _MAX_WHOLE_PRODUCT
         if block.multiplication and system.significands.stop > most:
             claim = block.multiplication.mapped(lambda wire: lower_formula(aig, wire, atoms))
@@ -65,7 +65,7 @@ class Lemmas:
         return find([question], self._choice) is None
 
     def _holds_by_parts(
-        self, operands: Operands, ours: Multiplication[int], question: Question
+        self, operands: Operands, ours: Multiplication[int], question: Goal
     ) -> bool:
         """Both sides compute a·b, so the rest of them may be compared on any one product."""
         aig, base, choice = operands.aig, self._arithmetic.system.base, self._choice
@@ -85,10 +85,10 @@ class Lemmas:
 
 def _cut(
     operands: Operands,
-    question: Question,
+    question: Goal,
     binary: Sequence[Sequence[int]],
     one_hot: Sequence[Sequence[int]],
-) -> Question:
+) -> Goal:
     """The question with free digits in the place of two equal numbers."""
     aig, base = question.aig, operands.form.system.base
     copies = {leaf >> 1: leaf for leaf in operands.parameters.leaves}
@@ -103,4 +103,4 @@ def _cut(
                 copies[old >> 1] = new ^ old & 1
     differ, *bridges = aig.copy(aig, [question.literal, *question.bridges], copies)
     landmarks = [copies[each >> 1] for each in question.landmarks or () if each >> 1 in copies]
-    return Question(aig, differ, {**question.patterns, **patterns}, landmarks, bridges)
+    return Goal(aig, differ, {**question.patterns, **patterns}, landmarks, bridges)

@@ -13,7 +13,7 @@ from bnlogic.models.halting import NotHalting, run_to_halt
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Plan, value_of
 from bnlogic.models.program import Program
-from bnlogic.models.simulator import Output
+from bnlogic.models.simulator import RawOutput
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.products.settling import Wires, resting_wires
@@ -22,7 +22,7 @@ from verifier.checks.arithmetic.lemmas import Lemmas
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
-from verifier.engines.solvers.combinational import Question, find, simulate, true_in_first_lane
+from verifier.engines.solvers.combinational import Goal, find, simulate, true_in_first_lane
 from verifier.errors import NO_REPLAY, GaveUp, ToolFault
 from verifier.runtime.supervision import Channel, supervise
 
@@ -47,7 +47,7 @@ class Incorrect:
     method: str
     bits: list[Number]
     expected: Number
-    outcome: Output | NotHalting
+    outcome: RawOutput | NotHalting
 
 
 class ArithmeticCheck:
@@ -113,8 +113,8 @@ class ArithmeticCheck:
         # an edited copy of the built-in program, and the second for any other.
         fresh = range(2 * before, 2 * len(aig), 2)
         questions = [
-            Question(aig, words.equal(aig, ours, got) ^ 1, operands.patterns, fresh),
-            Question(aig, wrong, operands.patterns, None, bridges),
+            Goal(aig, words.equal(aig, ours, got) ^ 1, operands.patterns, fresh),
+            Goal(aig, wrong, operands.patterns, None, bridges),
         ]
         witness = find(questions, self._choice)
         return (
@@ -168,7 +168,7 @@ class ArithmeticCheck:
         numbers = [form.decode(each) or 0 for each in form.split(bits)]
         expected = value_of(self._plan.result, self._plan.evaluate(self._arithmetic, numbers))
         outcome = run_to_halt(self._program, bits)
-        if isinstance(outcome, Output) and list(outcome.values) == Form(form.system).encode(
+        if isinstance(outcome, RawOutput) and list(outcome.values) == Form(form.system).encode(
             expected
         ):
             self._time = max(self._time, outcome.round)

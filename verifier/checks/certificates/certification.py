@@ -24,12 +24,12 @@ from bnlogic.models.round_plans import plan_of
 from bnlogic.numbers.text import exact_text
 from bnlogic.onehot.blocks import block_of
 from bnlogic.products.alignment import Alignment
-from bnlogic.products.register_correspondence import Overlay
+from bnlogic.products.register_correspondence import RegisterCorrespondence
 from verifier.checks.equivalence.outcomes import Basis
 from verifier.checks.equivalence.sequential import value_caps
 from verifier.engines.safety.invariants import Inductive, find_invariant
 from verifier.engines.solvers.choice import EngineChoice
-from verifier.engines.solvers.combinational import Question, find
+from verifier.engines.solvers.combinational import Goal, find
 from verifier.errors import GaveUp
 from verifier.evidence.sampling import sample
 from verifier.formats.arguments.operations import Task
@@ -37,13 +37,13 @@ from verifier.formats.certificate import (
     Certificate,
     Equivalent,
     Facts,
+    FileFacts,
     Invariant,
-    Pace,
-    Side,
+    StoredAlignment,
     block_text,
 )
 from verifier.kernel.obligations import SystemBuilder, assuming, lemma_key, obligations
-from verifier.kernel.systems import Paced, System
+from verifier.kernel.systems import Aligned, ClaimSystem
 
 # Past so many significands a product is proved by parts, which one SAT call cannot replace.
 _MAX_SIGNIFICANDS = 256
@@ -64,22 +64,22 @@ class Certifier:
     def __init__(self, blank: Certificate, models: list[Model], choice: EngineChoice) -> None:
         self._blank, self.models, self._choice = blank, models, choice
 
-    def system(self, facts: Facts) -> System:
+    def system(self, facts: Facts) -> ClaimSystem:
         return SystemBuilder(replace(self._blank, facts=facts), self.models).system()
 
     def equivalence(self, pairing: Pairing, basis: Basis) -> Certificate | GaveUp:
         if basis is None:
             return GaveUp("a proof by way of a third model has no certificate")
-        if isinstance(basis, Overlay):
+        if isinstance(basis, RegisterCorrespondence):
             found = self._by_lemmas(basis)
             small = sum(model.round_cost for model in self.models) <= _MAX_STALLING_COST
             if found is not _NO_FACTS or not small:
                 return found
-            # The pair may agree only in the rounds that are claimed, and a pace claims all.
+            # The pair may agree only in the rounds that are claimed, and an alignment claims all.
             assert isinstance(self._blank.claim, Equivalent)
             basis = sample(pairing, self._blank.claim.first, _SAMPLE_SECONDS).longest_wait
         for cap in value_caps(pairing):
-            facts = Facts(self.listed_sides(pairing, cap), timing_of(basis))
+            facts = Facts(self.listed_sides(pairing, cap), stored_alignment(basis))
             if certificate := self._with_invariant(facts):
                 return certificate
         return _NO_FACTS
@@ -95,16 +95,16 @@ class Certifier:
         if _is_wide([task.plan], task.arithmetic):
             return _BY_PARTS
         lemmas = _lemmas([task.plan], task.arithmetic) if built_of_blocks else {}
-        return self._tried(Facts([Side(lemmas=lemmas)])) or _NO_FACTS
+        return self._tried(Facts([FileFacts(lemmas=lemmas)])) or _NO_FACTS
 
     def halting_facts(self) -> Facts:
         (model,) = self.models
         if not isinstance(model, Network):
-            return Facts([Side()])
+            return Facts([FileFacts()])
         values = Parameters(Aig(), Members((model.system,)), 0).coding.values
         return Facts([_listing(model, exact_sets(model, values))])
 
-    def listed_sides(self, pairing: Pairing, cap: int | None) -> list[Side]:
+    def listed_sides(self, pairing: Pairing, cap: int | None) -> list[FileFacts]:
         """With a `cap` the lists are a guess: the first values that each node on bits takes."""
         sides = []
         for side, model in zip(pairing.sides, self.models, strict=True):
@@ -114,17 +114,17 @@ class Certifier:
                 sets = capped_sets(model, _BITS, cap) if cap and on_bits else None
                 sides.append(_listing(model, sets or exact_sets(model, values)))
             else:
-                sides.append(Side())
+                sides.append(FileFacts())
         return sides
 
-    def _by_lemmas(self, overlay: Overlay) -> Certificate | GaveUp:
-        network = overlay.network
+    def _by_lemmas(self, correspondence: RegisterCorrespondence) -> Certificate | GaveUp:
+        network = correspondence.network
         plans = [plan_of(network, node) for node in network.output_cone]
         if _is_wide(plans, network.arithmetic):
             return _BY_PARTS
-        facts = clocked_facts(overlay, Side(lemmas=_lemmas(plans, network.arithmetic)))
+        facts = clocked_facts(correspondence, FileFacts(lemmas=_lemmas(plans, network.arithmetic)))
         system = self.system(facts)
-        equal = constant_clock(system) | _classes(overlay, system)
+        equal = constant_clock(system) | _classes(correspondence, system)
         certificate = self._tried(replace(facts, invariant=Invariant(equal)))
         return certificate or self._with_invariant(facts) or _NO_FACTS
 
@@ -158,29 +158,31 @@ class Certifier:
         """The lemmas are the blocks that the check has proved already."""
         certificate = replace(self._blank, facts=facts)
         duties = [each for each in obligations(certificate, self.models) if not each.is_lemma]
-        met = all(find([Question(x.aig, x.literal)], self._choice) is None for x in duties)
+        met = all(find([Goal(x.aig, x.literal)], self._choice) is None for x in duties)
         return certificate if met else None
 
 
-def timing_of(basis: Alignment | int) -> Pace | int:
-    return Pace(*astuple(basis)) if isinstance(basis, Alignment) else basis
+def stored_alignment(basis: Alignment | int) -> StoredAlignment | int:
+    return StoredAlignment(*astuple(basis)) if isinstance(basis, Alignment) else basis
 
 
-def clocked_facts(overlay: Overlay, of_network: Side) -> Facts:
+def clocked_facts(correspondence: RegisterCorrespondence, of_network: FileFacts) -> Facts:
     """One period of the program goes with one round of the network."""
-    clocked = overlay.clocked
+    clocked = correspondence.clocked
     sides = [
-        Side(wires=[clocked.program.names[x] for x in sorted(clocked.wires.order)]),
+        FileFacts(wires=[clocked.program.names[x] for x in sorted(clocked.wires.order)]),
         of_network,
     ]
-    order = 1 if overlay.pairing.left is overlay.program_side else -1
+    order = 1 if correspondence.pairing.left is correspondence.program_side else -1
     step, slot = (clocked.period, 1)[::order], (clocked.phase, 0)[::order]
-    return Facts(sides[::order], Pace((0, 0), (step[0], step[1]), (), ((slot[0], slot[1]),)))
+    return Facts(
+        sides[::order], StoredAlignment((0, 0), (step[0], step[1]), (), ((slot[0], slot[1]),))
+    )
 
 
-def constant_clock(system: System) -> dict[str, str]:
+def constant_clock(system: ClaimSystem) -> dict[str, str]:
     """Bits that no input reaches, and that have one value at the start of every step."""
-    if not isinstance(system, Paced):
+    if not isinstance(system, Aligned):
         return {}
     start, _ = system.start()
     labels = (
@@ -208,25 +210,27 @@ def _out_of_reach(model: Model, among: Sequence[int]) -> Iterator[int]:
     return (variable for variable in among if variable not in reached)
 
 
-def _classes(overlay: Overlay, system: System) -> dict[str, str]:
+def _classes(correspondence: RegisterCorrespondence, system: ClaimSystem) -> dict[str, str]:
     """Each stored bit, with the first of its class. The network's come first."""
     network, program = sorted(system.machines, key=lambda x: not isinstance(x.model, Network))
     stored = set(program.stored)
     placed = [
         pair
         for node in network.stored
-        for pair in zip(overlay.positions(node), network.labels(node), strict=True)
+        for pair in zip(correspondence.positions(node), network.labels(node), strict=True)
     ]
     placed += [
-        (at, program.label(x)) for at, x in enumerate(overlay.clocked.registers) if x in stored
+        (at, program.label(x))
+        for at, x in enumerate(correspondence.clocked.registers)
+        if x in stored
     ]
     first: dict[int, str] = {}
-    leaders = {label: first.setdefault(overlay.classes[at], label) for at, label in placed}
+    leaders = {label: first.setdefault(correspondence.classes[at], label) for at, label in placed}
     return {label: leader for label, leader in leaders.items() if label != leader}
 
 
-def _listing(network: Network, sets: NodeSets) -> Side:
-    return Side(
+def _listing(network: Network, sets: NodeSets) -> FileFacts:
+    return FileFacts(
         values={
             name: [exact_text(x) for x in in_code_order(values) if x is not None]
             for name, values in zip(network.names, sets, strict=True)

@@ -11,13 +11,13 @@ from verifier.errors import GaveUp
 from verifier.formats.aiger_writer import aiger_bytes
 from verifier.formats.certificate import Certificate
 from verifier.kernel.obligations import MAX_UNROLLED_ROUNDS, assuming, obligations
-from verifier.kernel.systems import Halting, System
+from verifier.kernel.systems import ClaimSystem, Halting
 
 # In the units of `Model.round_cost`.
 _MAX_UNROLLING_COST = 10**8
 
 
-def sequential(system: System) -> bytes:
+def sequential(system: ClaimSystem) -> bytes:
     """AIGER. The first cycle loads the start state from the inputs, and the one output is `bad`."""
     aig, clock = system.aig, constant_clock(system)
     start, bad_at_start = system.start()
@@ -40,7 +40,7 @@ def sequential(system: System) -> bytes:
     return aiger_bytes(circuit)
 
 
-def bounded(system: System, steps: int) -> str | GaveUp:
+def bounded(system: ClaimSystem, steps: int) -> str | GaveUp:
     """DIMACS, for a bad state within so many steps."""
     cost = steps * sum(machine.model.round_cost for machine in system.machines)
     if steps > MAX_UNROLLED_ROUNDS or cost > _MAX_UNROLLING_COST:

@@ -3,7 +3,14 @@
 from bnlogic.models.attention import Every
 from bnlogic.models.conditions import Condition, all_of, any_of, compared, no_nan
 from bnlogic.models.domains import Members
-from bnlogic.models.firings import MAX_ROUNDS, Firings, Query, TooLarge, Unrolling, scheduled
+from bnlogic.models.firings import (
+    MAX_ROUNDS,
+    Firings,
+    TooManyFirings,
+    UnrolledQuery,
+    Unrolling,
+    scheduled,
+)
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Pairing
 from bnlogic.numbers.ieee import real
@@ -51,10 +58,10 @@ def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
             ]
             for both in zip(*rounds, strict=True)
         ]
-    except TooLarge:
+    except TooManyFirings:
         return None
     differing = any_of(~_agreement(pairing, values) for values in outputs)
-    query = Query(firings, assumption.condition, all_of([*conditions[1:], differing]))
+    query = UnrolledQuery(firings, assumption.condition, all_of([*conditions[1:], differing]))
     found = decide_query(query, assumption.examples, settings.choice, settings.established)
     if isinstance(found, GaveUp):
         return found

@@ -13,10 +13,10 @@ from verifier.evidence.sampling import Sample
 from verifier.results import Cause, Delay, Divergence
 
 if TYPE_CHECKING:
-    from bnlogic.products.register_correspondence import Overlay
+    from bnlogic.products.register_correspondence import RegisterCorrespondence
 
 # What a certificate starts from: the matched pair, how the rounds pair up, or the longest wait.
-Basis: TypeAlias = "Overlay | Alignment | int | None"
+Basis: TypeAlias = "RegisterCorrespondence | Alignment | int | None"
 
 
 def ignore(_: str) -> None:

@@ -1,7 +1,7 @@
 """The search for a proof of equivalence, or for a difference that the plain simulator confirms.
 
 Two views of the pair are checked side by side. The macro-step view is cheap, but rests on a guess
-at the two sides' pace. The stalling product always applies; its bound on waiting is raised until it
+at their alignment. The stalling product always applies; its bound on waiting is raised until it
 holds, or until the simulator finds that a side has fallen silent.
 """
 

@@ -19,13 +19,13 @@ from verifier.results import Delay
 # Lowering a pair round by round costs about as much as simulating so many of its rounds.
 _ROUNDS_BEFORE_LOWERING = {Kind.IN_S: 4000, Kind.NETWORKS: 200}
 _WORTH_SAMPLING_FIRST = 5000
-_TWINS_SAMPLE_SECONDS = 0.05
+_STRUCTURAL_SAMPLE_SECONDS = 0.05
 
 
 def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
     outcome: Outcome | None = None
     if pairing.kind is Kind.NETWORKS:
-        outcome = _twins(pairing, settings)
+        outcome = _structural(pairing, settings)
         if outcome is None and not pairing.is_plain:
             from verifier.checks.equivalence.bounded import decide_unrolled
 
@@ -48,10 +48,10 @@ def _matched(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     return match(pairing, settings)
 
 
-def _twins(pairing: Pairing, settings: Settings) -> Outcome | None:
+def _structural(pairing: Pairing, settings: Settings) -> Outcome | None:
     from verifier.checks.equivalence.structural import run_in_step, sampled_difference
 
-    if difference := sample(pairing, settings.first, _TWINS_SAMPLE_SECONDS).difference:
+    if difference := sample(pairing, settings.first, _STRUCTURAL_SAMPLE_SECONDS).difference:
         return Refutation("simulation", difference)
     method = run_in_step(pairing, settings)
     if method is None:

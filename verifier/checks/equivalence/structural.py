@@ -10,7 +10,8 @@ from functools import partial
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import Aig
-from bnlogic.lowering.plan import Bits, ReferenceLowering
+from bnlogic.aig.words import Word
+from bnlogic.lowering.plan import ReferenceLowering
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Pairing
 from bnlogic.models.round_plans import plan_of
@@ -38,15 +39,15 @@ def run_in_step(pairing: Pairing, settings: Settings) -> str | None:
     # Equal outputs may be NaN, which only plain equality allows.
     if not _round_alike(left, right) or (pairing.has_ieee and pairing.is_relaxed):
         return None
-    twin = _pairs(pairing, left, right)
-    if not _start_and_print_alike(pairing, left, right, twin):
+    partner = _pairs(pairing, left, right)
+    if not _start_and_print_alike(pairing, left, right, partner):
         return None
     same_order = left.arithmetic == right.arithmetic
     differing = [
         node
-        for node in sorted(twin.keys() & left.output_cone)
-        for ours, theirs in [(left.nodes[node], right.nodes[twin[node]])]
-        if not same_order or (ours.neuron, tuple(map(twin.get, ours.sources))) != theirs
+        for node in sorted(partner.keys() & left.output_cone)
+        for ours, theirs in [(left.nodes[node], right.nodes[partner[node]])]
+        if not same_order or (ours.neuron, tuple(map(partner.get, ours.sources))) != theirs
     ]
     if not differing:
         return "induction on equal rules"
@@ -56,7 +57,7 @@ def run_in_step(pairing: Pairing, settings: Settings) -> str | None:
     settings.progress("comparing the rules that differ")
     seconds = _SECONDS + _SECONDS_PER_WEIGHT * sum(len(node.sources) for node in left.nodes)
     proved = supervise(
-        partial(_all_stay_equal, left, right, twin, differing, settings.choice), False, seconds
+        partial(_all_stay_equal, left, right, partner, differing, settings.choice), False, seconds
     ).result
     return "induction on equal rules and local proofs" if proved else None
 
@@ -95,10 +96,10 @@ def _round_alike(left: Network, right: Network) -> bool:
 
 
 def _pairs(pairing: Pairing, left: Network, right: Network) -> dict[int, int]:
-    """A guess at a twin for each node, and no two the same: from the inputs and outputs along
+    """A guess at a partner for each node, and no two the same: from the inputs and outputs along
     equal weights, and then by name.
     """
-    twin: dict[int, int] = {}
+    partner: dict[int, int] = {}
     taken: set[int] = set()
     named = {name: node for node, name in enumerate(right.names)}
     ours, theirs = pairing.sides
@@ -109,8 +110,8 @@ def _pairs(pairing: Pairing, left: Network, right: Network) -> dict[int, int]:
     queue += [(x, y) for x, y in by_name if _spelled(left, x) == _spelled(right, y)]
     for candidates in (queue, by_name):
         for x, y in candidates:
-            if x not in twin and y not in taken:
-                twin[x] = y
+            if x not in partner and y not in taken:
+                partner[x] = y
                 taken.add(y)
                 others = defaultdict(list)
                 for weight, source in zip(
@@ -119,7 +120,7 @@ def _pairs(pairing: Pairing, left: Network, right: Network) -> dict[int, int]:
                     others[weight].append(source)
                 terms = zip(left.nodes[x].neuron.weights, left.nodes[x].sources, strict=True)
                 candidates += [(source, others[w].pop(0)) for w, source in terms if others[w]]
-    return twin
+    return partner
 
 
 def _spelled(network: Network, node: int) -> object:
@@ -128,47 +129,47 @@ def _spelled(network: Network, node: int) -> object:
 
 
 def _start_and_print_alike(
-    pairing: Pairing, left: Network, right: Network, twin: dict[int, int]
+    pairing: Pairing, left: Network, right: Network, partner: dict[int, int]
 ) -> bool:
     ours, theirs = pairing.sides
     ends = zip(ours.inputs + ours.outputs, theirs.inputs + theirs.outputs, strict=True)
-    if any(twin.get(x) != y for (x,), (y,) in ends):
+    if any(partner.get(x) != y for (x,), (y,) in ends):
         return False
-    if left.attention.fixpoint and not len(left.nodes) == len(right.nodes) == len(twin):
+    if left.attention.fixpoint and not len(left.nodes) == len(right.nodes) == len(partner):
         return False
     if any(
         left.initial.get(x) != right.initial.get(y)
-        for x, y in twin.items()
+        for x, y in partner.items()
         if x in left.output_cone
     ):
         return False
-    return left.attention.moved(lambda x: twin.get(x, -1)) == right.attention
+    return left.attention.moved(lambda x: partner.get(x, -1)) == right.attention
 
 
 def _all_stay_equal(
     left: Network,
     right: Network,
-    twin: dict[int, int],
+    partner: dict[int, int],
     nodes: list[int],
     choice: EngineChoice,
     _: object,
 ) -> bool:
-    return all(_stays_equal(left, right, twin, node, choice) for node in nodes)
+    return all(_stays_equal(left, right, partner, node, choice) for node in nodes)
 
 
 def _stays_equal(
-    left: Network, right: Network, twin: dict[int, int], node: int, choice: EngineChoice
+    left: Network, right: Network, partner: dict[int, int], node: int, choice: EngineChoice
 ) -> bool:
     aig = Aig()
     lowering = ReferenceLowering(aig, left.arithmetic)
-    original = {theirs: ours for ours, theirs in twin.items() if ours in left.output_cone}
-    state: dict[int, Bits] = defaultdict(lambda: aig.leaves(lowering.floats.width))
-    # A node of the right side that has no twin is any member.
-    strangers: dict[int, Bits] = defaultdict(lambda: aig.leaves(lowering.floats.width))
-    our_plan, their_plan = plan_of(left, node), plan_of(right, twin[node])
+    original = {theirs: ours for ours, theirs in partner.items() if ours in left.output_cone}
+    state: dict[int, Word] = defaultdict(lambda: aig.leaves(lowering.floats.width))
+    # A node of the right side that has no partner is any member.
+    strangers: dict[int, Word] = defaultdict(lambda: aig.leaves(lowering.floats.width))
+    our_plan, their_plan = plan_of(left, node), plan_of(right, partner[node])
     ours = lowering.steps(our_plan, [state[source] for source in left.nodes[node].sources])
     boundary = len(aig)
-    sources = right.nodes[twin[node]].sources
+    sources = right.nodes[partner[node]].sources
     theirs = lowering.steps(
         their_plan, [state[original[x]] if x in original else strangers[x] for x in sources]
     )

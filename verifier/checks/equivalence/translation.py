@@ -18,7 +18,7 @@ from bnlogic.onehot.blocks import MAX_BLOCK_SYMBOLS, largest_block
 from bnlogic.onehot.numerals import bit_names
 from bnlogic.products.alignment import Alignment
 from bnlogic.products.clocked import Clocked
-from bnlogic.products.register_correspondence import Overlay
+from bnlogic.products.register_correspondence import RegisterCorrespondence
 from bnlogic.products.stalling import printing_system, stalling_product
 from verifier.checks.arithmetic.lemmas import Lemmas
 from verifier.checks.equivalence.outcomes import Proof, Refutation, Settings
@@ -52,53 +52,65 @@ def match(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
         return None
     if largest_block(network) > MAX_BLOCK_SYMBOLS:
         return None
-    overlay = Overlay(
+    correspondence = RegisterCorrespondence(
         pairing, clocked, Lemmas(network.arithmetic, settings.choice, settings.progress)
     )
-    overlay.lower(
+    correspondence.lower(
         [bit_names(name, Form(network.system)) for name in network.names], settings.progress
     )
-    disagreements = overlay.disagreements()
+    disagreements = correspondence.disagreements()
     answer = (
-        _settle(overlay, list(disagreements.values()), settings) if disagreements else Safe(METHOD)
+        _settle(correspondence, list(disagreements.values()), settings)
+        if disagreements
+        else Safe(METHOD)
     )
     if isinstance(answer, Safe):
         claims_all = settings.first is None and clocked.schedule == ALWAYS
-        return _proof(overlay, answer.method, claims_all or answer.method in (METHOD, _LOCAL))
+        return _proof(
+            correspondence, answer.method, claims_all or answer.method in (METHOD, _LOCAL)
+        )
     if not isinstance(answer, Unsafe):
         return None
     settings.progress("replaying a counterexample")
-    given = overlay.parameters.decode(answer.parameters)
+    given = correspondence.parameters.decode(answer.parameters)
     replay = Replay(pairing, given, settings.first).advance(
         (4 * answer.depth + 16) * clocked.period
     )
     if replay.difference is None:
         return None
-    return Refutation(answer.method, replay.difference, partial(locate, overlay, disagreements))
+    return Refutation(
+        answer.method, replay.difference, partial(locate, correspondence, disagreements)
+    )
 
 
-def _proof(overlay: Overlay, method: str, in_all_periods: bool) -> Proof:
-    clocked, network = overlay.clocked, overlay.network
+def _proof(correspondence: RegisterCorrespondence, method: str, in_all_periods: bool) -> Proof:
+    clocked, network = correspondence.clocked, correspondence.network
     alignment = Alignment((0, 0), (1, clocked.period), (), ((0, clocked.phase),))
     always = network.attention.is_unconditional
-    seen = sample_network(overlay.pairing, overlay.network_side, clocked.period, clocked.phase)
-    machine = overlay.network_machine()
+    seen = sample_network(
+        correspondence.pairing, correspondence.network_side, clocked.period, clocked.phase
+    )
+    machine = correspondence.network_machine()
     printing = (
-        None if always else partial(printing_system, overlay.aig, overlay.parameters, machine)
+        None
+        if always
+        else partial(printing_system, correspondence.aig, correspondence.parameters, machine)
     )
     delay = Delay(alignment.delay_bound(clocked.schedule), always)
-    return Proof(method, delay, seen, printing, overlay, in_all_periods=in_all_periods)
+    return Proof(method, delay, seen, printing, correspondence, in_all_periods=in_all_periods)
 
 
-def _settle(overlay: Overlay, disagreements: list[int], settings: Settings) -> Answer:
+def _settle(
+    correspondence: RegisterCorrespondence, disagreements: list[int], settings: Settings
+) -> Answer:
     settings.progress("checking what does not match")
     windows = Windows(
-        overlay.aig,
-        overlay.network,
-        {node: overlay.state[node] for node in overlay.network.output_cone},
-        overlay.shared_results(),
-        overlay.boundary,
-        overlay.blocks,
+        correspondence.aig,
+        correspondence.network,
+        {node: correspondence.state[node] for node in correspondence.network.output_cone},
+        correspondence.shared_results(),
+        correspondence.boundary,
+        correspondence.blocks,
     )
     local: list[object] = []
     with Pool() as pool:
@@ -109,7 +121,7 @@ def _settle(overlay: Overlay, disagreements: list[int], settings: Settings) -> A
         )
         pool.run(lambda: local, _SECONDS_FOR_WINDOWS)
         if True not in local:
-            system = stalling_product(overlay.separated(), 0, settings.first)
+            system = stalling_product(correspondence.separated(), 0, settings.first)
             if found := _simulate(system):
                 return found
             pool.run(lambda: local, head_start(system.size))

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig
+from bnlogic.aig.words import Word
 from bnlogic.lowering.operands import Operands
-from bnlogic.lowering.plan import Bits, Blocks, Lowering, OneHotLowering, ReferenceLowering
+from bnlogic.lowering.plan import Blocks, Lowering, OneHotLowering, ReferenceLowering
 from bnlogic.models.network import Network
 from bnlogic.models.round_plans import plan_of
 from bnlogic.numbers.forms import Form
 from verifier.engines.solvers.choice import EngineChoice
-from verifier.engines.solvers.combinational import Question, find, simulate
+from verifier.engines.solvers.combinational import Goal, find, simulate
 
 # The wider window takes in so many of the last steps of each source: its bias and its activation.
 _STEPS_BEFORE = 2
@@ -26,9 +27,9 @@ class Windows:
     aig: Aig
     network: Network
     # The leaves that are each node's value.
-    state: Mapping[int, Bits]
+    state: Mapping[int, Word]
     # Results of the network's steps that both circuits have.
-    shared: Sequence[Bits]
+    shared: Sequence[Word]
     # Gates from this variable on are the second circuit's alone.
     boundary: int
     # None if numbers are the reference circuits' bits, and not one-hot forms.
@@ -71,7 +72,7 @@ class Windows:
         first = plan.input_count + len(plan.steps) - len(last)
         return {operand for operand in used if isinstance(operand, int) and operand < first}
 
-    def _last_steps(self, node: int, free: Mapping[int, Bits], lowering: Lowering) -> Bits:
+    def _last_steps(self, node: int, free: Mapping[int, Word], lowering: Lowering) -> Word:
         plan = plan_of(self.network, node)
         last = plan.steps[-_STEPS_BEFORE:]
         values = [free.get(at, []) for at in range(plan.input_count + len(plan.steps) - len(last))]
@@ -81,7 +82,7 @@ class Windows:
             )
         return lowering.operand(plan.result, values)
 
-    def _frontier(self, literal: int, values: Sequence[Bits]) -> list[Bits]:
+    def _frontier(self, literal: int, values: Sequence[Word]) -> list[Word]:
         """The values that the literal depends on directly."""
         aig = self.aig
         owner = {bit >> 1: at for at, bits in enumerate(values) for bit in bits if bit > TRUE}
@@ -89,7 +90,7 @@ class Windows:
         read = {literal >> 1} | {x >> 1 for _, *operands in aig.gates(inside) for x in operands}
         return [values[at] for at in sorted({owner[x] for x in read & owner.keys()})]
 
-    def _fresh(self, count: int) -> tuple[Operands, list[Bits], Lowering]:
+    def _fresh(self, count: int) -> tuple[Operands, list[Word], Lowering]:
         """A new graph, with so many free members."""
         arithmetic, form = self.network.arithmetic, Form(self.network.system)
         operands = Operands(arithmetic, form, count)
@@ -102,7 +103,7 @@ class Windows:
         self,
         literal: int,
         operands: Operands,
-        replaced: Sequence[tuple[Bits, Bits]],
+        replaced: Sequence[tuple[Word, Word]],
         choice: EngineChoice,
     ) -> bool:
         aig = operands.aig
@@ -117,7 +118,7 @@ class Windows:
         if simulate(aig, [goal], patterns, operands.lanes)[0]:
             return False
         landmarks = [copy for variable, copy in copies.items() if variable >= self.boundary]
-        return find([Question(aig, goal, patterns, landmarks)], choice) is None
+        return find([Goal(aig, goal, patterns, landmarks)], choice) is None
 
     def are_never_true(
         self, literals: Sequence[int], choice: EngineChoice, _: object = None

@@ -13,7 +13,7 @@ from verifier.engines.attractors.questions import (
     Cyclic,
     Finding,
     Longest,
-    Query,
+    LongRunQuery,
     Report,
     prime_factors,
 )
@@ -29,7 +29,7 @@ _NODES_PER_LATCH = 400
 
 
 @memory_errors()
-def solve(system: Dynamics, query: Query, _: Report) -> Finding:
+def solve(system: Dynamics, query: LongRunQuery, _: Report) -> Finding:
     if query.ask in (Ask.TRANSIENT, Ask.HALTING):
         return _Symbolic(system).longest(query.ask is Ask.HALTING)
     core = Core(system)
@@ -55,7 +55,7 @@ class _Symbolic:
         self._maps: dict[int, Map] = {}
         self._squares_stay_small = True
 
-    def census(self, query: Query) -> Census:
+    def census(self, query: LongRunQuery) -> Census:
         manager, by_period = self._manager, {}
         cycles: list[Cycle] = []
         if query.ask is Ask.FIXED_POINTS:

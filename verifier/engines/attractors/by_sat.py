@@ -21,7 +21,7 @@ from verifier.engines.attractors.questions import (
     Cyclic,
     Finding,
     Longest,
-    Query,
+    LongRunQuery,
     Report,
     Seen,
     prime_factors,
@@ -43,7 +43,7 @@ _LISTED = 200
 _Tally = tuple[int, list[list[int]]]
 
 
-def solve(system: Dynamics, query: Query, report: Report) -> Finding:
+def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     system = resynthesised(system)
     try:
         if query.ask in (Ask.FIXED_POINTS, Ask.ATTRACTORS):
@@ -57,7 +57,7 @@ def solve(system: Dynamics, query: Query, report: Report) -> Finding:
     return Longest(METHOD, seen.time, seen.slowest)
 
 
-def _census(core: Core, query: Query, report: Report) -> Census:
+def _census(core: Core, query: LongRunQuery, report: Report) -> Census:
     system, only_fixed = core.system, query.ask is Ask.FIXED_POINTS
     # The fixed points of a closed system are all reached, so no run has to be followed.
     seen = Seen() if only_fixed and system.closed else converge(system, report)

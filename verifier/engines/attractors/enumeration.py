@@ -11,7 +11,7 @@ from verifier.engines.attractors.questions import (
     Cyclic,
     Finding,
     Longest,
-    Query,
+    LongRunQuery,
     Report,
 )
 from verifier.engines.solvers.simulation import exhaustive_batches, lanes_of
@@ -24,7 +24,7 @@ _MAX_STATES = 1_000_000
 _MAX_ROUNDS = 20_000
 
 
-def solve(system: Dynamics, query: Query, report: Report) -> Finding:
+def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     count = system.parameter_count
     (batch,) = exhaustive_batches(count, count)
     (canonical,) = system.canonical.evaluate(batch.parameters, batch.mask)

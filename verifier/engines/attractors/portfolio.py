@@ -11,7 +11,7 @@ from verifier.engines.attractors.questions import (
     Census,
     Finding,
     Longest,
-    Query,
+    LongRunQuery,
     Report,
 )
 from verifier.engines.solvers.choice import EngineChoice
@@ -34,7 +34,7 @@ Established = Callable[[list[int], int], None]
 
 
 def answer(
-    system: Dynamics, query: Query, choice: EngineChoice, established: Established
+    system: Dynamics, query: LongRunQuery, choice: EngineChoice, established: Established
 ) -> Finding:
     members = _MEMBERS[choice]
     if choice is EngineChoice.AUTO and system.parameter_count <= enumeration.MAX_PARAMETERS:
@@ -67,7 +67,9 @@ def answer(
     return finding
 
 
-def _solve(name: str, gives_way: bool, system: Dynamics, query: Query, report: Report) -> Finding:
+def _solve(
+    name: str, gives_way: bool, system: Dynamics, query: LongRunQuery, report: Report
+) -> Finding:
     if gives_way:
         # SAT decides most models and can use every core. Where it cannot, it soon gives up.
         give_way(_BDD_NICENESS)

@@ -18,7 +18,7 @@ class Ask(Enum):
 
 
 @dataclass(frozen=True)
-class Query:
+class LongRunQuery:
     ask: Ask
     # How many attractors to give, those of the least periods first.
     limit: int = 0

@@ -15,16 +15,16 @@ from bnlogic.lowering.firings import estimated_gates, lower_query
 from bnlogic.models.boxes import boxes_of
 from bnlogic.models.conditions import Condition, all_of, any_of, bounded
 from bnlogic.models.domains import Input, flat
-from bnlogic.models.firings import Query
+from bnlogic.models.firings import UnrolledQuery
 from bnlogic.numbers.ieee import of_double, real
 from bnlogic.numbers.system import Number
 from verifier.engines.bounds.climbing import Climber, box_ends
 from verifier.engines.bounds.grid import LARGE, Array
 from verifier.engines.bounds.layers import fits_doubles
 from verifier.engines.bounds.scoring import Scorer
-from verifier.engines.bounds.splitting import Frontier, Progress, Splitter
+from verifier.engines.bounds.splitting import Frontier, Remainder, Splitter
 from verifier.engines.solvers.choice import EngineChoice
-from verifier.engines.solvers.combinational import Question, find
+from verifier.engines.solvers.combinational import Goal, find
 from verifier.errors import GaveUp
 from verifier.runtime.workers import Pool, core_count
 
@@ -51,7 +51,7 @@ def on_doubles() -> Iterator[None]:
         yield
 
 
-def search_query(query: Query, examples: Sequence[Input]) -> Decided | None:
+def search_query(query: UnrolledQuery, examples: Sequence[Input]) -> Decided | None:
     """Only a search."""
     if not query.firings.input_count or not fits_doubles(query.firings):
         return None
@@ -60,7 +60,7 @@ def search_query(query: Query, examples: Sequence[Input]) -> Decided | None:
 
 
 def decide_query(
-    query: Query,
+    query: UnrolledQuery,
     examples: Sequence[Input],
     choice: EngineChoice,
     established: Callable[[str], None],
@@ -84,7 +84,7 @@ def decide_query(
             return _Race(pool, splitter, established).run(progress, query if has_circuit else None)
 
 
-def _first_boxes(query: Query) -> Array:
+def _first_boxes(query: UnrolledQuery) -> Array:
     firings = query.firings
     return box_ends(boxes_of(query.assumption, firings.system), firings.input_count, firings.system)
 
@@ -95,8 +95,8 @@ def _searched(scorer: Scorer, boxes: Array, examples: Sequence[Input]) -> Decide
     return None if bad is None else Decided("search", bad)
 
 
-def _merged(parts: list[Progress], stuck: Frontier) -> Progress:
-    return Progress(
+def _merged(parts: list[Remainder], stuck: Frontier) -> Remainder:
+    return Remainder(
         Frontier.joined([part.open for part in parts]),
         Frontier.joined([stuck, *(part.stuck for part in parts)]),
         next((part.bad for part in parts if part.bad is not None), None),
@@ -110,7 +110,7 @@ class _Race:
         self._pool, self._splitter, self._established = pool, splitter, established
         self._answers: list[Decided] = []
 
-    def run(self, progress: Progress, query: Query | None) -> Decided | GaveUp:
+    def run(self, progress: Remainder, query: UnrolledQuery | None) -> Decided | GaveUp:
         """`query` is None if it has no circuit."""
         cores = core_count()
         while progress.bad is None and progress.open.size + progress.stuck.size:
@@ -139,19 +139,19 @@ class _Race:
         if isinstance(answer, Decided):
             self._answers.append(replace(answer, method=f"linear bounds, then {answer.method}"))
 
-    def _turn(self, frontier: Frontier, cores: int) -> list[Progress] | None:
+    def _turn(self, frontier: Frontier, cores: int) -> list[Remainder] | None:
         """None unless every worker has given back its boxes."""
-        parts: list[Progress | GaveUp] = []
+        parts: list[Remainder | GaveUp] = []
         count = min(cores, frontier.size)
         for first in range(count):
             work = partial(_split, self._splitter, frontier.taken(slice(first, None, count)))
             self._pool.start(work, parts.append, lambda _: None)
         self._pool.run(lambda: self._answers or len(parts) == count)
-        whole = [part for part in parts if isinstance(part, Progress)]
+        whole = [part for part in parts if isinstance(part, Remainder)]
         return whole if len(whole) == count else None
 
 
-def _split(splitter: Splitter, frontier: Frontier, _: object) -> Progress:
+def _split(splitter: Splitter, frontier: Frontier, _: object) -> Remainder:
     with on_doubles():
         return splitter.run(frontier, _SECONDS_PER_TURN)
 
@@ -171,11 +171,11 @@ def _within(ends: Array) -> Condition:
     )
 
 
-def _by_circuit(query: Query, choice: EngineChoice, _: object = None) -> Decided:
+def _by_circuit(query: UnrolledQuery, choice: EngineChoice, _: object = None) -> Decided:
     aig = Aig()
     parameters, literal = lower_query(aig, query)
     patterns = dict(zip(parameters.leaves, parameters.samples, strict=True))
-    witness, method = find([Question(aig, literal, patterns, ())], choice), "bit-blasting"
+    witness, method = find([Goal(aig, literal, patterns, ())], choice), "bit-blasting"
     if witness is None:
         return Decided(method)
     return Decided(method, flat(parameters.given(witness)))

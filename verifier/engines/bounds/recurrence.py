@@ -4,7 +4,7 @@ import numpy as np
 
 from bnlogic.models.boxes import Box
 from bnlogic.models.conditions import Condition
-from bnlogic.models.firings import Firings, Query, Unrolling
+from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
 from bnlogic.models.network import Network
 from verifier.engines.bounds.climbing import box_ends
 from verifier.engines.bounds.layers import fits_doubles
@@ -23,7 +23,7 @@ def is_never_bad(network: Network, boxes: list[Box], bad: Condition) -> bool:
     following = [unrolling.value(node, 1) for node in nodes]
     if not nodes or not fits_doubles(firings):
         return False
-    scorer = Scorer(Query(firings, Condition(), unrolling.at(bad, 0)))
+    scorer = Scorer(UnrolledQuery(firings, Condition(), unrolling.at(bad, 0)))
     places = [scorer.stack.place[value] for value in following]
     start = {position[x]: (value, value) for x, value in network.initial.items() if x in position}
     given = (

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bnlogic.models import formula
 from bnlogic.models.attention import Comparison, NodeValue
 from bnlogic.models.conditions import all_of
-from bnlogic.models.firings import Query
+from bnlogic.models.firings import UnrolledQuery
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.numbers.ieee import real
 from bnlogic.numbers.rounding import round_into
@@ -48,7 +48,7 @@ class Scorer:
     and row 2f + 1 is form f.
     """
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: UnrolledQuery) -> None:
         self._query, self.stack = query, Stack(query.firings)
         self.grid = Grid(Arithmetic(query.firings.system))
         self._condition = all_of([query.assumption, query.bad])

@@ -43,7 +43,7 @@ class Frontier(NamedTuple):
         return Frontier(*(each[..., which] for each in self))
 
 
-class Progress(NamedTuple):
+class Remainder(NamedTuple):
     open: Frontier
     # Those that doubles cannot split any further.
     stuck: Frontier
@@ -54,7 +54,7 @@ class Splitter:
     def __init__(self, scorer: Scorer) -> None:
         self._scorer, self._climber = scorer, Climber(scorer)
 
-    def run(self, frontier: Frontier, seconds: float) -> Progress:
+    def run(self, frontier: Frontier, seconds: float) -> Remainder:
         """It takes at least one step, if a box is open."""
         deadline, stuck = time.monotonic() + seconds, frontier.taken(slice(0))
         while frontier.size:
@@ -63,8 +63,8 @@ class Splitter:
             frontier = Frontier.joined([frontier.taken(~chosen), step.open])
             stuck = Frontier.joined([stuck, step.stuck])
             if step.bad is not None or time.monotonic() > deadline:
-                return Progress(frontier, stuck, step.bad)
-        return Progress(frontier, stuck)
+                return Remainder(frontier, stuck, step.bad)
+        return Remainder(frontier, stuck)
 
     def _chosen(self, frontier: Frontier) -> NDArray[np.bool_]:
         """Half are far from a proof, and half are near a bad input."""
@@ -77,13 +77,13 @@ class Splitter:
             chosen[np.argpartition(np.where(chosen, -np.inf, margins), -half)[-half:]] = True
         return chosen
 
-    def _step(self, frontier: Frontier) -> Progress:
+    def _step(self, frontier: Frontier) -> Remainder:
         scorer, climber = self._scorer, self._climber
         margin, blame, ascent = scorer.assess(frontier.ends)
         undecided = margin > 0
         frontier, blame, ascent = frontier.taken(undecided), blame[undecided].T, ascent[undecided].T
         if not frontier.size:
-            return Progress(frontier, frontier)
+            return Remainder(frontier, frontier)
         low, high = ends = frontier.ends
         corners = climber.inside(np.where(ascent > 0, high, low).clip(-LARGE, LARGE), ends)
         points = np.where(np.arange(frontier.size) % 2, climber.random_points(ends), corners)
@@ -98,7 +98,7 @@ class Splitter:
         frontier = frontier._replace(margins=margins).taken(~single)
         return self._split(frontier, blame[:, ~single])._replace(bad=bad)
 
-    def _split(self, frontier: Frontier, blame: Array) -> Progress:
+    def _split(self, frontier: Frontier, blame: Array) -> Remainder:
         grid, (low, high) = self._scorer.grid, frontier.ends
         below = grid.snapped(_middle(low, high), np.floor)
         # Between two doubles there may be members, unless the grid is exact.
@@ -116,7 +116,7 @@ class Splitter:
         halves[0].ends[1, axis, lanes] = below[axis, lanes]
         halves[1].ends[0, axis, lanes] = above[axis, lanes]
         possible = splittable.any(axis=0)
-        return Progress(
+        return Remainder(
             Frontier.joined([x.taken(possible) for x in halves]), frontier.taken(~possible)
         )
 

@@ -18,7 +18,7 @@ _SECONDS_ALONE = 2.0
 
 
 @dataclass(frozen=True)
-class Question:
+class Goal:
     aig: Aig
     literal: int
     # For some leaves, a word of values that are worth trying. BDDs start with their order.
@@ -41,7 +41,7 @@ def find_quickly(aig: Aig, literal: int, choice: EngineChoice) -> Witness | None
     return solver.true_leaves() if solver.solve([]) else None
 
 
-def find(questions: Sequence[Question], choice: EngineChoice) -> Witness | None:
+def find(questions: Sequence[Goal], choice: EngineChoice) -> Witness | None:
     """The first answer to any of the questions, which must all have the same one.
 
     Raises MemoryError if every engine gives up.
@@ -75,12 +75,12 @@ def _work(member: Callable[[], Witness | GaveUp | None], _: object) -> Witness |
     return member()
 
 
-def _sweep(question: Question) -> Witness | None:
+def _sweep(question: Goal) -> Witness | None:
     graph = SweptGraph(question.aig, question.patterns, question.landmarks)
     return graph.find(question.literal, question.bridges)
 
 
-def _build(question: Question) -> Witness | None:
+def _build(question: Goal) -> Witness | None:
     from verifier.engines.solvers.bdd import BddProver
 
     prover = BddProver(question.aig, {})
@@ -88,7 +88,7 @@ def _build(question: Question) -> Witness | None:
     return prover.find(question.literal)
 
 
-def _enumerate(question: Question) -> Witness | GaveUp | None:
+def _enumerate(question: Goal) -> Witness | GaveUp | None:
     leaves = question.aig.leaves_below([question.literal])
     if len(leaves) > simulation.MAX_EXHAUSTIVE_BITS:
         return GaveUp("there are too many inputs to try")

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.aig.words import Word
 from bnlogic.lowering.inputs import words_of
-from bnlogic.lowering.plan import Bits, Lowering, ReferenceLowering
+from bnlogic.lowering.plan import Lowering, ReferenceLowering
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Operation
@@ -30,10 +31,10 @@ class LaneEvaluator(Lowering):
         self._circuit = cache(self._build)
         self._fired: dict[object, Lanes] = {}
 
-    def constant(self, member: Number) -> Bits:
+    def constant(self, member: Number) -> Word:
         return [bit * self._mask for bit in self._plain.constant(member)]
 
-    def apply(self, operation: Operation, operands: Sequence[Bits]) -> Bits:
+    def apply(self, operation: Operation, operands: Sequence[Word]) -> Word:
         return self._circuit(operation).evaluate([x for each in operands for x in each], self._mask)
 
     def _build(self, operation: Operation) -> Circuit:

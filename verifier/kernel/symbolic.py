@@ -7,7 +7,8 @@ from typing import NamedTuple
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig
 from bnlogic.aig.formulas import lower_formula
-from bnlogic.lowering.plan import Bits, Blocks, OneHotLowering
+from bnlogic.aig.words import Word
+from bnlogic.lowering.plan import Blocks, OneHotLowering
 from bnlogic.models.attention import NodeValue
 from bnlogic.models.base import Model
 from bnlogic.models.formula import Formula, atoms
@@ -18,18 +19,18 @@ from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.reference import conversions
 from bnlogic.reference.floats import Float
-from bnlogic.reference.values import Value, ValueCircuits, choice
+from bnlogic.reference.values import SymbolicValue, ValueCircuits, choice
 
 # A variable that is missing may have any value.
-State = dict[int, Bits]
+State = dict[int, Word]
 
 
-class Round(NamedTuple):
+class SymbolicRound(NamedTuple):
     state: State
     following: State
 
 
-class Machine(ABC):
+class SymbolicModel(ABC):
     def __init__(
         self, aig: Aig, model: Model, role: str, followed: Collection[int], wires: set[int]
     ) -> None:
@@ -41,7 +42,7 @@ class Machine(ABC):
         self.assumed: list[int] = []
         self.broken: list[int] = []
 
-    def start(self, inputs: Mapping[int, Value]) -> State:
+    def start(self, inputs: Mapping[int, SymbolicValue]) -> State:
         initial = self.model.initial
         return {
             x: self.store(x, inputs[x] if x in inputs else {initial[x]: TRUE}) for x in self.stored
@@ -57,7 +58,7 @@ class Machine(ABC):
     def state_of(self, bits: Mapping[str, int]) -> State:
         return {x: [bits[label] for label in self.labels(x)] for x in self.stored}
 
-    def rounds(self, state: State) -> Iterator[Round]:
+    def rounds(self, state: State) -> Iterator[SymbolicRound]:
         # A rule fires again if a source has changed, which a wire may have done unseen.
         readers, stale = self.model.readers, self._followed
         restless = {reader for x in self._wires for reader in readers[x]} - self._wires
@@ -65,18 +66,18 @@ class Machine(ABC):
             fired = ((x, self._fire(x, state)) for x in sorted(stale))
             changes = {x: bits for x, bits in fired if bits is not None and bits != state.get(x)}
             following = state | changes
-            yield Round(state, following)
+            yield SymbolicRound(state, following)
             state = following
             stale = restless.union(*(readers[x] for x in changes)) & self._followed
 
-    def is_fixed(self, round: Round) -> int:
+    def is_fixed(self, round: SymbolicRound) -> int:
         state, following = round
         moving = (x for x in sorted(self._followed) if x not in state or state[x] != following[x])
         return self.aig.all(
             words.equal(self.aig, self.bits(state, x), self.bits(following, x)) for x in moving
         )
 
-    def meets_condition(self, round: Round) -> int:
+    def meets_condition(self, round: SymbolicRound) -> int:
         attention = self.model.attention
         if attention.fixpoint:
             return self.is_fixed(round)
@@ -84,7 +85,7 @@ class Machine(ABC):
             TRUE if attention.condition is None else self._holds(attention.condition, round.state)
         )
 
-    def bits(self, state: State, variable: int) -> Bits:
+    def bits(self, state: State, variable: int) -> Word:
         return state[variable] if variable in state else [self.aig.leaf()]
 
     def label(self, variable: int) -> str:
@@ -94,33 +95,33 @@ class Machine(ABC):
     def labels(self, variable: int) -> list[str]: ...
 
     @abstractmethod
-    def store(self, variable: int, value: Value) -> Bits: ...
+    def store(self, variable: int, value: SymbolicValue) -> Word: ...
 
     @abstractmethod
     def is_bit(self, state: State, variable: int, bit: int) -> int:
         """Whether the variable is 1 and the literal true, or 0 and the literal false."""
 
     @abstractmethod
-    def _fire(self, variable: int, state: State) -> Bits | None: ...
+    def _fire(self, variable: int, state: State) -> Word | None: ...
 
     @abstractmethod
     def _holds(self, condition: Formula, state: State) -> int: ...
 
 
-class ProgramMachine(Machine):
+class SymbolicProgram(SymbolicModel):
     model: Program
 
     def labels(self, variable: int) -> list[str]:
         return [self.label(variable)]
 
-    def store(self, variable: int, value: Value) -> Bits:
+    def store(self, variable: int, value: SymbolicValue) -> Word:
         assert not isinstance(value, Float)
         return [value[1] if 1 in value else value[0] ^ 1]
 
     def is_bit(self, state: State, variable: int, bit: int) -> int:
         return words.equal(self.aig, self.bits(state, variable), [bit])
 
-    def _fire(self, variable: int, state: State) -> Bits | None:
+    def _fire(self, variable: int, state: State) -> Word | None:
         rule = self.model.rules[variable]
         if variable in self._wires and not state.keys() >= atoms(rule):
             return None
@@ -131,7 +132,7 @@ class ProgramMachine(Machine):
         return lower_formula(self.aig, condition, literals)
 
 
-class NetworkMachine(Machine):
+class SymbolicNetwork(SymbolicModel):
     """A node is the position of its value in its list, or without a list its one-hot form."""
 
     model: Network
@@ -165,17 +166,17 @@ class NetworkMachine(Machine):
             self._assume_form(state[node])
         return state
 
-    def value(self, state: State, node: int) -> Value:
+    def value(self, state: State, node: int) -> SymbolicValue:
         if (listed := self._lists.get(node)) is None:
             return self._member(state[node])
         cases = words.one_hot(self.aig, state[node], len(listed))
         return choice(self.aig, zip(listed, cases, strict=True))
 
-    def form(self, state: State, node: int) -> Bits:
+    def form(self, state: State, node: int) -> Word:
         listed = node in self._lists
         return self.values.one_hot_form(self.value(state, node)) if listed else state[node]
 
-    def store(self, variable: int, value: Value) -> Bits:
+    def store(self, variable: int, value: SymbolicValue) -> Word:
         if (listed := self._lists.get(variable)) is None:
             return self.values.one_hot_form(value)
         hits = [self.values.against(value, "==", each) for each in listed]
@@ -190,16 +191,16 @@ class NetworkMachine(Machine):
     def is_bit(self, state: State, variable: int, bit: int) -> int:
         return self.values.compare(self.value(state, variable), "==", {0: bit ^ 1, 1: bit})
 
-    def _member(self, form: Bits) -> Float:
+    def _member(self, form: Word) -> Float:
         return conversions.member_of_form(self.values.digit_floats, form)
 
-    def _assume_form(self, bits: Bits) -> Bits:
+    def _assume_form(self, bits: Word) -> Word:
         self.assumed.append(
             words.equal(self.aig, bits, self.values.one_hot_form(self._member(bits)))
         )
         return bits
 
-    def _fire(self, variable: int, state: State) -> Bits:
+    def _fire(self, variable: int, state: State) -> Word:
         neuron, sources = self.model.nodes[variable]
         if self._one_hot:
             plan = plan_of(self.model, variable)
@@ -208,7 +209,7 @@ class NetworkMachine(Machine):
         return self.store(variable, self.values.neuron(neuron, operands))
 
     def _holds(self, condition: Formula, state: State) -> int:
-        def operand(side: NodeValue | Number) -> Value:
+        def operand(side: NodeValue | Number) -> SymbolicValue:
             return self.value(state, side.node) if isinstance(side, NodeValue) else {side: TRUE}
 
         tests = [

@@ -70,7 +70,7 @@ def test_harmful_changes(change, write):
 
 @pytest.mark.parametrize(("source", "verdict"), [("h", "proved"), ("a", "refuted")])
 def test_a_window_knows_the_range_of_an_activation(source, verdict, write, monkeypatch):
-    monkeypatch.setattr("verifier.checks.equivalence.strategy._TWINS_SAMPLE_SECONDS", 0)
+    monkeypatch.setattr("verifier.checks.equivalence.strategy._STRUCTURAL_SAMPLE_SECONDS", 0)
     text = (
         f"system 8 3 2\na :- a\nh :- relu(0.3*a + 1)\nh^0 = 0\ny :- F({source})\ny^0 = 0\nprint y"
     )

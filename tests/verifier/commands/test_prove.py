@@ -24,7 +24,7 @@ DECAY = SPECS / "decay.nn"
 def engine(request, monkeypatch, tiny_formats):
     """Sampling is off, so that the engines answer. With `bounds`, so are searches and circuits."""
     monkeypatch.setattr("verifier.checks.properties._SAMPLING_COST", 0)
-    monkeypatch.setattr("verifier.checks.equivalence.strategy._TWINS_SAMPLE_SECONDS", 0)
+    monkeypatch.setattr("verifier.checks.equivalence.strategy._STRUCTURAL_SAMPLE_SECONDS", 0)
     if request.param != "bounds":
         return request.param
     monkeypatch.setattr("verifier.engines.bounds.branch_and_bound._searched", lambda *_: None)

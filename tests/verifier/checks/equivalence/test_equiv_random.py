@@ -34,7 +34,7 @@ def test_verdicts(kind, seed, write, monkeypatch):
     if seed % 2:
         # Leave the finding of differences to the engines.
         monkeypatch.setattr("verifier.checks.equivalence.sequential._FIRST_SAMPLE_SECONDS", 0)
-        monkeypatch.setattr("verifier.checks.equivalence.strategy._TWINS_SAMPLE_SECONDS", 0)
+        monkeypatch.setattr("verifier.checks.equivalence.strategy._STRUCTURAL_SAMPLE_SECONDS", 0)
         monkeypatch.setattr("verifier.checks.equivalence.sequential._SECOND_SAMPLE_SECONDS", 0)
     paths = written(texts, write)
     left, right = map(model, texts)
