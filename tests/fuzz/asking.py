@@ -125,7 +125,9 @@ def _safety_system(case, truth):
     (subject,) = case.models
     assume = brute_force.condition(case.flags["assume"], subject, subject.input_names)
     always = brute_force.condition(case.flags["always"], subject, subject.names)
-    assumption = assumption_of(assume, *start_domain(subject), "--assume")
+    assumption = assumption_of(
+        assume, start_domain(subject)[0], subject.input_names, "--assume", []
+    )
     check = PropertyCheck(subject, assumption, always, None, print)
     return check.system(LoweredModel(subject, assumption))
 

@@ -1,7 +1,7 @@
 """Inputs that have an assumption, or the proof that there is none."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 
 from bnlogic.aig.aig import Aig
@@ -20,8 +20,11 @@ from verifier.errors import InputError, ToolFault
 _MOST_TRIES, _VALUES_TRIED = 128, 4096
 
 
-def assumption_of(condition: Condition, domain: Domain, count: int, source: str) -> Assumption:
-    """For `count` inputs. `source` is where the condition was written."""
+def assumption_of(
+    condition: Condition, domain: Domain, names: Sequence[str], source: str, notes: list[str]
+) -> Assumption:
+    """For inputs with these names. `source` is where the condition was written."""
+    count = len(names)
     boxes = boxes_of(condition, domain.systems[0]) if isinstance(domain, Members) else [{}]
     tries = min(_MOST_TRIES, 2 + _VALUES_TRIED // (count + 1))
     tried = dict.fromkeys(islice(_inputs_in(boxes, domain, count), tries))

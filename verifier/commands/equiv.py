@@ -153,8 +153,9 @@ def _as_asked(pairing: Pairing, asked: EquivResult) -> Pairing:
     side = pairing.naming_side
     places = {side.model.names[x]: at for at, x in enumerate(chain(*side.inputs))}
     condition = read_condition("--assume", asked.assume, side.model, places)
-    assumption = assumption_of(condition, pairing.domain, len(side.inputs), "--assume")
-    return replace(pairing, assumption=assumption)
+    notes = list(pairing.notes)
+    assumption = assumption_of(condition, pairing.domain, side.input_names, "--assume", notes)
+    return replace(pairing, assumption=assumption, notes=tuple(notes))
 
 
 def _check(

@@ -86,7 +86,9 @@ class _Job:
         channel.progress(f"reading {result.file}")
         (model,) = self.reading.load([result.file], notes)
         inputs, always = _conditions(result, model, notes)
-        assumption = assumption_of(inputs, *start_domain(model), result.property or "--assume")
+        domain, count = start_domain(model)
+        names = model.input_names[:: len(model.inputs) // count] if count else []
+        assumption = assumption_of(inputs, domain, names, result.property or "--assume", notes)
         result = blank = as_read(replace(result, notes=tuple(notes)), [model])
         channel.publish(result)
 

@@ -32,7 +32,9 @@ def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
     bases = {system.base for system in domain.systems}
     if len(bases) > 1 or not all(network.attention.is_unconditional for network in networks):
         return None
-    assumption = pairing.assumption or assumption_of(Condition(), domain, count, "")
+    assumption = pairing.assumption or assumption_of(
+        Condition(), domain, pairing.left.input_names, "", []
+    )
     # Inputs are in the system that has fewest members, and the other may have to have them too.
     firings = Firings(min(domain.systems, key=lambda system: system.member_count), count)
     conditions, unrollings = [assumption.condition], []
