@@ -32,6 +32,18 @@ class Rejected(Exception):
     """A certificate does not prove its claim. The text says why."""
 
 
+class Undecided(Exception):
+    """Raised anywhere in a check, it ends in `unknown` with this reason. A worker that raises it
+    answers `GaveUp(reason)`, so the other engines of a race go on.
+    """
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
 @dataclass(frozen=True)
 class GaveUp:
+    """An engine's answer when it has neither a proof nor a counterexample."""
+
     reason: str

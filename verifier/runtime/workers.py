@@ -17,7 +17,7 @@ from multiprocessing.process import BaseProcess
 from types import TracebackType
 from typing import Any, Self
 
-from verifier.errors import GaveUp, InputError, ToolFault
+from verifier.errors import GaveUp, InputError, ToolFault, Undecided
 
 # A worker's function takes the function by which it reports while it works.
 Work = Callable[[Callable[[Any], None]], Any]
@@ -168,6 +168,8 @@ def _serve(work: Work, pipe: Connection, parent: int) -> None:
     gc.disable()
     try:
         message = "result", work(lambda payload: pipe.send(("report", payload)))
+    except Undecided as error:
+        message = "result", GaveUp(error.reason)
     except MemoryError:
         message = "result", GaveUp("out of memory")
     except (InputError, ToolFault) as error:

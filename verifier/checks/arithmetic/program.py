@@ -23,7 +23,7 @@ from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find, simulate, true_in_first_lane
-from verifier.errors import NO_REPLAY, GaveUp, ToolFault
+from verifier.errors import NO_REPLAY, GaveUp, ToolFault, Undecided
 from verifier.runtime.supervision import Channel, supervise
 
 # How the method begins if the program is made of the proved blocks.
@@ -140,7 +140,7 @@ class ArithmeticCheck:
             if isinstance(answer, Safe):
                 return Correct(answer.method, bound)
             if isinstance(answer, GaveUp):
-                raise MemoryError
+                raise Undecided(answer.reason)
             if failure := self._judge(operands.parameters.decode(answer.parameters), answer.method):
                 return failure
             if self._time == bound:

@@ -8,7 +8,7 @@ from bnlogic.aig.aig import TRUE, Aig, Circuit
 from verifier.engines.solvers import simulation
 from verifier.engines.solvers.choice import EngineChoice, prover_for
 from verifier.engines.solvers.sweeping import SweptGraph
-from verifier.errors import GaveUp
+from verifier.errors import GaveUp, Undecided
 from verifier.runtime.workers import Pool
 
 # The leaves to make true, all others being false.
@@ -44,7 +44,7 @@ def find_quickly(aig: Aig, literal: int, choice: EngineChoice) -> Witness | None
 def find(questions: Sequence[Goal], choice: EngineChoice) -> Witness | None:
     """The first answer to any of the questions, which must all have the same one.
 
-    Raises MemoryError if every engine gives up.
+    Raises Undecided if every engine gives up.
     """
     if settled := [each.literal for each in questions if each.literal <= TRUE]:
         return set() if settled[0] else None
@@ -57,9 +57,12 @@ def find(questions: Sequence[Goal], choice: EngineChoice) -> Witness | None:
     if choice is EngineChoice.AUTO:
         members.append((_SECONDS_ALONE, partial(_enumerate, questions[-1])))
     answers: list[Witness | None] = []
+    reasons: list[str] = []
 
     def keep(answer: Witness | GaveUp | None) -> None:
-        if not isinstance(answer, GaveUp):
+        if isinstance(answer, GaveUp):
+            reasons.append(answer.reason)
+        else:
             answers.append(answer)
 
     with Pool() as pool:
@@ -67,7 +70,7 @@ def find(questions: Sequence[Goal], choice: EngineChoice) -> Witness | None:
             pool.after(delay, partial(pool.start, partial(_work, member), keep, lambda _: None))
         pool.run(lambda: answers)
     if not answers:
-        raise MemoryError
+        raise Undecided("; ".join(dict.fromkeys(reasons)))
     return answers[0]
 
 
