@@ -1,9 +1,11 @@
 import signal
+from contextlib import ExitStack
 
 import pytest
 
 from bnlogic.numbers.ieee import FORMATS
 from generators import TINY_FORMATS
+from verifier.runtime import effort
 
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -25,3 +27,10 @@ def write(tmp_path):
 def tiny_formats(monkeypatch):
     for name, system in TINY_FORMATS.items():
         monkeypatch.setitem(FORMATS, name, system)
+
+
+@pytest.fixture
+def limit_effort():
+    """Takes the arguments of `effort.limited`, and holds until the test ends."""
+    with ExitStack() as stack:
+        yield lambda *budgets, **options: stack.enter_context(effort.limited(*budgets, **options))
