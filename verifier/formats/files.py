@@ -4,7 +4,10 @@ import codecs
 import os
 import secrets
 import shutil
-from collections.abc import Sequence
+import stat
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -81,41 +84,146 @@ def _encoding_of(data: bytes) -> tuple[str | None, bytes]:
 
 def check_writable(path: str, *inputs: str) -> None:
     """Refuse, before any long work, a path that cannot be written or that would lose an input."""
-    target = Path(os.path.realpath(path))
-    if target.is_dir():
-        raise InputError("cannot be written: it is a folder", path)
-    if not target.parent.is_dir():
-        raise InputError("cannot be written: its folder does not exist", path)
-    if target.exists() and any(os.path.exists(name) and target.samefile(name) for name in inputs):
-        raise InputError("the output would replace the input; choose another name", path)
+    with _writing(path):
+        if _is_stream(path):
+            return
+        target = Path(os.path.realpath(path))
+        if target.is_dir() or path.endswith(("/", os.sep)):
+            raise InputError("cannot be written: it is a folder", path)
+        if not target.parent.is_dir():
+            raise InputError("cannot be written: its folder does not exist", path)
+        if target.exists() and any(os.path.exists(x) and target.samefile(x) for x in inputs):
+            raise InputError("the output would replace the input; choose another name", path)
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError("cannot be written: it is read-only", path)
+        if not os.access(target.parent, os.W_OK):
+            raise InputError("cannot be written: its folder is read-only", path)
 
 
 def check_outputs(outputs: Sequence[str], inputs: Sequence[str]) -> None:
-    places = [os.path.realpath(path) for path in outputs]
-    for path, place in zip(outputs, places, strict=True):
+    """Apply `check_writable` to each output, and refuse two outputs that are one regular file."""
+    places = set()
+    for path in outputs:
         check_writable(path, *inputs)
-        if places.count(place) > 1:
+        place = os.path.normcase(os.path.realpath(path))
+        if place in places and not _is_stream(path):
             raise InputError("two outputs have this one name", path)
+        places.add(place)
 
 
 def write_atomically(path: str, content: str | bytes) -> None:
-    """Afterwards the file is either whole or as it was."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    """Write one output, as `write_all` does."""
+    write_all({path: content})
+
+
+def write_all(contents: Mapping[str, str | bytes]) -> None:
+    """Write each content to its path, or raise InputError and leave every regular file as it was.
+
+    A regular file is replaced in one step. It keeps its permissions and the symbolic links to it.
+    A device, a pipe or an open descriptor such as /dev/stdout is written through. That cannot be
+    undone, so it happens only when all regular files are in place.
+    """
+    check_outputs(list(contents), ())
+    data = {
+        path: content if isinstance(content, bytes) else content.encode(errors="replace")
+        for path, content in contents.items()
+    }
+    streams = [path for path in data if _is_stream(path)]
+    files = {path: _Replacement(path) for path in data if path not in streams}
+    with ExitStack() as cleanup, ExitStack() as undo:
+        for path, file in files.items():
+            cleanup.callback(file.clean_up)
+            with _writing(path):
+                file.prepare(data[path], keep_old=len(data) > 1)
+        for path, file in files.items():
+            with _writing(path):
+                file.commit()
+            undo.callback(file.roll_back)
+        for path in streams:
+            with _writing(path):
+                _write_through(path, data[path])
+        undo.pop_all()
+
+
+class _Replacement:
+    """The new content of a regular file, which waits beside the file until it is committed."""
+
+    def __init__(self, path: str) -> None:
+        self._target = Path(os.path.realpath(path))
+        self._existed = self._target.exists()
+        stem = f".verify-{secrets.token_hex(6)}"
+        self._draft, self._backup = (self._target.with_name(stem + x) for x in (".new", ".old"))
+
+    def prepare(self, data: bytes, keep_old: bool) -> None:
+        with open(self._draft, "xb") as file:
+            if self._existed:
+                self._copy_permissions()
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if self._existed and keep_old:
+            try:
+                os.link(self._target, self._backup)
+            except OSError:
+                # Some file systems have no hard links.
+                shutil.copy2(self._target, self._backup)
+
+    def _copy_permissions(self) -> None:
+        status = self._target.stat()
+        if sys.platform != "win32":
+            # Any user may choose among their own groups, but only root may give a file away.
+            with suppress(OSError):
+                os.chown(self._draft, -1, status.st_gid)
+                os.chown(self._draft, status.st_uid, -1)
+        shutil.copymode(self._target, self._draft)
+
+    def commit(self) -> None:
+        os.replace(self._draft, self._target)
+
+    def roll_back(self) -> None:
+        with suppress(OSError):
+            if self._existed:
+                os.replace(self._backup, self._target)
+            else:
+                self._target.unlink()
+
+    def clean_up(self) -> None:
+        for path in (self._draft, self._backup):
+            with suppress(OSError):
+                path.unlink()
+
+
+def _is_stream(path: str) -> bool:
+    """Whether the path is a device, a pipe or an open descriptor, which must not be replaced."""
     try:
-        try:
-            with open(draft, "xb") as file:
-                file.write(
-                    content if isinstance(content, bytes) else content.encode(errors="replace")
-                )
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
+        mode = os.stat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return not stat.S_ISDIR(mode) and (not stat.S_ISREG(mode) or _descriptor(path) is not None)
+
+
+def _descriptor(path: str) -> int | None:
+    """The open descriptor that a path such as /dev/stdout or /dev/fd/3 names, if it names one."""
+    folder, name = os.path.split(path)
+    if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
+        return int(name)
+    return _descriptor(os.path.join(folder, os.readlink(path))) if os.path.islink(path) else None
+
+
+def _write_through(path: str, data: bytes) -> None:
+    descriptor = _descriptor(path)
+    if descriptor == 1 and sys.stdout:
+        sys.stdout.flush()
+    # Opening /dev/stdout by its name would truncate a file that the shell redirected it to.
+    with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+        stream.write(data)
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
         raise InputError(f"cannot be written: {_reason(error)}", path) from None
 
 
