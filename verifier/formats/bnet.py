@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from decimal import Decimal
 
 from bnlogic.models import formula
 from bnlogic.models.attention import Attention
@@ -19,7 +20,7 @@ from verifier.formats.names import Names
 from verifier.formats.scanner import BNET_TOKEN, Statement, is_name, shown, statements
 
 _HEADERS = (["targets", ",", "factors"], ["targets", ",", "functions"])
-_PROBABILITY = re.compile(r"[0-9.]+(?:[eE]-?[0-9]+)?")
+_PROBABILITY = re.compile(r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,9})?")
 _RESERVED = {*CONSTANTS, *bnet_functions.NAMES, "targets"}
 
 
@@ -37,25 +38,28 @@ def read_bnet(source: Source) -> Program:
     rules: list[Formula] = []
     first: Statement | None = None
     has_header = False
+    # The line on which each constant that BoolNet would not take for one is first used.
+    constants: dict[str, int] = {}
     for statement in statements(source, BNET_TOKEN):
         tokens = statement.tokens
         if [token.lower() for token in tokens[:3]] in _HEADERS:
             if rules:
                 raise statement.error("a header comes before the first rule", 0)
-            if len(tokens) > 3:
-                raise statement.error("probabilistic networks are not supported", 4)
+            if [token.lower() for token in tokens[3:]] not in ([], [",", "probabilities"]):
+                raise statement.error("a header's third column can only be `probabilities`", 4)
             has_header = True
             continue
         if quoted := [at for at, token in enumerate(tokens) if token[0] in '"“”„']:
             raise statement.error("a .bnet file has no quotes; was it saved as CSV?", quoted[0])
         first = first or statement
-        comma = len(tokens) - 1 - tokens[::-1].index(",") if "," in tokens else 0
-        if comma > 1 and _PROBABILITY.fullmatch("".join(tokens[comma + 1 :])):
-            raise statement.error("probabilistic networks are not supported", comma + 1)
+        _drop_certain_probability(statement)
         names.define(statement)
         statement.expect(",", "a line of a .bnet file is `NAME, FORMULA`")
         if "[" in tokens:
             raise statement.error("time delays are not supported", tokens.index("["))
+        for token in set(tokens).difference(CONSTANTS):
+            if token.lower() in CONSTANTS:
+                constants.setdefault(token, statement.line)
         calls = bnet_functions.has_call(statement)
         rules.append((bnet_functions.read_formula if calls else read_predicates)(statement, names))
     if first is None:
@@ -66,6 +70,11 @@ def read_bnet(source: Source) -> Program:
             raise first.error(f"{doubt} is no header; write `targets, factors`", 0)
         if len(rules) > 1 and 1 in names.without_rule():
             source.notes.append(f"{source.name}: {doubt} was read as a rule, and not as a header")
+    for token, line in sorted(constants.items()):
+        source.notes.append(
+            f"{source.name}:{line}: {shown(token)} is read as the constant {token.lower()}; "
+            "BoolNet would take it for a gene"
+        )
     for number, line in names.without_rule().items():
         names.assume_rule(number, line)
         rules.append((number,))
@@ -79,8 +88,19 @@ def read_bnet(source: Source) -> Program:
     )
 
 
+def _drop_certain_probability(statement: Statement) -> None:
+    """A third column is the rule's probability. If that is 1, the rule leaves no choice."""
+    tokens = statement.tokens
+    comma = len(tokens) - 1 - tokens[::-1].index(",") if "," in tokens else 0
+    if comma > 1 and _PROBABILITY.fullmatch(probability := "".join(tokens[comma + 1 :])):
+        if Decimal(probability) != 1:
+            message = "probabilistic networks are not supported; a probability can only be 1"
+            raise statement.error(message, comma + 1)
+        del tokens[comma:]
+
+
 def write_bnet(program: Program, notes: list[str]) -> str:
-    """In the plain spelling that BoolNet, PyBoolNet and AEON all read."""
+    """Write the program in the plain spelling that BoolNet, PyBoolNet and AEON all read."""
     for present, what in (
         (program.initial, "initial values"),
         (program.printed != tuple(range(len(program.names))), "a print list"),
@@ -98,7 +118,7 @@ def write_bnet(program: Program, notes: list[str]) -> str:
 
 
 def _plain(rule: Formula) -> Formula:
-    """Without implications."""
+    """Write out the rule's implications, which .bnet lacks."""
     return substitute(rule, lambda atom: (atom,)) if formula.IMPLIES in rule else rule
 
 

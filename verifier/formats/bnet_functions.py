@@ -60,6 +60,7 @@ def read_formula(statement: Statement, names: Names) -> Formula:
                 spans = [(start + 1, end) for start, end in pairwise(marks)]
                 bound = _bound(statement, marks[0] - 1, spans)
                 operands = [read(*span) for span in spans]
+                _note_repeats(statement, marks[0] - 1, operands)
                 calls[marks[0] - 1] = at + 1, _expanded(statement, marks[0] - 1, operands, bound)
         elif (
             token[0].isalpha()
@@ -73,7 +74,7 @@ def read_formula(statement: Statement, names: Names) -> Formula:
 
 
 def _bound(statement: Statement, name: int, spans: list[tuple[int, int]]) -> int:
-    """Takes the number off the end of a counting function's arguments."""
+    """Remove the last of a counting function's `spans`, and return the number in it."""
     function = statement.tokens[name].lower()
     if function in _TIMED:
         raise statement.error(f"`{function}` depends on time; time delays are not supported", name)
@@ -84,6 +85,15 @@ def _bound(statement: Statement, name: int, spans: list[tuple[int, int]]) -> int
     if statement.at != end or not spans:
         raise statement.error(f"`{function}` takes formulas and then one whole number", name)
     return bound
+
+
+def _note_repeats(statement: Statement, name: int, operands: list[Formula]) -> None:
+    function = statement.tokens[name].lower()
+    if function in ("maj", *_COUNTING) and len(set(operands)) < len(operands):
+        statement.source.notes.append(
+            f"{statement.source.name}:{statement.line}: a repeated operand of `{function}` is "
+            "counted each time; BoolNet would count it once"
+        )
 
 
 def _expanded(statement: Statement, name: int, operands: list[Formula], bound: int) -> Formula:
@@ -106,7 +116,7 @@ def _expanded(statement: Statement, name: int, operands: list[Formula], bound: i
 
 
 def _at_least(count: int, operands: Sequence[Formula]) -> Formula:
-    """By halves, so the depth of the calls is the logarithm of the number of operands."""
+    """The formula that at least `count` operands hold. Halving keeps the recursion shallow."""
     room = 4 * MAX_SYMBOLS
 
     @cache

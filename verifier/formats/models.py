@@ -10,21 +10,14 @@ from verifier.errors import InputError
 from verifier.formats import bnet, bnl, nn, nn_writer
 from verifier.formats.files import Source, read_source
 from verifier.formats.grammar import attention_text
-
-
-def _read_sbml(source: Source) -> Model:
-    # libsbml takes a noticeable time to load.
-    from verifier.formats.sbml import read_sbml
-
-    return read_sbml(source)
-
+from verifier.formats.sbml.qual import read_sbml
 
 _READERS: dict[str, Callable[[Source], Model]] = {
     ".bnl": bnl.read_program,
     ".nn": nn.read_network,
     ".bnet": bnet.read_bnet,
-    ".sbml": _read_sbml,
-    ".xml": _read_sbml,
+    ".sbml": read_sbml,
+    ".xml": read_sbml,
 }
 
 
@@ -59,7 +52,7 @@ def _reader_of(path: str) -> Callable[[Source], Model]:
 
 def parse(source: Source, notes: list[str]) -> Model:
     model = _reader_of(source.name)(source)
-    notes += [note for note in source.notes if note not in notes]
+    notes += [note for note in dict.fromkeys(source.notes) if note not in notes]
     return model
 
 

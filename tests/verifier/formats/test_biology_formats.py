@@ -1,7 +1,9 @@
 """.bnet as the Boolean-network tools write it, and SBML-qual."""
 
+import random
 from itertools import product
 
+import libsbml
 import pytest
 
 import verifier
@@ -47,7 +49,9 @@ def test_calls_nest_without_recursion():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("targets, factors, probabilities\na, a, 1", "probabilistic"),
+        ("targets, factors, delays\na, a, 1", "third column"),
+        ("a, a, 0.99999999999999999999", "probabilistic"),
+        ("a, a, 10", "probabilistic"),
         ("a, a, 0.8\na, !a, 0.2", "probabilistic"),
         ("target, factors\na, a", "is no header"),
         ('"targets","factors"\n"a","!a"', "no quotes"),
@@ -67,6 +71,42 @@ def test_what_bnet_refuses(text, message):
 
 def test_a_first_line_that_may_be_a_header_gets_a_note(write):
     assert "not as a header" in verifier.info(write("a.bnet", "genes, rules\na, a")).notes[0]
+
+
+@pytest.mark.parametrize("header", ["", "targets, factors\n", "Targets, Factors, Probabilities\n"])
+@pytest.mark.parametrize("one", ["1", "1.0", "1.", "1e0", "10e-1"])
+def test_a_probability_of_one_is_no_choice(header, one):
+    text = f"{header}a, !b, {one}\nb, sumgt(a, c, 1), {one}\nc, 1, {one}\nd, 1"
+    assert model(text, ".bnet") == model("a, !b\nb, a & c\nc, 1\nd, 1", ".bnet")
+
+
+@pytest.mark.parametrize(
+    ("name", "fixed_points", "note"),
+    [
+        ("prob_one.bnet", 2, None),
+        ("upper_true.bnet", 1, ":2: `TRUE` is read as the constant true"),
+        ("maj_repeat.bnet", 4, ":4: a repeated operand of `maj` is counted each time"),
+        ("boolnet_knockout.sbml", 2, "constants, by the levels that the file gives them: `a=0`"),
+        ("bare_input_id.sbml", 2, None),
+    ],
+)
+def test_cases_that_tools_read_differently(name, fixed_points, note):
+    found = verifier.fixed_points(CASES / name)
+    assert found.count == fixed_points
+    assert [note in each for each in found.notes] == [True] * bool(note)
+
+
+@pytest.mark.parametrize(
+    ("body", "count"),
+    [
+        ("sumis(!a, (!a), b, 1)", 1),
+        ("sumlt(a & b, a & b, 1) | False", 2),
+        ("all(a, a) | any(b, b) | maj(a, !a, b) | true", 0),
+    ],
+)
+def test_a_note_comes_only_where_boolnet_differs(body, count, write):
+    load(str(write("m.bnet", f"targets, factors\na, {body}")), notes := [])
+    assert len(notes) == count
 
 
 def test_writing_bnet(write, tmp_path):
@@ -121,6 +161,10 @@ A, B, D = (apply("eq", name, "1") for name in "abd")
         ([(1, apply("and", apply("leq", "a", "1"), "<true/>", D))], lambda a, b, d: d),
         ([(0, A), (1, B)], lambda a, b, d: b and not a),
         ([], lambda a, b, d: 0),
+        ([(1, apply("and", "b", apply("not", "th")))], lambda a, b, d: b and not a),
+        ([(1, apply("eq", apply("or", A, B), D))], lambda a, b, d: (a | b) == d),
+        ([(1, apply("neq", "a", "<true/>"))], lambda a, b, d: not a),
+        ([(0, A), (0, B), (1, f"<semantics>{D}</semantics>")], lambda a, b, d: d > a | b),
     ],
 )
 def test_sbml_rules(terms, meaning):
@@ -159,9 +203,102 @@ def test_the_threshold_case():
         (sbml(ABC, [(1, A)]).replace("qual:functionTerm", "qual:functionterm"), "not valid SBML"),
         (sbml(ABC, [(1, A)]).replace('"none"', '"consumption"'), "Petri"),
         (sbml(ABC, [(1, B)]).replace('constant="false"', 'constant="true"'), "is constant"),
+        (sbml(ABC, [(1, apply("eq", "th", "0"))]), "`th` is an input's id"),
+        (sbml(ABC, [(1, "<ci>th</ci>")]).replace('dLevel="1"', 'dLevel="0"'), "tools differ"),
+        (sbml(ABC, [(1, "<ci>th</ci>")]).replace('dLevel="1"', 'dLevel="2"'), "levels up to 2"),
+        (sbml(ABC, [(1, apply("or", A, "<!---->NULL"))]), "BoolNet writes `NULL`"),
+        (sbml(ABC, [(1, A + B)]), "one formula"),
+        (sbml(ABC, [(1, f"{A}</math><math>{B}")]), "second `math`"),
+        (sbml(ABC, [], '<qual:defaultTerm qual:resultLevel="0"/>' * 2), "second `defaultTerm`"),
+        (sbml(ABC, [(1, apply("eq", "a", '<cn type="integer">0.9</cn>'))]), "plain decimal"),
+        (sbml(ABC, [(1, "<notanumber/>")]), "`notanumber` is not supported"),
+        (sbml(ABC, [(1, apply("plus", *"a" * 1000))]), "`plus` with 1000 operands"),
+        (sbml(['qual:id="a" qual:maxLevel="0"'], [(1, "<true/>")]), "greatest level 0"),
+        (sbml(['qual:id="a" qual:maxLevel="4294967297"'], []), "levels up to 4294967297"),
+        (sbml(['qual:id="a" qual:initialLevel="-1"'], []), "`initialLevel` is a whole number"),
+        (sbml(['qual:id="a" qual:maxlevel="0"'], []), "did you mean `maxLevel`"),
+        (sbml(ABC, []).replace('"false"', '"no"'), "true or false"),
+        (sbml(ABC, []).replace('"none"', '"consume"'), "no transition effect"),
+        (sbml(ABC, [], "").replace('"a" qual:transitionEffect="none"', '"b"'), "no term gives"),
+        (sbml(ABC, []).replace("</model>", '<x><rateRule variable="b"/></x></model>'), "sets `b`"),
+        (sbml(ABC, []).replace("<sbml ", '<sbml xmlns:c="comp" c:required="true" '), "package"),
     ],
 )
 def test_what_sbml_refuses(text, message):
     with pytest.raises(verifier.InputError, match=message) as refusal:
         model(text, ".sbml")
     assert refusal.value.line
+
+
+def test_a_bare_input_id_stands_for_its_species():
+    assert load(str(CASES / "bare_input_id.sbml"), []) == model("a :- a\ny :- a")
+
+
+KNOCKOUT = (CASES / "boolnet_knockout.sbml").read_text()
+IN_BIOLQM = ('"default"', '"comp1"')
+WITH_START_STATE = ('qual:constant="false"', 'qual:constant="false" qual:initialLevel="0"')
+
+
+@pytest.mark.parametrize(
+    ("levels", "change", "rule", "note"),
+    [
+        ('qual:initialLevel="0" qual:maxLevel="0"', ("", ""), "0", "constants"),
+        ('qual:initialLevel="1" qual:maxLevel="1"', ("", ""), "1", "constants"),
+        ('qual:maxLevel="0"', WITH_START_STATE, "0", "constants"),
+        ('qual:initialLevel="0" qual:maxLevel="1"', ("", ""), "a", "ignored: `a=0`"),
+        ('qual:initialLevel="1" qual:maxLevel="1"', IN_BIOLQM, "a", "ignored: `a=1`"),
+        ('qual:initialLevel="1" qual:maxLevel="1"', WITH_START_STATE, "a", "ignored: `a=1`"),
+        ('qual:initialLevel="1"', ("", ""), "a", "ignored: `a=1`"),
+        ("", WITH_START_STATE, "a", "initial levels of `b`, `c` are ignored"),
+        ("", ('"true" qual:id', '"false" qual:id'), "a", "no rule"),
+        ('qual:maxLevel="1"', IN_BIOLQM, "a", None),
+    ],
+)
+def test_constants_are_told_from_free_inputs(levels, change, rule, note, write):
+    text = KNOCKOUT.replace('qual:initialLevel="0" qual:maxLevel="0"', levels).replace(*change)
+    program = load(str(write("m.sbml", text)), notes := [])
+    assert program == model(f"a, {rule}\nb, a | b\nc, !b", ".bnet")
+    assert note in notes[0] if note else not notes
+
+
+@pytest.mark.parametrize(
+    ("opening", "meaning"),
+    [
+        ("<apply><not/>", lambda a, b, d: a),
+        (f"<apply><or/>{B}<apply><and/>{D}", lambda a, b, d: b or (d and a)),
+        (f"<apply><implies/>{B}<apply><or/>", lambda a, b, d: a or not b),
+    ],
+    ids=["not", "and-or", "implies"],
+)
+def test_sbml_nesting_is_not_limited_by_the_stack(opening, meaning):
+    copies = 20_000 // (opening.count("<apply>") - opening.count("</apply>"))
+    remark = f"<annotation>{'<x>' * 20_000}{'</x>' * 20_000}</annotation></model>"
+    text = sbml(ABC, [(1, opening * copies + A + "</apply>" * 20_000)]).replace("</model>", remark)
+    assert all(x == bool(meaning(*bits)) for bits, x in table(model(text, ".sbml")).items())
+
+
+def test_a_constant_species_that_copies_itself_is_a_free_input():
+    text = sbml(['qual:id="a" qual:initialLevel="1" qual:maxLevel="1"'], [(1, A)])
+    assert model(text.replace('constant="false"', 'constant="true"'), ".sbml") == model("a :- a")
+
+
+def random_condition(rng, depth):
+    """The condition in libsbml's infix syntax, and in Python's."""
+    if not depth:
+        operands = rng.choice("abd"), rng.choice("abd01")
+        text = f"({rng.choice(['==', '!=', '<', '<=', '>', '>=']).join(operands)})"
+        return text, text
+    name, python = rng.choice([("and", "all({})"), ("or", "any({})"), ("xor", "sum({}) % 2")])
+    infix, values = zip(*(random_condition(rng, rng.randrange(depth)) for _ in "abc"), strict=True)
+    text, python = f"{name}({', '.join(infix)})", python.format(f"[{', '.join(values)}]")
+    return (f"not({text})", f"(not {python})") if rng.random() < 0.3 else (text, python)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_what_libsbml_writes_is_read_with_its_meaning(seed):
+    infix, python = random_condition(random.Random(seed), 3)
+    document = libsbml.readSBMLFromString(sbml(ABC, [(1, A)]))
+    term = document.getModel().getPlugin("qual").getTransition(0).getFunctionTerm(0)
+    assert term.setMath(libsbml.parseL3Formula(infix)) == 0
+    for bits, value in table(model(libsbml.writeSBMLToString(document), ".sbml")).items():
+        assert value == bool(eval(python, dict(zip("abd", bits, strict=True))))

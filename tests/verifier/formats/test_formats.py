@@ -149,7 +149,7 @@ NETWORK = "system 2 1 10\n"
         (".nn", NETWORK + "activation f(x) = y\na :- a", 2, 19, "expected `x`"),
         (".nn", NETWORK + "activation f(x) = 0 if x < 0\na :- a", 2, 29, "otherwise"),
         (".nn", NETWORK + "a :- a\nattention when a", 3, 17, "a comparison"),
-        (".bnet", "targets, factors, probabilities\na, a, 1", 1, 19, "probabilistic"),
+        (".bnet", "targets, factors, probabilities\na, a, 0.5", 2, 7, "probabilistic"),
         (".bnet", "a, a[-1]", 1, 5, "time delays"),
         (".bnet", "a = a", 1, 3, "NAME, FORMULA"),
     ],

@@ -1,0 +1,1 @@
+"""SBML-qual: the XML elements, the MathML of a condition, and the model."""
