@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from verifier.reports.layout import counted, method_lines, note_lines, table
+from verifier.reports.layout import Headline, Summary, counted, method_lines, note_lines, table
 from verifier.results import AbnetExportResult, AbnetPredictResult, AbnetTrainResult
 
 NAMES = {"abnet": "ABNet", "pbgnet": "PBGNet"}
@@ -15,11 +15,13 @@ def _upward(bound: float) -> str:
     return f"{math.ceil(bound * 10**4) / 10**4:.4f}"
 
 
-def training_lines(result: AbnetTrainResult) -> Iterator[str]:
+def training_summary(result: AbnetTrainResult) -> Summary:
     word = "CERTIFIED" if result.certified else "UNCERTIFIED"
     claim = f"the expected error of a randomly drawn network is at most {_upward(result.bound)}"
-    yield f"{word}  {claim}"
-    yield ""
+    return Summary(Headline(word, claim), list(_training_details(result)), result.notes)
+
+
+def _training_details(result: AbnetTrainResult) -> Iterator[str]:
     shape = f"{NAMES[result.method]}, {counted(result.layers, 'hidden layer')} of {result.width}"
     yield f"  network  {shape}, from epoch {result.epoch}, {result.seconds:.1f} s"
     sample = f"n = {result.n:,}, delta = {result.delta:.3g}"
@@ -40,7 +42,6 @@ def training_lines(result: AbnetTrainResult) -> Iterator[str]:
         yield from (
             f"  {x}" for x in table([["method", "layers", "width", "bound", "test error"], *tried])
         )
-    yield from note_lines(result.notes)
 
 
 def _share(value: float | None) -> str:

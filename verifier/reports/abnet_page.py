@@ -25,6 +25,5 @@ def training_page(
         if len(result.candidates) > 1:
             drawn["The networks that were tried"] = plots.against_depth(result.candidates)
         figures = {title: plots.svg_of(figure) for title, figure in drawn.items()}
-    word, claim, summary = html.headline(result)
-    body = html.render("training.html", word=word, claim=claim, summary=summary, figures=figures)
-    return html.framed(claim, body)
+    words = html.wording(result)
+    return html.framed(words["claim"], html.render("training.html", **words, figures=figures))

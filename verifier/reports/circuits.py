@@ -4,25 +4,29 @@ import shlex
 from collections.abc import Iterator
 
 from verifier.formats.names import quoted
-from verifier.reports.layout import LISTED, input_line, listed, method_lines, note_lines, table
-from verifier.results import ProveCounterexample, ProveResult, Verdict
+from verifier.reports.layout import (
+    LISTED,
+    Headline,
+    Summary,
+    input_line,
+    listed,
+    method_lines,
+    table,
+)
+from verifier.results import ProveCounterexample, ProveResult
 
 _ROUNDS = 32
 _LONGEST_REPLAY = 2000
 
 
-def circuit_lines(result: ProveResult) -> Iterator[str]:
+def circuit_summary(result: ProveResult) -> Summary:
+    fault, details = "", list(method_lines(result))
     if example := result.counterexample:
         violated = quoted(example.violated or "")
-        yield f"REFUTED  {result.file} raises the bad signal {violated} in round {example.round}"
-        yield ""
-        yield from _run(example)
-    else:
-        word = "PROVED " if result.verdict is Verdict.PROVED else "UNKNOWN  whether"
-        yield f"{word} {result.file} never raises a bad signal"
-        yield ""
-    yield from method_lines(result)
-    yield from note_lines(result.notes)
+        fault = f"{result.file} raises the bad signal {violated} in round {example.round}"
+        details[:0] = _run(example)
+    claim = f"{result.file} never raises a bad signal"
+    return Summary(Headline.of(result.verdict, claim, fault), details, result.notes)
 
 
 def _run(example: ProveCounterexample) -> Iterator[str]:

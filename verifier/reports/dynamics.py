@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from verifier.formats.names import quoted
 from verifier.reports.layout import (
     NOT_HALTING,
+    Headline,
+    Summary,
     assignments,
     counted,
     method_lines,
-    note_lines,
     subject,
     table,
     text,
@@ -27,9 +28,18 @@ from verifier.results import (
 _WIDTH = 100
 
 
-def dynamics_lines(result: DynamicsResult) -> Iterator[str]:
-    yield f"{str(result.verdict).upper()}  {_claim(result)}"
-    yield ""
+def dynamics_summary(result: DynamicsResult) -> Summary:
+    truncated = isinstance(result, FixedPointsResult | AttractorsResult) and result.truncated
+    return Summary(
+        Headline(str(result.verdict).upper(), _claim(result)),
+        list(_details(result)),
+        result.notes,
+        list(_tables(result)),
+        ["", "  (not all are shown; --limit N shows more)"] if truncated else [],
+    )
+
+
+def _details(result: DynamicsResult) -> Iterator[str]:
     if result.start_count is not None:
         which = "the whole state space" if result.all_states else "those of the inputs"
         yield f"  update   synchronous, from {counted(result.start_count, 'start state')}: {which}"
@@ -42,15 +52,11 @@ def dynamics_lines(result: DynamicsResult) -> Iterator[str]:
         yield f"  replay   {shlex.join(['verify', *example.replay])}"
     if isinstance(result, TransientResult) and result.witness is not None:
         yield f"  slowest  {_start(result.witness)}"
-    if isinstance(result, FixedPointsResult) and result.states:
-        yield ""
-        yield from _states("fixed point", 1, result.states, result.truncated)
     if isinstance(result, AttractorsResult):
-        yield from _attractors(result)
-    if isinstance(result, FixedPointsResult | AttractorsResult) and result.truncated:
-        yield ""
-        yield "  (not all are shown; --limit N shows more)"
-    yield from note_lines(result.notes)
+        for at, (period, count) in enumerate((result.by_period or {}).items()):
+            cycles = f"{counted(count, 'cycle')} of period {period:,}"
+            kind = cycles if period > 1 else counted(count, "fixed point")
+            yield f"  {'' if at else 'found':9}{kind}"
 
 
 def _claim(result: DynamicsResult) -> str:
@@ -80,17 +86,12 @@ def _start(values: Mapping[str, Value]) -> str:
     return assignments(values.items()) or "the only start"
 
 
-def _attractors(result: AttractorsResult) -> Iterator[str]:
-    for period, count in (result.by_period or {}).items():
-        kind = (
-            counted(count, "fixed point")
-            if period == 1
-            else f"{counted(count, 'cycle')} of period {period:,}"
-        )
-        yield (
-            f"           {kind}" if period != min(result.by_period or ()) else f"  found    {kind}"
-        )
-    for number, each in enumerate(result.attractors, 1):
+def _tables(result: DynamicsResult) -> Iterator[str]:
+    if isinstance(result, FixedPointsResult) and result.states:
+        yield ""
+        yield from _states("fixed point", 1, result.states, result.truncated)
+    listed = result.attractors if isinstance(result, AttractorsResult) else ()
+    for number, each in enumerate(listed, 1):
         basin = "" if each.basin is None else f", reached from {counted(each.basin, 'start state')}"
         yield ""
         yield f"  attractor {number}: period {each.period:,}{basin}"

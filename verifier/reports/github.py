@@ -5,19 +5,20 @@ import re
 from collections.abc import Iterator
 
 from verifier.reports.layout import printable
-from verifier.reports.suite import explanation, mark, summary
+from verifier.reports.suite import explanation, mark, suite_headline
 from verifier.results import SuiteResult
 
 
 def annotations(result: SuiteResult, workspace: str) -> Iterator[str]:
-    """One at each failed check, and one at each line that has a part in the failure."""
-    for check in result.checks:
-        if not check.ok:
-            for file, line, message in (
-                (check.file, check.line, explanation(check)),
-                *check._places,
-            ):
-                yield annotation(file, line, check.name, message, workspace)
+    """One at each failed check, then one at each line that has a part in a failure. GitHub shows
+    only the first ten of a step.
+    """
+    failed = [check for check in result.checks if not check.ok]
+    for check in failed:
+        yield annotation(check.file, check.line, check.name, explanation(check), workspace)
+    for check in failed:
+        for file, line, message in check._places:
+            yield annotation(file, line, check.name, message, workspace)
 
 
 def annotation(file: str, line: int | None, title: str, message: str, workspace: str) -> str:
@@ -31,12 +32,17 @@ def annotation(file: str, line: int | None, title: str, message: str, workspace:
 
 
 def step_summary(result: SuiteResult) -> str:
-    """Markdown."""
+    """The Markdown for the page of the workflow's run."""
 
     def plain(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~$@#:]", lambda found: f"&#{ord(found[0])};", printable(text))
 
-    lines = [f"### {summary(result)}", "", "| | check | outcome | seconds |", "|---|---|---|--:|"]
+    lines = [
+        f"### {suite_headline(result)}",
+        "",
+        "| | check | outcome | seconds |",
+        "|---|---|---|--:|",
+    ]
     for check in result.checks:
         outcome = plain(check.reason or check.verdict or "done")
         lines.append(f"| {mark(check)} | {plain(check.name)} | {outcome} | {check.seconds:.1f} |")

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import jinja2
 
 from verifier.evidence.excerpt import Excerpt, Row
-from verifier.reports import drawings, suite, terminal
+from verifier.reports import drawings, suite
 from verifier.reports.layout import printable, text
+from verifier.reports.verdicts import summary
 from verifier.results import (
     Attractor,
     AttractorsResult,
@@ -28,7 +29,22 @@ class AlignedRow(NamedTuple):
 
 
 def page(result: CheckResult, excerpts: Sequence[Excerpt] | None = None) -> str:
-    return framed(headline(result)[1], section(result, excerpts))
+    if isinstance(result, SuiteResult):
+        word, claim = map(printable, suite.suite_headline(result))
+        return framed(claim, render("suite.html", result=result, word=word, claim=claim))
+    words = wording(result)
+    pair = result.counterexample if isinstance(result, EquivResult) else None
+    body = render(
+        "check.html",
+        **words,
+        result=result,
+        pair=pair,
+        aligned=_aligned(excerpts, pair.index) if pair and excerpts else None,
+        excerpts=excerpts or (),
+        heat=drawings.heat_map(_attractors(result)),
+        basins=drawings.basins(result) if isinstance(result, AttractorsResult) else None,
+    )
+    return framed(words["claim"], body)
 
 
 def framed(title: str, body: str) -> str:
@@ -38,24 +54,6 @@ def framed(title: str, body: str) -> str:
 def section_in(whole_page: str) -> str:
     """What `page` has put into its frame."""
     return whole_page.partition("<main>")[2].rpartition("</main>")[0]
-
-
-def section(result: CheckResult, excerpts: Sequence[Excerpt] | None = None) -> str:
-    word, claim, summary = headline(result)
-    common = {"result": result, "word": word, "claim": claim}
-    if isinstance(result, SuiteResult):
-        return render("suite.html", **common)
-    pair = result.counterexample if isinstance(result, EquivResult) else None
-    return render(
-        "check.html",
-        **common,
-        summary=summary,
-        pair=pair,
-        aligned=_aligned(excerpts, pair.index) if pair and excerpts else None,
-        excerpts=excerpts or (),
-        heat=drawings.heat_map(_attractors(result)),
-        basins=drawings.basins(result) if isinstance(result, AttractorsResult) else None,
-    )
 
 
 def render(template: str, **values: Any) -> str:
@@ -82,15 +80,15 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def headline(result: object) -> tuple[str, str, str]:
-    """The verdict, the claim, and the terminal's lines after them, up to any table of states."""
-    first, *rest = terminal.render(result).split("\n")
-    if isinstance(result, SuiteResult):
-        first, rest = [first, *rest][-1], []
-    if _attractors(result):
-        rest = rest[: rest.index("", 1)] + [x for x in rest if x.startswith(("note: ", "  (not"))]
-    word, _, claim = first.partition("  ")
-    return word, claim, "\n".join(x.removeprefix("  ") for x in rest[:_SUMMARY_LINES]).strip("\n")
+def wording(result: object) -> dict[str, str]:
+    """The values of `word`, `claim` and `summary` in a template."""
+    verdict = summary(result)
+    lines = verdict.body(with_states=False)[:_SUMMARY_LINES]
+    return {
+        "word": verdict.headline.word,
+        "claim": printable(verdict.headline.claim).rstrip(),
+        "summary": "\n".join(printable(x).rstrip().removeprefix("  ") for x in lines).strip("\n"),
+    }
 
 
 def _attractors(result: object) -> Sequence[Attractor]:

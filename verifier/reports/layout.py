@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
 from bnlogic.numbers.text import compact_text
 from verifier.formats.names import quoted
@@ -16,6 +17,41 @@ SENSES = {"in-S": " in S", "in-binary": " in binary"}
 LISTED = 24
 
 _EXCERPT = 100
+
+
+class Headline(NamedTuple):
+    """The first line of a report: the verdict as a word in capitals, and what it is about."""
+
+    word: str
+    claim: str
+
+    def __str__(self) -> str:
+        return f"{self.word}  {self.claim}"
+
+    @classmethod
+    def of(cls, verdict: Verdict | None, claim: str, fault: str) -> "Headline":
+        """`claim` is the sentence that a proof shows, and `fault` that of a refutation."""
+        return {
+            Verdict.PROVED: cls("PROVED", claim),
+            Verdict.REFUTED: cls("REFUTED", fault),
+            Verdict.UNKNOWN: cls("UNKNOWN", f"whether {claim}"),
+            None: cls("NOT PROVED", f"whether {claim} was not checked"),
+        }[verdict]
+
+
+class Summary(NamedTuple):
+    """A verdict in words, for the terminal and for a page."""
+
+    headline: Headline
+    details: Sequence[str]
+    notes: Sequence[str]
+    # Tables of states, which a page shows as a drawing, and a line that says if some are left out.
+    states: Sequence[str] = ()
+    omission: Sequence[str] = ()
+
+    def body(self, with_states: bool) -> list[str]:
+        states = self.states if with_states else ()
+        return [*self.details, *states, *self.omission, *note_lines(self.notes)]
 
 
 def printable(line: str) -> str:

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from verifier.reports.layout import counted, note_lines, printable
+from verifier.reports.layout import Headline, counted, note_lines, printable
 from verifier.results import SpecOutcome, Status, SuiteResult
 
 _MARKS = {
@@ -49,7 +49,7 @@ def explanation(check: SpecOutcome) -> str:
 
 
 def suite_lines(result: SuiteResult) -> Iterator[str]:
-    """What follows the checks' own lines. The summary is last."""
+    """What follows the checks' own lines. The headline is last."""
     for check in result.checks:
         if not check.ok:
             yield ""
@@ -58,11 +58,13 @@ def suite_lines(result: SuiteResult) -> Iterator[str]:
             yield from (f"  | {line}" for line in explanation(check).split("\n"))
     yield from note_lines(result.notes)
     yield ""
-    yield summary(result)
+    yield str(suite_headline(result))
 
 
-def summary(result: SuiteResult) -> str:
+def suite_headline(result: SuiteResult) -> Headline:
     counts = Counter(check.status for check in result.checks)
     word = {Status.PROVED: "PASSED", Status.UNKNOWN: "UNKNOWN"}.get(result.status, "FAILED")
     parts = ", ".join(f"{counts[x]:,} {_COUNTED_AS[x]}" for x in sorted(counts))
-    return f"{word}  {counted(len(result.checks), 'check')} in {result.seconds:.1f} s: {parts}"
+    return Headline(
+        word, f"{counted(len(result.checks), 'check')} in {result.seconds:.1f} s: {parts}"
+    )

@@ -229,9 +229,9 @@ def test_terminal_junit_and_github(spec, tmp_path):
     commands = [line.split(",title=")[0] for line in lines if line.lstrip().startswith("::")]
     assert commands == [
         "::error file=proofs/checks.toml,line=4",
-        "::error file=proofs/and_saturated.nn,line=5",
         "::error file=proofs/checks.toml,line=8",
         "::error file=proofs/checks.toml,line=12",
+        "::error file=proofs/and_saturated.nn,line=5",
     ]
     assert (
         "100%25%2C %3A%3Aerror%3A%3A|::expected proved, but the verdict is refuted%0A"
