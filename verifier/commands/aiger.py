@@ -7,11 +7,13 @@ from bnlogic.models.base import Model
 from bnlogic.models.program import Program
 from bnlogic.products.sequential import Sequential, Signals, Stimulus, circuit_of, miter
 from verifier.checks.circuits import BadRun, CircuitCheck
-from verifier.commands.extras import OUTPUT, VCD, WITNESS, Extras
-from verifier.commands.options import without_certificate
+from verifier.commands.extras import OUTPUT, VCD, WITNESS
+from verifier.commands.question import (
+    Question,
+    without_certificate,
+)
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
-from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp, InputError, ToolFault
 from verifier.evidence.display import path_argument
 from verifier.formats.aiger import read_aiger
@@ -30,7 +32,7 @@ from verifier.results import (
     TranslateResult,
     Verdict,
 )
-from verifier.runtime.supervision import Channel, gave_up
+from verifier.runtime.session import Session
 
 
 def load_circuit(path: str, reading: Reading, notes: list[str]) -> Sequential:
@@ -39,45 +41,32 @@ def load_circuit(path: str, reading: Reading, notes: list[str]) -> Sequential:
     return read_aiger(path, read_bytes(path), notes)
 
 
-def prove_circuit(
-    blank: ProveResult,
-    reading: Reading,
-    choice: EngineChoice,
-    extras: Extras,
-    channel: Channel[ProveResult],
-) -> ProveResult:
-    notes: list[str] = []
-    channel.progress(f"reading {blank.file}")
-    circuit = load_circuit(blank.file, reading, notes)
+def prove_circuit(session: Session[Question[ProveResult], ProveResult], path: str) -> None:
+    request = session.request
+    with session.reading([path]) as notes:
+        circuit = load_circuit(path, request.reading, notes)
     if not circuit.property_names:
-        raise InputError("the circuit has no bad signal and no output to prove", blank.file, 1, 1)
-    channel.attach(WITNESS, status_text(circuit, proved=False))
-    result = blank = replace(blank, notes=tuple(notes))
+        raise InputError("the circuit has no bad signal and no output to prove", path, 1, 1)
+    session.attach(WITNESS, status_text(circuit, proved=False))
 
-    def established(statement: str) -> None:
-        nonlocal result
-        channel.publish(result := replace(blank, established=statement))
-        channel.progress(statement)
-
-    check = CircuitCheck(circuit, choice)
-    outcome = check.run(established)
-    if isinstance(outcome, GaveUp):
-        return gave_up(result, outcome)
-    if isinstance(outcome, Safe):
-        result = replace(blank, verdict=Verdict.PROVED, method=outcome.method)
-        channel.publish(result, {WITNESS: status_text(circuit, proved=True)})
-        note = "no run meets the constraints in round 0, so the claim is vacuous"
-        return replace(result, notes=result.notes + (note,) * check.is_vacuous())
-
-    def refuted(run: BadRun) -> ProveResult:
+    def refute(run: BadRun) -> None:
         example = _counterexample(circuit, run.stimulus)
-        result = replace(blank, verdict=Verdict.REFUTED, method=run.method, counterexample=example)
-        wave = {} if extras.vcd is None else {VCD: waveform(circuit, run.stimulus)}
-        channel.publish(result, {WITNESS: example.witness} | wave)
-        return result
+        refuted = replace(session.result, verdict=Verdict.REFUTED, method=run.method)
+        wave = {} if request.extras.vcd is None else {VCD: waveform(circuit, run.stimulus)}
+        session.publish(replace(refuted, counterexample=example), {WITNESS: example.witness} | wave)
 
-    refuted(outcome)
-    return refuted(check.simplified(outcome))
+    check = CircuitCheck(circuit, request.choice)
+    outcome = check.run(session.establish)
+    if isinstance(outcome, GaveUp):
+        session.give_up(outcome)
+    elif isinstance(outcome, Safe):
+        proved = replace(session.result, verdict=Verdict.PROVED, method=outcome.method)
+        session.publish(proved, {WITNESS: status_text(circuit, proved=True)})
+        if check.is_vacuous():
+            session.note("no run meets the constraints in round 0, so the claim is vacuous")
+    else:
+        refute(outcome)
+        refute(check.simplified(outcome))
 
 
 def _counterexample(circuit: Sequential, stimulus: Stimulus) -> ProveCounterexample:
@@ -165,32 +154,31 @@ def measure_circuit(circuit: Sequential, notes: list[str]) -> InfoResult:
 
 
 def write_circuit(
+    session: Session[Question[TranslateResult], TranslateResult],
     model: Model,
-    draft: TranslateResult,
-    choice: EngineChoice | None,
-    channel: Channel[TranslateResult],
-) -> TranslateResult:
-    """With a choice of engines, the file is read back, and its outputs are proved to be those of
-    the program's own circuit in every round.
+    path: str,
+    proves: bool,
+) -> None:
+    """For the proof the file is read back, and its outputs are compared with those of the
+    program's own circuit in every round.
     """
     if not isinstance(model, Program):
         raise InputError("AIGER is written from a program; translate to .bnl first", model.source)
     circuit = circuit_of(model)
-    data = aiger_bytes(circuit, binary=extension(draft.right) == ".aig")
-    channel.attach(OUTPUT, data)
-    draft = replace(draft, kind="programs", size=len(circuit.logic.gates))
+    data = aiger_bytes(circuit, binary=extension(path) == ".aig")
+    sized = replace(session.result, kind="programs", size=len(circuit.logic.gates))
+    session.publish(sized, {OUTPUT: data})
     if model.input_form is not None:
-        note = "the input latches may start at any bits, not only at the forms of numbers"
-        draft = replace(draft, notes=(*draft.notes, note))
-    if choice is None:
-        return replace(draft, verdict=None, method="not proved", written=True)
-    channel.publish(draft)
-    without_certificate("there is none for an AIGER file", channel)
-    answer = decide(miter(circuit, read_aiger(draft.right, data, [])), choice)
+        session.note("the input latches may start at any bits, not only at the forms of numbers")
+    if not proves:
+        session.publish(replace(session.result, verdict=None, method="not proved"))
+        return
+    without_certificate(session, "there is none for an AIGER file")
+    answer = decide(miter(circuit, read_aiger(path, data, [])), session.request.choice)
     if isinstance(answer, GaveUp):
-        return gave_up(draft, answer)
-    if not isinstance(answer, Safe):
+        session.give_up(answer)
+    elif isinstance(answer, Safe):
+        proved = replace(session.result, verdict=Verdict.PROVED, method=answer.method)
+        session.publish(replace(proved, delay=Delay(1, True)))
+    else:
         raise ToolFault("the AIGER file is wrong, and was not written")
-    return replace(
-        draft, verdict=Verdict.PROVED, method=answer.method, delay=Delay(1, True), written=True
-    )

@@ -1,18 +1,24 @@
 """`verify arith`."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, Self
 
-from bnlogic.models.base import Model
 from bnlogic.models.program import Program
 from bnlogic.onehot.programs import halting_program
 from bnlogic.products.settling import resting_wires
 from verifier.checks.arithmetic.lemmas import Lemmas
-from verifier.checks.arithmetic.program import BY_LEMMAS, ArithmeticCheck, Correct, Incorrect
+from verifier.checks.arithmetic.program import ArithmeticCheck, Correct
 from verifier.checks.arithmetic.reference import prove_reference
 from verifier.commands.extras import OUTPUT, Extras, PathSpec
-from verifier.commands.options import engine_choice, run_check, show_runs, without_certificate
+from verifier.commands.options import engine_choice
+from verifier.commands.question import (
+    Question,
+    show_runs,
+    without_certificate,
+)
 from verifier.commands.writing import check_size, read_back
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import InputError, ToolFault
@@ -20,19 +26,10 @@ from verifier.evidence.operands import counterexample, shown_run
 from verifier.formats.arguments.operations import Task, read_task
 from verifier.formats.models import extension, load, model_text
 from verifier.results import ArithResult, Verdict
+from verifier.runtime.hosting import isolated
 from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.session import Session
 from verifier.runtime.supervision import Channel, Progress
-
-
-@dataclass(frozen=True)
-class _Job:
-    task: Task
-    function: str | None
-    # None if nothing is to be proved.
-    choice: EngineChoice | None
-    # The user's program.
-    program: Program | None
-    extras: Extras
 
 
 def arith(
@@ -71,108 +68,144 @@ def arith(
     extras = Extras.of(
         [program], output=emit, certificate=certificate, export=export, report=report, vcd=vcd
     )
-    notes: list[str] = []
-    given = None if program is None else _load_program(os.fspath(program), notes)
+    given, notes = None, list[str]()
+    if program is not None:
+        given, notes = isolated(partial(_load_program, os.fspath(program)))
     task = read_task(operation, system, rounding, raw, function, given, notes)
-    numbers = task.form.system
-    check_size([task.plan], numbers)
-    blank = ArithResult(
-        verdict=Verdict.UNKNOWN,
+    check_size([task.plan], task.form.system)
+    return ArithQuestion(
         operation=operation,
-        system=(numbers.p, numbers.q, numbers.base),
         rounding=rounding,
-        raw=task.form.raw,
-        file=next((os.fspath(path) for path in (emit, program) if path is not None), None),
+        function=function,
+        task=task,
+        program=given,
         reference=reference,
+        proves=prove,
         notes=tuple(notes),
-    )
-    job = _Job(task, function, engine_choice(engine) if prove else None, given, extras)
-    return run_check(
-        partial(_check, blank, job), blank, Limits.of(timeout, memory), progress, extras
-    )
+        choice=engine_choice(engine) if prove else EngineChoice.AUTO,
+        limits=Limits.of(timeout, memory),
+        extras=extras,
+    ).ask(progress)
 
 
-def _load_program(path: str, notes: list[str]) -> Program:
-    model = load(path, notes)
+def _load_program(path: str, channel: Channel[Any]) -> tuple[Program, list[str]]:
+    with channel.reading([path]) as notes:
+        model = load(path, notes)
     if not isinstance(model, Program):
         raise InputError("--program takes a program, and this is a network", path)
-    return model
+    return model, notes
 
 
-def _check(blank: ArithResult, job: _Job, channel: Channel[ArithResult]) -> ArithResult:
-    task, emits = job.task, job.extras.output is not None
-    if blank.reference and job.choice:
-        without_certificate("the proof of the reference circuit cannot be stored", channel)
-        operation = task.plan.steps[0].operation
-        method = prove_reference(operation, task.arithmetic, job.choice, channel.progress)
-        return replace(blank, verdict=Verdict.PROVED, method=method)
-    program: Model | None = job.program
-    text = None
-    if program is None:
-        channel.progress("building the program")
-        built, time = halting_program(task.plan, task.arithmetic, task.form)
-        text = model_text(built, f"The one-hot {blank.operation}, with rounding {blank.rounding}.")
-        channel.attach(OUTPUT, text if emits else None)
-        if job.choice is None:
-            return replace(
-                blank, verdict=None, method="not proved", size=built.size, time=time, written=emits
-            )
-        program = read_back(blank.file or "built-in.bnl", text)
-    assert isinstance(program, Program)
-    if text is not None and program.input_form != task.form:
-        raise ToolFault(f"the built-in program says that it is in {program.input_form}")
-    return _proved(replace(blank, size=program.size), job, program, text, channel)
+@dataclass(frozen=True, kw_only=True)
+class ArithQuestion(Question[ArithResult]):
+    operation: str
+    rounding: str
+    function: str | None
+    task: Task
+    # The user's program. It has been read already, since it may say what the task is.
+    program: Program | None
+    notes: tuple[str, ...]
+    reference: bool
+    proves: bool
 
-
-def _proved(
-    blank: ArithResult, job: _Job, program: Program, text: str | None, channel: Channel[ArithResult]
-) -> ArithResult:
-    """`text` is that of the built-in program."""
-    task, choice, extras = job.task, job.choice, job.extras
-    assert choice is not None
-    channel.publish(blank)
-
-    def finished(outcome: Correct | Incorrect) -> ArithResult:
-        result = replace(blank, method=outcome.method)
-        if isinstance(outcome, Correct):
-            timed = replace(result, time=outcome.time, time_exact=outcome.exact)
-            return replace(timed, verdict=Verdict.PROVED, written=extras.output is not None)
-        example = counterexample(
-            program, task.plan, task.form, outcome.bits, outcome.expected, outcome.outcome
+    def draft(self) -> ArithResult:
+        numbers = self.task.form.system
+        return ArithResult(
+            verdict=Verdict.UNKNOWN,
+            operation=self.operation,
+            system=(numbers.p, numbers.q, numbers.base),
+            rounding=self.rounding,
+            raw=self.task.form.raw,
+            file=self.extras.output if self.program is None else self.program.source,
+            reference=self.reference,
+            notes=self.notes,
         )
-        if job.program is None:
-            raise ToolFault(f"the built-in program is wrong, and was not written: {example}")
-        return replace(result, verdict=Verdict.REFUTED, counterexample=example)
 
-    def store(time: int, method: str | None) -> None:
-        if extras.certificate or extras.export:
-            from verifier.commands.storing import Store
-            from verifier.formats.certificate import Computes
+    def decide(self, session: Session[Self, ArithResult]) -> None:
+        if self.reference:
+            without_certificate(session, "the proof of the reference circuit cannot be stored")
+            operation, arithmetic = self.task.plan.steps[0].operation, self.task.arithmetic
+            method = prove_reference(operation, arithmetic, self.choice, session.progress)
+            session.publish(replace(session.result, verdict=Verdict.PROVED, method=method))
+        elif self.program is not None:
+            _prove(session, self.program, None)
+        else:
+            _built_in(session)
 
-            claim = Computes(
-                blank.operation, blank.system, blank.rounding, time, blank.raw, job.function
-            )
-            kept = Store(claim, [(program, text)], choice, extras, channel)
-            hashed = method is not None and method.startswith(BY_LEMMAS)
-            kept.halting(time, partial(kept.certifier.arithmetic, task, hashed) if method else None)
+    def conclude(
+        self, result: ArithResult, attached: Mapping[str, Any]
+    ) -> tuple[ArithResult, dict[str, str | bytes]]:
+        written = self.extras.output is not None and result.verdict in (None, Verdict.PROVED)
+        return super().conclude(replace(result, written=written), attached)
+
+
+def _built_in(session: Session[ArithQuestion, ArithResult]) -> None:
+    request, task = session.request, session.request.task
+    session.progress("building the program")
+    built, time = halting_program(task.plan, task.arithmetic, task.form)
+    text = model_text(built, f"The one-hot {request.operation}, with rounding {request.rounding}.")
+    if request.extras.output is not None:
+        session.attach(OUTPUT, text)
+    if not request.proves:
+        unproved = replace(session.result, verdict=None, method="not proved")
+        session.publish(replace(unproved, size=built.size, time=time))
+        return
+    program = read_back(request.extras.output or "built-in.bnl", text)
+    assert isinstance(program, Program)
+    if program.input_form != task.form:
+        raise ToolFault(f"the built-in program says that it is in {program.input_form}")
+    _prove(session, program, text)
+
+
+def _prove(
+    session: Session[ArithQuestion, ArithResult], program: Program, text: str | None
+) -> None:
+    """`text` is that of the built-in program, and None for the user's."""
+    request, task = session.request, session.request.task
+    session.publish(replace(session.result, size=program.size))
+
+    def publish_proof(proof: Correct) -> None:
+        proved = replace(session.result, verdict=Verdict.PROVED, method=proof.method)
+        session.publish(replace(proved, time=proof.time, time_exact=proof.exact))
 
     # Where the program's shape bounds its time, the export does not have to wait for a verdict.
-    wires = resting_wires(program) if extras.export else None
+    wires = resting_wires(program) if request.extras.export else None
     if wires is not None:
-        store(wires.settling_time, None)
-    check = ArithmeticCheck(program, task.plan, task.arithmetic, task.form, choice)
-    lemmas = Lemmas(task.arithmetic, choice, channel.progress)
-    outcome = check.run(lemmas, lambda proof: channel.publish(finished(proof)))
-    result = finished(outcome)
-    channel.publish(result)
-    if isinstance(outcome, Correct):
-        store(outcome.time, outcome.method)
-        return result
-    show_runs(
-        lambda: [shown_run(program, task.form, outcome.bits, outcome.expected, outcome.outcome)],
-        extras,
-        channel,
-    )
+        _store(session, program, text, wires.settling_time)
+    check = ArithmeticCheck(program, task.plan, task.arithmetic, task.form, request.choice)
+    found = check.run(Lemmas(task.arithmetic, request.choice, session.progress), publish_proof)
+    if isinstance(found, Correct):
+        publish_proof(found)
+        _store(session, program, text, found.time, found)
+        return
+    failure = found.bits, found.expected, found.outcome
+    example = counterexample(program, task.plan, task.form, *failure)
+    if request.program is None:
+        raise ToolFault(f"the built-in program is wrong, and was not written: {example}")
+    refuted = replace(session.result, verdict=Verdict.REFUTED, method=found.method)
+    session.publish(replace(refuted, counterexample=example))
+    show_runs(session, lambda: [shown_run(program, task.form, *failure)])
     if wires is None:
-        store(outcome.outcome.round, None)
-    return result
+        _store(session, program, text, found.outcome.round)
+
+
+def _store(
+    session: Session[ArithQuestion, ArithResult],
+    program: Program,
+    text: str | None,
+    time: int,
+    proof: Correct | None = None,
+) -> None:
+    """Attach the export of the claim with this time, and with a proof also its certificate."""
+    request, system = session.request, session.result.system
+    task, extras = request.task, request.extras
+    if extras.certificate or extras.export:
+        from verifier.commands.storing import Store
+        from verifier.formats.certificate import Computes
+
+        claim = Computes(
+            request.operation, system, request.rounding, time, task.form.raw, request.function
+        )
+        store = Store(claim, [(program, text)], request.choice, extras, session)
+        find = partial(store.certifier.arithmetic, task, proof.by_lemmas) if proof else None
+        store.halting(time, find)

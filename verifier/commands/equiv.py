@@ -1,21 +1,22 @@
 """`verify equiv`."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Self, TypeVar
 
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Kind, Pairing, PairingError, pair
+from bnlogic.numbers.system import Number
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.equivalence.verdict import check_equivalence
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.options import (
+from verifier.commands.options import engine_choice
+from verifier.commands.question import (
+    Question,
     as_read,
-    engine_choice,
-    run_check,
+    load_models,
     show_runs,
     without_certificate,
 )
@@ -30,6 +31,7 @@ from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec
 from verifier.results import EquivResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
+from verifier.runtime.session import Session
 from verifier.runtime.supervision import Channel, Progress
 
 R = TypeVar("R", bound=EquivResult)
@@ -75,93 +77,121 @@ def equiv(
     tolerance = None if within is None else number_of("--within", within)
     if tolerance is not None and tolerance < 0:
         raise InputError("--within cannot be negative")
-    blank = EquivResult(
-        verdict=Verdict.UNKNOWN,
+    return EquivQuestion(
         left=os.fspath(left),
         right=os.fspath(right),
-        first=first,
-        assume=assume,
-        within=tolerance,
-        same_argmax=same_argmax,
+        claim=PairClaim(first, by_name, round_inputs, assume, tolerance, same_argmax),
+        choice=engine_choice(engine),
+        reading=Reading.of(fix, system, sum, approximate),
+        limits=Limits.of(timeout, memory),
+        extras=extras,
+    ).ask(progress)
+
+
+@dataclass(frozen=True)
+class PairClaim:
+    """What is claimed of two models. By default it is plain equivalence, paired by position."""
+
+    first: int | None = None
+    by_name: bool = False
+    round_inputs: bool = False
+    assume: str | None = None
+    within: Number | None = None
+    same_argmax: bool = False
+
+    def pairing(self, left: Model, right: Model) -> Pairing:
+        try:
+            pairing = pair(left, right, self.by_name, self.round_inputs)
+        except PairingError as error:
+            raise InputError(str(error), right.source) from None
+        pairing = replace(pairing, within=self.within, same_argmax=self.same_argmax)
+        if pairing.is_relaxed and pairing.kind is not Kind.NETWORKS:
+            raise InputError("--within and --same-argmax are for two networks", right.source)
+        if self.assume is None:
+            return pairing
+        side, notes = pairing.naming_side, list(pairing.notes)
+        places = {side.model.names[x]: at for at, x in enumerate(chain(*side.inputs))}
+        condition = read_condition("--assume", self.assume, side.model, places)
+        assumption = assumption_of(condition, pairing.domain, side.input_names, "--assume", notes)
+        return replace(pairing, assumption=assumption, notes=tuple(notes))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EquivQuestion(Question[EquivResult]):
+    left: str
+    right: str
+    claim: PairClaim
+
+    def draft(self) -> EquivResult:
+        return EquivResult(
+            verdict=Verdict.UNKNOWN,
+            left=self.left,
+            right=self.right,
+            first=self.claim.first,
+            assume=self.claim.assume,
+            within=self.claim.within,
+            same_argmax=self.claim.same_argmax,
+        )
+
+    def decide(self, session: Session[Self, EquivResult]) -> None:
+        left, right = load_models(session, self.left, self.right)
+        compare(session, left, right, self.claim)
+
+
+def compare(
+    session: Session[Question[R], R],
+    left: Model,
+    right: Model,
+    claim: PairClaim,
+    texts: tuple[str | None, str | None] = (None, None),
+) -> None:
+    """Decide the claim, and attach the files that were asked for. A model that is in no file comes
+    with its text.
+    """
+    choice, extras = session.request.choice, session.request.extras
+    pairing = claim.pairing(left, right)
+    session.publish(replace(as_read(session.result, [left, right]), kind=pairing.kind.value))
+    session.note(*pairing.notes)
+    session.progress("proving")
+    store = None
+    if not pairing.is_plain:
+        reason = "only plain equivalence, in systems (p, q, β), can be stored or exported"
+        without_certificate(session, reason)
+    elif extras.certificate or extras.export:
+        from verifier.commands.storing import Store
+        from verifier.formats.certificate import Equivalent
+
+        models = [(left, texts[0]), (right, texts[1])]
+        store = Store(Equivalent(claim.first, claim.by_name), models, choice, extras, session)
+        store.pair_in_advance(pairing, claim.first)
+    result, outcome = check_equivalence(
+        pairing, session.result, choice, session.publish, session.progress
     )
-    proof = PairCheck(engine_choice(engine), extras, by_name, round_inputs)
-    check = partial(_check, blank, Reading.of(fix, system, sum, approximate), proof)
-    return run_check(check, blank, Limits.of(timeout, memory), progress, extras)
+    session.publish(result)
+    if isinstance(outcome, Difference) and result.counterexample:
+        show_runs(session, partial(shown_runs, pairing, outcome, result.counterexample.causes))
+    if store and outcome:
+        store.pair(pairing, claim.first, outcome)
 
 
 @dataclass(frozen=True)
 class PairCheck:
+    """For `abnet_export`, which has no `Question` of its own."""
+
     choice: EngineChoice
     extras: Extras
-    by_name: bool = False
-    round_inputs: bool = False
 
     def run(
         self,
         left: Model,
         right: Model,
-        started: R,
-        channel: Channel[R],
-        texts: tuple[str | None, str | None] = (None, None),
-        finish: Callable[[R], R] = lambda result: result,
-    ) -> R:
-        """`texts` are for models that are in no file. Every result goes through `finish`."""
-        try:
-            pairing = _as_asked(pair(left, right, self.by_name, self.round_inputs), started)
-        except PairingError as error:
-            raise InputError(str(error), right.source) from None
-
-        def publish(result: Any) -> None:
-            channel.publish(finish(result))
-            known = result.verdict is not Verdict.UNKNOWN
-            stage = f"{result.verdict}; working out the details" if known else result.established
-            channel.progress(stage or "proving")
-
-        started = replace(started, kind=pairing.kind.value, notes=started.notes + pairing.notes)
-        started = as_read(started, [left, right])
-        publish(started)
-        store = None
-        if not pairing.is_plain:
-            reason = "only plain equivalence, in systems (p, q, β), can be stored or exported"
-            without_certificate(reason, channel)
-        elif self.extras.certificate or self.extras.export:
-            from verifier.commands.storing import Store
-            from verifier.formats.certificate import Equivalent
-
-            claim = Equivalent(started.first, self.by_name)
-            models = [(left, texts[0]), (right, texts[1])]
-            store = Store(claim, models, self.choice, self.extras, channel)
-            store.pair_in_advance(pairing, started.first)
-        result, outcome = check_equivalence(
-            pairing, started, self.choice, publish, channel.progress
+        blank: EquivResult,
+        channel: Channel[EquivResult],
+        texts: tuple[str, str],
+    ) -> EquivResult:
+        assert isinstance(channel, Session)
+        session: Session[Question[EquivResult], EquivResult] = Session(
+            replace(channel.request, choice=self.choice), blank, channel
         )
-        publish(result)
-        if isinstance(outcome, Difference) and result.counterexample:
-            runs = partial(shown_runs, pairing, outcome, result.counterexample.causes)
-            show_runs(runs, self.extras, channel)
-        if store and outcome:
-            store.pair(pairing, started.first, outcome)
-        return finish(result)
-
-
-def _as_asked(pairing: Pairing, asked: EquivResult) -> Pairing:
-    pairing = replace(pairing, within=asked.within, same_argmax=asked.same_argmax)
-    if pairing.is_relaxed and pairing.kind is not Kind.NETWORKS:
-        raise PairingError("--within and --same-argmax are for two networks")
-    if asked.assume is None:
-        return pairing
-    side = pairing.naming_side
-    places = {side.model.names[x]: at for at, x in enumerate(chain(*side.inputs))}
-    condition = read_condition("--assume", asked.assume, side.model, places)
-    notes = list(pairing.notes)
-    assumption = assumption_of(condition, pairing.domain, side.input_names, "--assume", notes)
-    return replace(pairing, assumption=assumption, notes=tuple(notes))
-
-
-def _check(
-    blank: EquivResult, reading: Reading, check: PairCheck, channel: Channel[EquivResult]
-) -> EquivResult:
-    notes: list[str] = []
-    channel.progress(f"reading {blank.left} and {blank.right}")
-    left, right = reading.load([blank.left, blank.right], notes)
-    return check.run(left, right, replace(blank, notes=tuple(notes)), channel)
+        compare(session, left, right, PairClaim(), texts)
+        return session.result

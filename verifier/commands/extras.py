@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from verifier.errors import GaveUp, InputError
-from verifier.formats.files import check_outputs, write_atomically
+from verifier.formats.files import check_outputs
 from verifier.formats.models import extension
 from verifier.results import CheckResult, Verdict
 
@@ -43,11 +43,11 @@ class Extras:
     def exports(self, kind: str) -> bool:
         return self.export is not None and extension(self.export) == kind
 
-    def write(self, result: R, attached: Mapping[str, Any]) -> R:
-        """Returns the result with a note for each file that there is nothing to put into."""
-        notes = list(result.notes)
+    def contents(self, result: R, attached: Mapping[str, Any]) -> tuple[R, dict[str, str | bytes]]:
+        """The result, with a note for each file that stays unwritten, and the others' content."""
+        notes, contents = list(result.notes), dict[str, str | bytes]()
         if self.output is not None and getattr(result, "written", False):
-            write_atomically(self.output, attached[OUTPUT])
+            contents[self.output] = attached[OUTPUT]
         for kind in (CERTIFICATE, EXPORT, VCD, WITNESS):
             path = getattr(self, kind)
             content = attached.get(kind) or GaveUp(_why_not(kind, result.verdict))
@@ -56,14 +56,14 @@ class Extras:
             if isinstance(content, GaveUp):
                 notes.append(f"{path} was not written: {content.reason}")
             else:
-                write_atomically(path, content)
+                contents[path] = content
                 result = replace(result, certificate=path) if kind == CERTIFICATE else result
         result = replace(result, notes=(*notes, *filter(None, [attached.get(EXPORT_NOTE)])))
         if self.report is not None:
             from verifier.reports.html import page
 
-            write_atomically(self.report, page(result, attached.get(EXCERPT)))
-        return result
+            contents[self.report] = page(result, attached.get(EXCERPT))
+        return result, contents
 
 
 def _why_not(kind: str, verdict: Verdict | None) -> str:

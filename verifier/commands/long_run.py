@@ -1,31 +1,30 @@
-"""What the questions about the long run do once their arguments are checked."""
+"""The questions about the long run: halting, transient time, fixed points and attractors."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from bnlogic.lowering.dynamics import LoweredModel
 from bnlogic.models.base import Model
 from bnlogic.models.domains import start_count
 from bnlogic.models.fixing import from_any_state
 from bnlogic.models.network import Network
-from verifier.checks.dynamics import Orbit, replayed_orbit, replayed_start
-from verifier.checks.halting import HaltingFailure, HaltingProof, check_halting
-from verifier.commands.extras import Extras
-from verifier.commands.options import (
-    as_read,
-    engine_choice,
-    run_check,
+from bnlogic.numbers.system import Number
+from bnlogic.numbers.text import exact_text
+from verifier.checks.dynamics import replayed_orbit, replayed_start
+from verifier.checks.halting import HaltingProof, check_halting
+from verifier.commands.question import (
+    Question,
+    load_models,
     show_runs,
     without_certificate,
 )
-from verifier.engines.attractors.portfolio import Established, answer
+from verifier.engines.attractors.portfolio import answer
 from verifier.engines.attractors.questions import Ask, Census, Longest, LongRunQuery
-from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp
 from verifier.evidence.display import ROUNDS_AFTER, ShownRun, run_arguments
-from verifier.formats.arguments.reading import Reading
+from verifier.formats.tables.csv_writer import csv_text
 from verifier.results import (
     Attractor,
     AttractorsResult,
@@ -36,170 +35,199 @@ from verifier.results import (
     TransientResult,
     Verdict,
 )
-from verifier.runtime.limits import Limits
-from verifier.runtime.supervision import Channel, Progress, gave_up
+from verifier.runtime.session import Session
 
 R = TypeVar("R", bound=DynamicsResult)
 
 
-@dataclass(frozen=True)
-class _Job:
-    model: Model
-    choice: EngineChoice
-    established: Established
-    extras: Extras
-    channel: Channel[Any]
+@dataclass(frozen=True, kw_only=True)
+class DynamicsQuestion(Question[R]):
+    file: str
+    all_states: bool = False
 
+    def load(self, session: Session[Self, R]) -> Model:
+        (model,) = load_models(session, self.file)
+        model = from_any_state(model) if self.all_states else model
+        session.publish(
+            replace(session.result, variables=model.names, start_count=start_count(model))
+        )
+        return model
 
-def ask(
-    question: Callable[[R, _Job], R | GaveUp],
-    blank: R,
-    reading: Reading,
-    engine: str,
-    limits: Limits,
-    progress: Progress | None,
-    extras: Extras,
-) -> R:
-    check = partial(_check, question, blank, reading, engine_choice(engine), extras)
-    return run_check(check, blank, limits, progress, extras)
+    def known(self, periods: list[int], time: int) -> str:
+        """What it tells the user that runs have been found with these periods and this time."""
+        return f"there are attractors of period {', '.join(map(str, periods))}"
 
-
-def _check(
-    question: Callable[[R, _Job], R | GaveUp],
-    result: R,
-    reading: Reading,
-    choice: EngineChoice,
-    extras: Extras,
-    channel: Channel[R],
-) -> R:
-    notes: list[str] = []
-    channel.progress(f"reading {result.file}")
-    (model,) = reading.load([result.file], notes)
-    model = from_any_state(model) if result.all_states else model
-    result = blank = replace(
-        as_read(result, [model]),
-        notes=tuple(notes),
-        variables=model.names,
-        start_count=start_count(model),
-    )
-    channel.publish(result)
-
-    def established(periods: list[int], time: int) -> None:
-        nonlocal result
-        known = {
-            TransientResult: f"the transient time is at least {time:,}",
-            HaltingResult: f"if it halts, its time is at least {time:,}",
-        }.get(type(result), f"there are attractors of period {', '.join(map(str, periods))}")
+    def establish(self, session: Session[Self, R], periods: list[int], time: int) -> None:
         if periods:
-            result = replace(result, established=known)
-            channel.publish(result)
-            channel.progress(known)
-
-    outcome = question(blank, _Job(model, choice, established, extras, channel))
-    if isinstance(outcome, GaveUp):
-        return gave_up(result, outcome)
-    return outcome
+            session.establish(self.known(periods, time))
 
 
-def halting(blank: HaltingResult, job: _Job) -> HaltingResult | GaveUp:
-    outcome = check_halting(job.model, job.choice, job.established)
-    if isinstance(outcome, HaltingProof):
-        result = replace(blank, verdict=Verdict.PROVED, method=outcome.method, time=outcome.time)
-        job.channel.publish(result)
-        _store_halting(job, outcome.time, proved=True)
-        return result
-    if not isinstance(outcome, HaltingFailure):
-        return outcome
-    arguments = run_arguments(job.model, outcome.inputs)
-    example = HaltingCounterexample(
-        input=dict(zip(job.model.input_names, outcome.inputs, strict=True)),
-        round=outcome.failure.round,
-        reason=outcome.failure.reason.value,
-        replayed=outcome.replayed,
-        replay=(*arguments, "--rounds", str(min(outcome.failure.round + 20, 1000)), "--trace"),
-    )
-    result = replace(blank, verdict=Verdict.REFUTED, method=outcome.method, counterexample=example)
-    job.channel.publish(result)
-    run = ShownRun(job.model, outcome.inputs, example.round + ROUNDS_AFTER)
-    show_runs(lambda: [run], job.extras, job.channel)
-    _store_halting(job, example.round, proved=False)
-    return result
+@dataclass(frozen=True, kw_only=True)
+class HaltingQuestion(DynamicsQuestion[HaltingResult]):
+    def draft(self) -> HaltingResult:
+        return HaltingResult(verdict=Verdict.UNKNOWN, file=self.file)
 
+    def known(self, periods: list[int], time: int) -> str:
+        return f"if it halts, its time is at least {time:,}"
 
-def _store_halting(job: _Job, time: int, proved: bool) -> None:
-    if isinstance(job.model, Network) and job.model.arithmetic.is_ieee:
-        without_certificate("an IEEE format has no one-hot form to store facts about", job.channel)
-    elif job.extras.certificate or job.extras.export:
-        from verifier.commands.storing import Store
-        from verifier.formats import certificate
-
-        store = Store(
-            certificate.Halts(time), [(job.model, None)], job.choice, job.extras, job.channel
+    def decide(self, session: Session[Self, HaltingResult]) -> None:
+        model = self.load(session)
+        found = check_halting(model, self.choice, partial(self.establish, session))
+        if isinstance(found, GaveUp):
+            session.give_up(found)
+            return
+        result = replace(session.result, method=found.method)
+        if isinstance(found, HaltingProof):
+            session.publish(replace(result, verdict=Verdict.PROVED, time=found.time))
+            self._store(session, model, found.time, proved=True)
+            return
+        round, arguments = found.failure.round, run_arguments(model, found.inputs)
+        example = HaltingCounterexample(
+            input=dict(zip(model.input_names, found.inputs, strict=True)),
+            round=round,
+            reason=found.failure.reason.value,
+            replayed=found.replayed,
+            replay=(*arguments, "--rounds", str(min(round + 20, 1000)), "--trace"),
         )
-        store.halting(time, partial(store.certifier.halting, time) if proved else None)
+        session.publish(replace(result, verdict=Verdict.REFUTED, counterexample=example))
+        show_runs(session, lambda: [ShownRun(model, found.inputs, round + ROUNDS_AFTER)])
+        self._store(session, model, round, proved=False)
+
+    def _store(
+        self, session: Session[Self, HaltingResult], model: Model, time: int, proved: bool
+    ) -> None:
+        if isinstance(model, Network) and model.arithmetic.is_ieee:
+            without_certificate(session, "an IEEE format has no one-hot form to store facts about")
+        elif self.extras.certificate or self.extras.export:
+            from verifier.commands.storing import Store
+            from verifier.formats.certificate import Halts
+
+            store = Store(Halts(time), [(model, None)], self.choice, self.extras, session)
+            store.halting(time, partial(store.certifier.halting, time) if proved else None)
 
 
-def transient(blank: TransientResult, job: _Job) -> TransientResult | GaveUp:
-    lowered = LoweredModel(job.model)
-    finding = answer(lowered.dynamics(), LongRunQuery(Ask.TRANSIENT), job.choice, job.established)
-    if isinstance(finding, GaveUp):
-        return finding
-    assert isinstance(finding, Longest)
-    inputs = replayed_start(lowered, finding)
-    witness = dict(zip(job.model.input_names, inputs, strict=True))
-    result = replace(
-        blank, verdict=Verdict.PROVED, method=finding.method, time=finding.time, witness=witness
-    )
-    job.channel.publish(result)
-    show_runs(lambda: [ShownRun(job.model, inputs, finding.time + 1)], job.extras, job.channel)
-    return result
+@dataclass(frozen=True, kw_only=True)
+class TransientQuestion(DynamicsQuestion[TransientResult]):
+    def draft(self) -> TransientResult:
+        return TransientResult(verdict=Verdict.UNKNOWN, file=self.file, all_states=self.all_states)
+
+    def known(self, periods: list[int], time: int) -> str:
+        return f"the transient time is at least {time:,}"
+
+    def decide(self, session: Session[Self, TransientResult]) -> None:
+        model = self.load(session)
+        lowered, query = LoweredModel(model), LongRunQuery(Ask.TRANSIENT)
+        found = answer(lowered.dynamics(), query, self.choice, partial(self.establish, session))
+        if isinstance(found, GaveUp):
+            session.give_up(found)
+            return
+        assert isinstance(found, Longest)
+        inputs = replayed_start(lowered, found)
+        witness = dict(zip(model.input_names, inputs, strict=True))
+        proved = replace(session.result, verdict=Verdict.PROVED, method=found.method)
+        session.publish(replace(proved, time=found.time, witness=witness))
+        show_runs(session, lambda: [ShownRun(model, inputs, found.time + 1)])
 
 
-def _census(query: LongRunQuery, job: _Job) -> tuple[Census, list[Orbit]] | GaveUp:
-    lowered, anywhere = LoweredModel(job.model), from_any_state(job.model)
-    finding = answer(lowered.dynamics(), query, job.choice, job.established)
-    if isinstance(finding, GaveUp):
-        return finding
-    assert isinstance(finding, Census)
-    orbits = [replayed_orbit(lowered, anywhere, each, query.limit) for each in finding.cycles]
-    return finding, sorted(orbits, key=lambda orbit: (orbit.period, orbit.states))
+@dataclass(frozen=True, kw_only=True)
+class CensusQuestion(DynamicsQuestion[R]):
+    """It counts attractors and lists `limit` of them. Its `extras.output` is the file of --csv."""
+
+    limit: int
+
+    def take_census(
+        self, session: Session[Self, R], query: LongRunQuery
+    ) -> tuple[Census, list[Attractor]] | None:
+        """None if the engines have given up, which the session has then been told."""
+        model = self.load(session)
+        lowered, anywhere = LoweredModel(model), from_any_state(model)
+        found = answer(lowered.dynamics(), query, self.choice, partial(self.establish, session))
+        if isinstance(found, GaveUp):
+            session.give_up(found)
+            return None
+        assert isinstance(found, Census)
+        orbits = [replayed_orbit(lowered, anywhere, each, self.limit) for each in found.cycles]
+        return found, [
+            Attractor(
+                x.period, tuple(dict(zip(model.names, y, strict=True)) for y in x.states), x.basin
+            )
+            for x in sorted(orbits, key=lambda orbit: (orbit.period, orbit.states))
+        ]
+
+    def with_table(
+        self,
+        result: R,
+        attached: Mapping[str, Any],
+        titles: list[str],
+        rows: Iterable[tuple[Sequence[object], dict[str, Number]]],
+        truncated: bool,
+    ) -> tuple[R, dict[str, str | bytes]]:
+        """Conclude with a CSV file, each row of which has labels under `titles`, then a state."""
+        path = self.extras.output
+        if path is None or result.verdict is not Verdict.PROVED:
+            return super().conclude(result, attached)
+        cells = ([*labels, *map(exact_text, state.values())] for labels, state in rows)
+        table = csv_text([*titles, *result.variables], cells)
+        extent = "only the listed states; raise --limit for more" if truncated else "every state"
+        noted = replace(result, notes=(*result.notes, f"{path} has {extent}"))
+        noted, contents = super().conclude(noted, attached)
+        return noted, contents | {path: table}
 
 
-def fixed_points(limit: int, blank: FixedPointsResult, job: _Job) -> FixedPointsResult | GaveUp:
-    if isinstance(outcome := _census(LongRunQuery(Ask.FIXED_POINTS, limit), job), GaveUp):
-        return outcome
-    census, orbits = outcome
-    count = census.by_period.get(1, 0)
-    states = tuple(dict(zip(job.model.names, each.states[0], strict=True)) for each in orbits)
-    return replace(
-        blank,
-        verdict=Verdict.PROVED,
-        method=census.method,
-        count=count,
-        states=states,
-        truncated=count > len(states),
-    )
-
-
-def attractors(
-    query: LongRunQuery, blank: AttractorsResult, job: _Job
-) -> AttractorsResult | GaveUp:
-    if isinstance(outcome := _census(query, job), GaveUp):
-        return outcome
-    census, orbits = outcome
-    count, names = sum(census.by_period.values()), job.model.names
-    listed = tuple(
-        Attractor(
-            x.period, tuple(dict(zip(names, state, strict=True)) for state in x.states), x.basin
+@dataclass(frozen=True, kw_only=True)
+class FixedPointsQuestion(CensusQuestion[FixedPointsResult]):
+    def draft(self) -> FixedPointsResult:
+        return FixedPointsResult(
+            verdict=Verdict.UNKNOWN, file=self.file, all_states=self.all_states
         )
-        for x in orbits
-    )
-    return replace(
-        blank,
-        verdict=Verdict.PROVED,
-        method=census.method,
-        count=count,
-        by_period=dict(sorted(census.by_period.items())),
-        attractors=listed,
-        truncated=count > len(listed) or any(each.truncated for each in listed),
-    )
+
+    def decide(self, session: Session[Self, FixedPointsResult]) -> None:
+        if found := self.take_census(session, LongRunQuery(Ask.FIXED_POINTS, self.limit)):
+            census, listed = found
+            count, states = census.by_period.get(1, 0), tuple(each.states[0] for each in listed)
+            proved = replace(session.result, verdict=Verdict.PROVED, method=census.method)
+            session.publish(
+                replace(proved, count=count, states=states, truncated=count > len(states))
+            )
+
+    def conclude(
+        self, result: FixedPointsResult, attached: Mapping[str, Any]
+    ) -> tuple[FixedPointsResult, dict[str, str | bytes]]:
+        rows = (((), state) for state in result.states)
+        return self.with_table(result, attached, [], rows, result.truncated)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttractorsQuestion(CensusQuestion[AttractorsResult]):
+    basins: bool
+
+    def draft(self) -> AttractorsResult:
+        return AttractorsResult(verdict=Verdict.UNKNOWN, file=self.file, all_states=self.all_states)
+
+    def decide(self, session: Session[Self, AttractorsResult]) -> None:
+        if found := self.take_census(
+            session, LongRunQuery(Ask.ATTRACTORS, self.limit, self.basins)
+        ):
+            census, listed = found
+            count = sum(census.by_period.values())
+            result = replace(
+                session.result,
+                verdict=Verdict.PROVED,
+                method=census.method,
+                count=count,
+                by_period=dict(sorted(census.by_period.items())),
+                attractors=tuple(listed),
+                truncated=count > len(listed) or any(each.truncated for each in listed),
+            )
+            session.publish(result)
+
+    def conclude(
+        self, result: AttractorsResult, attached: Mapping[str, Any]
+    ) -> tuple[AttractorsResult, dict[str, str | bytes]]:
+        titles = ["attractor", "period", *["basin"] * self.basins, "round"]
+        rows = (
+            ([number, each.period, *[exact_text(each.basin or 0)] * self.basins, round], state)
+            for number, each in enumerate(result.attractors, 1)
+            for round, state in enumerate(each.states)
+        )
+        return self.with_table(result, attached, titles, rows, result.truncated)

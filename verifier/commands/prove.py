@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Self
 
 from bnlogic.models.base import Model
 from bnlogic.models.conditions import Condition, all_of
@@ -12,8 +12,12 @@ from verifier.checks.assumptions import assumption_of
 from verifier.checks.properties import Holds, PropertyCheck, Violation
 from verifier.commands.aiger import prove_circuit
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.options import as_read, engine_choice, run_check, show_runs
-from verifier.engines.solvers.choice import EngineChoice
+from verifier.commands.options import engine_choice
+from verifier.commands.question import (
+    Question,
+    load_models,
+    show_runs,
+)
 from verifier.errors import InputError
 from verifier.evidence import violations
 from verifier.formats.arguments.conditions import read_condition
@@ -25,7 +29,8 @@ from verifier.formats.models import is_aiger
 from verifier.formats.vnnlib import read_vnnlib
 from verifier.results import ProveResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
-from verifier.runtime.supervision import Channel, Progress, gave_up
+from verifier.runtime.session import Session
+from verifier.runtime.supervision import Progress
 
 
 def prove(
@@ -61,64 +66,61 @@ def prove(
     if not is_circuit and witness is not None:
         raise InputError("--witness is for an AIGER circuit")
     extras = Extras.of([file, property], report=report, vcd=vcd, witness=witness)
-    blank = ProveResult(
-        verdict=Verdict.UNKNOWN,
+    return ProveQuestion(
         file=os.fspath(file),
         property=None if property is None else os.fspath(property),
         assume=assume,
         always=always,
-    )
-    job = _Job(Reading.of(fix, system, sum, approximate), engine_choice(engine), extras)
-    check = partial(job.run, blank)
-    if is_circuit:
-        check = partial(prove_circuit, blank, job.reading, job.choice, extras)
-    return run_check(check, blank, Limits.of(timeout, memory), progress, extras)
+        reading=Reading.of(fix, system, sum, approximate),
+        choice=engine_choice(engine),
+        limits=Limits.of(timeout, memory),
+        extras=extras,
+    ).ask(progress)
 
 
-@dataclass(frozen=True)
-class _Job:
-    reading: Reading
-    choice: EngineChoice
-    extras: Extras
+@dataclass(frozen=True, kw_only=True)
+class ProveQuestion(Question[ProveResult]):
+    file: str
+    property: str | None
+    assume: str | None
+    always: str | None
 
-    def run(self, result: ProveResult, channel: Channel[ProveResult]) -> ProveResult:
-        notes: list[str] = []
-        channel.progress(f"reading {result.file}")
-        (model,) = self.reading.load([result.file], notes)
-        inputs, always = _conditions(result, model, notes)
+    def draft(self) -> ProveResult:
+        return ProveResult(
+            verdict=Verdict.UNKNOWN,
+            file=self.file,
+            property=self.property,
+            assume=self.assume,
+            always=self.always,
+        )
+
+    def decide(self, session: Session[Self, ProveResult]) -> None:
+        if is_aiger(self.file):
+            prove_circuit(session, self.file)
+            return
+        (model,) = load_models(session, self.file)
+        with session.reading([self.property or self.file]) as notes:
+            inputs, always = _conditions(self, model, notes)
         domain, count = start_domain(model)
         names = model.input_names[:: len(model.inputs) // count] if count else []
-        assumption = assumption_of(inputs, domain, names, result.property or "--assume", notes)
-        result = blank = as_read(replace(result, notes=tuple(notes)), [model])
-        channel.publish(result)
-
-        def established(statement: str) -> None:
-            nonlocal result
-            channel.publish(result := replace(blank, established=statement))
-            channel.progress(statement)
-
-        check = PropertyCheck(model, assumption, always, self.choice, established)
+        notes = []
+        assumption = assumption_of(inputs, domain, names, self.property or "--assume", notes)
+        session.note(*notes)
+        session.progress("proving")
+        check = PropertyCheck(model, assumption, always, self.choice, session.establish)
         outcome = check.run()
         if isinstance(outcome, Holds):
-            return _proved(
-                replace(blank, verdict=Verdict.PROVED, method=outcome.method), check, channel
-            )
-        if not isinstance(outcome, Violation):
-            return gave_up(result, outcome)
-        result = replace(blank, verdict=Verdict.REFUTED, method=outcome.method)
-        example = violations.counterexample(model, always, outcome.input, outcome.round)
-        channel.publish(replace(result, counterexample=example))
-        if (simpler := check.simplified(outcome)) != outcome:
-            example = violations.counterexample(model, always, simpler.input, simpler.round)
-        causes = violations.causes(model, always, simpler.input, simpler.round)
-        channel.publish(result := replace(result, counterexample=replace(example, causes=causes)))
-        runs = [violations.shown_run(model, always, simpler.input, simpler.round)]
-        show_runs(lambda: runs, self.extras, channel)
-        return result
+            _proved(session, check, outcome)
+        elif isinstance(outcome, Violation):
+            _refuted(session, check, outcome, model, always)
+        else:
+            session.give_up(outcome)
 
 
-def _conditions(asked: ProveResult, model: Model, notes: list[str]) -> tuple[Condition, Condition]:
-    """That on the inputs, by their positions, and that on the state."""
+def _conditions(
+    asked: ProveQuestion, model: Model, notes: list[str]
+) -> tuple[Condition, Condition]:
+    """The assumption, over the inputs' positions, and the claim, over the state's variables."""
     inputs = Condition()
     if asked.assume is not None:
         places = {name: at for at, name in enumerate(model.input_names)}
@@ -137,13 +139,30 @@ def _conditions(asked: ProveResult, model: Model, notes: list[str]) -> tuple[Con
 
 
 def _proved(
-    result: ProveResult, check: PropertyCheck, channel: Channel[ProveResult]
-) -> ProveResult:
-    doubtful = replace(result, notes=(*result.notes, "no input that was tried gives any output"))
+    session: Session[ProveQuestion, ProveResult], check: PropertyCheck, proof: Holds
+) -> None:
+    proved = replace(session.result, verdict=Verdict.PROVED, method=proof.method)
     if not check.has_printed:
-        channel.publish(doubtful)
-    prints = check.ever_prints()
-    note = "no input gives any output, so the claim is vacuous"
-    return (
-        doubtful if prints is None else replace(result, notes=result.notes + (note,) * (not prints))
-    )
+        doubt = "no input that was tried gives any output"
+        session.publish(replace(proved, notes=(*proved.notes, doubt)))
+    if (prints := check.ever_prints()) is not None:
+        vacuous = ("no input gives any output, so the claim is vacuous",) * (not prints)
+        session.publish(replace(proved, notes=proved.notes + vacuous))
+
+
+def _refuted(
+    session: Session[ProveQuestion, ProveResult],
+    check: PropertyCheck,
+    found: Violation,
+    model: Model,
+    always: Condition,
+) -> None:
+    refuted = replace(session.result, verdict=Verdict.REFUTED, method=found.method)
+    example = violations.counterexample(model, always, found.input, found.round)
+    session.publish(replace(refuted, counterexample=example))
+    if (simpler := check.simplified(found)) != found:
+        example = violations.counterexample(model, always, simpler.input, simpler.round)
+    causes = violations.causes(model, always, simpler.input, simpler.round)
+    session.publish(replace(refuted, counterexample=replace(example, causes=causes)))
+    runs = [violations.shown_run(model, always, simpler.input, simpler.round)]
+    show_runs(session, lambda: runs)

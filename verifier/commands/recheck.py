@@ -2,12 +2,14 @@
 
 import os
 import shutil
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Self
 
 from bnlogic.models.pairing import pair
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.options import run_check
+from verifier.commands.question import (
+    Question,
+)
 from verifier.errors import InputError, Rejected
 from verifier.formats.certificate import Certificate, Equivalent, File, Halts, read_certificate
 from verifier.formats.files import read_bytes, read_source
@@ -16,7 +18,8 @@ from verifier.kernel.solving import discharge
 from verifier.reports.layout import SENSES
 from verifier.results import RecheckResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
-from verifier.runtime.supervision import Channel, Progress
+from verifier.runtime.session import Session
+from verifier.runtime.supervision import Progress
 
 
 def recheck(
@@ -36,29 +39,40 @@ def recheck(
     program = None if checker is None else shutil.which(checker)
     if checker is not None and program is None:
         raise InputError("--checker: there is no such program", os.fspath(checker))
-    method = f"SAT calls confirmed by {os.path.basename(program or 'dratify')}"
-    blank = RecheckResult(verdict=Verdict.UNKNOWN, file=os.fspath(certificate), method=method)
-    extras = Extras.of([certificate], report=report)
-    return run_check(
-        partial(_check, blank, program), blank, Limits.of(timeout, memory), progress, extras
-    )
+    return RecheckQuestion(
+        file=os.fspath(certificate),
+        checker=program,
+        extras=Extras.of([certificate], report=report),
+        limits=Limits.of(timeout, memory),
+    ).ask(progress)
 
 
-def _check(
-    result: RecheckResult, checker: str | None, channel: Channel[RecheckResult]
-) -> RecheckResult:
-    try:
-        certificate = read_certificate(result.file, read_bytes(result.file))
-        files = certificate.files
-        changed = tuple(file.name for file in files if _has_changed(file))
-        result = replace(
-            result,
-            claim=_claim(certificate),
-            files=tuple(file.name for file in files),
-            changed=changed,
-            notes=tuple(f"{x} now differs from the copy in the certificate" for x in changed),
+@dataclass(frozen=True, kw_only=True)
+class RecheckQuestion(Question[RecheckResult]):
+    file: str
+    checker: str | None
+
+    def draft(self) -> RecheckResult:
+        method = f"SAT calls confirmed by {os.path.basename(self.checker or 'dratify')}"
+        return RecheckResult(verdict=Verdict.UNKNOWN, file=self.file, method=method)
+
+    def decide(self, session: Session[Self, RecheckResult]) -> None:
+        try:
+            self._discharge_all(session)
+        except Rejected as error:
+            session.publish(replace(session.result, verdict=Verdict.REFUTED, reason=str(error)))
+        else:
+            session.publish(replace(session.result, verdict=Verdict.PROVED))
+
+    def _discharge_all(self, session: Session[Self, RecheckResult]) -> None:
+        with session.reading([self.file]) as notes:
+            certificate = read_certificate(self.file, read_bytes(self.file))
+            changed = tuple(file.name for file in certificate.files if _has_changed(file))
+            notes += (f"{name} now differs from the copy in the certificate" for name in changed)
+        names = tuple(file.name for file in certificate.files)
+        session.publish(
+            replace(session.result, claim=_claim(certificate), files=names, changed=changed)
         )
-        channel.publish(result)
         try:
             models = models_of(certificate)
             duties = obligations(certificate, models)
@@ -66,19 +80,14 @@ def _check(
             raise Rejected(f"what it holds cannot be read: {error}") from None
         if isinstance(claim := certificate.claim, Equivalent):
             pairing = pair(models[0], models[1], claim.by_name)
-            notes = result.notes + pairing.notes
-            result = replace(
-                result, claim=_claim(certificate, SENSES.get(pairing.kind, "")), notes=notes
-            )
+            sense = SENSES.get(pairing.kind, "")
+            session.publish(replace(session.result, claim=_claim(certificate, sense)))
+            session.note(*pairing.notes)
         for duty in duties:
-            channel.progress(f"checking that {duty.statement}")
-            discharge(duty, checker)
-            met = (*result.obligations, duty.statement)
-            result = replace(result, obligations=met, established="; ".join(met))
-            channel.publish(result)
-    except Rejected as error:
-        return replace(result, verdict=Verdict.REFUTED, reason=str(error), established=None)
-    return replace(result, verdict=Verdict.PROVED, established=None)
+            session.progress(f"checking that {duty.statement}")
+            discharge(duty, self.checker)
+            met = (*session.result.obligations, duty.statement)
+            session.publish(replace(session.result, obligations=met, established="; ".join(met)))
 
 
 def _claim(certificate: Certificate, sense: str = "") -> str:

@@ -1,8 +1,9 @@
 """`verify translate`."""
 
 import os
-from dataclasses import astuple, replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+from typing import Any, Self
 
 from bnlogic.models.activation import BUILT_IN
 from bnlogic.models.attention import Every
@@ -15,10 +16,15 @@ from bnlogic.numbers.ieee import AnySystem, IeeeSystem
 from bnlogic.numbers.system import System
 from bnlogic.translate.network_to_program import network_to_program
 from bnlogic.translate.program_to_network import Translation, program_to_network
-from verifier.commands.equiv import PairCheck
+from verifier.commands.equiv import PairClaim, compare
 from verifier.commands.extras import OUTPUT, Extras, PathSpec
-from verifier.commands.options import as_read, engine_choice, run_check
+from verifier.commands.options import engine_choice
+from verifier.commands.question import (
+    Question,
+    as_read,
+)
 from verifier.commands.writing import check_size, read_back
+from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import InputError, ToolFault
 from verifier.formats.arguments.fixing import FixSpec, fixed_models
 from verifier.formats.arguments.reading import Reading
@@ -27,7 +33,8 @@ from verifier.formats.models import extension, is_aiger, model_text
 from verifier.formats.scanner import MAX_ROUND
 from verifier.results import TranslateResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
-from verifier.runtime.supervision import Channel, Progress
+from verifier.runtime.session import Session
+from verifier.runtime.supervision import Progress
 
 ACTIVATIONS = ("relu", "heaviside")
 DEFAULT_SYSTEM = System(4, 2, 2)
@@ -70,54 +77,80 @@ def translate(
     extras = Extras.of(
         [source], output=output, certificate=certificate, export=export, report=report
     )
-    blank = TranslateResult(verdict=Verdict.UNKNOWN, left=source, right=output)
-    proof = PairCheck(engine_choice(engine), extras) if prove else None
-    check = partial(_check, blank, reading, activation, proof)
-    return run_check(check, blank, Limits.of(timeout, memory), progress, extras)
+    return TranslateQuestion(
+        source=source,
+        output=output,
+        activation=activation,
+        proves=prove,
+        reading=reading,
+        choice=engine_choice(engine) if prove else EngineChoice.AUTO,
+        limits=Limits.of(timeout, memory),
+        extras=extras,
+    ).ask(progress)
 
 
-def _check(
-    blank: TranslateResult,
-    reading: Reading,
-    activation: str | None,
-    proof: PairCheck | None,
-    channel: Channel[TranslateResult],
-) -> TranslateResult:
-    notes: list[str] = []
-    channel.progress(f"reading {blank.left}")
-    original = _original(blank.left, reading, notes)
-    channel.progress("translating")
-    if is_aiger(blank.right):
-        from verifier.commands.aiger import write_circuit
+@dataclass(frozen=True, kw_only=True)
+class TranslateQuestion(Question[TranslateResult]):
+    source: str
+    output: str
+    activation: str | None
+    proves: bool
 
-        if isinstance(original, Program) and (reading.system or activation):
-            raise InputError(_ONLY_FOR_NETWORKS)
-        draft = as_read(replace(blank, notes=tuple(notes)), [original])
-        return write_circuit(original, draft, proof.choice if proof else None, channel)
-    translated, comment = _translated(original, blank.right, reading.system, activation)
-    schedule = translated.attention.schedule
-    if max(astuple(schedule) if isinstance(schedule, Every) else schedule.rounds) > MAX_ROUND:
-        raise InputError("the translation's attention would pass the limit of 10^100", blank.left)
-    channel.progress("writing out the translation")
-    if isinstance(translated, Program) and extension(blank.right) == ".bnet":
-        text = write_bnet(translated, notes)
-    else:
-        text = model_text(translated, comment)
-    draft = replace(
-        as_read(blank, [original, translated]),
-        notes=tuple(notes),
-        size=translated.size if isinstance(translated, Program) else None,
-        nodes=len(translated.nodes) if isinstance(translated, Network) else None,
-    )
-    channel.attach(OUTPUT, text)
-    if proof is None:
-        kind = pair(original, translated).kind.value
-        return replace(draft, verdict=None, kind=kind, method="not proved", written=True)
-    del translated
-    channel.progress("reading the translation back")
-    return proof.run(
-        original, read_back(blank.right, text), draft, channel, (None, text), _finished
-    )
+    def draft(self) -> TranslateResult:
+        return TranslateResult(verdict=Verdict.UNKNOWN, left=self.source, right=self.output)
+
+    def decide(self, session: Session[Self, TranslateResult]) -> None:
+        with session.reading([self.source]) as notes:
+            original = _original(self.source, self.reading, notes)
+        session.publish(as_read(session.result, [original]))
+        session.progress("translating")
+        if is_aiger(self.output):
+            from verifier.commands.aiger import write_circuit
+
+            if isinstance(original, Program) and (self.reading.system or self.activation):
+                raise InputError(_ONLY_FOR_NETWORKS)
+            write_circuit(session, original, self.output, self.proves)
+            return
+        text = self._attach_translation(session, original)
+        if self.proves:
+            session.progress("reading the translation back")
+            compare(session, original, read_back(self.output, text), PairClaim(), (None, text))
+
+    def _attach_translation(self, session: Session[Self, TranslateResult], original: Model) -> str:
+        translated, comment = _translated(
+            original, self.output, self.reading.system, self.activation
+        )
+        schedule, notes = translated.attention.schedule, list(session.result.notes)
+        if max(astuple(schedule) if isinstance(schedule, Every) else schedule.rounds) > MAX_ROUND:
+            raise InputError(
+                "the translation's attention would pass the limit of 10^100", self.source
+            )
+        session.progress("writing out the translation")
+        if isinstance(translated, Program) and extension(self.output) == ".bnet":
+            text = write_bnet(translated, notes)
+        else:
+            text = model_text(translated, comment)
+        result = replace(
+            as_read(session.result, [original, translated]),
+            notes=tuple(notes),
+            size=translated.size if isinstance(translated, Program) else None,
+            nodes=len(translated.nodes) if isinstance(translated, Network) else None,
+        )
+        if not self.proves:
+            kind = pair(original, translated).kind.value
+            result = replace(result, verdict=None, kind=kind, method="not proved")
+        session.publish(result, {OUTPUT: text})
+        return text
+
+    def conclude(
+        self, result: TranslateResult, attached: Mapping[str, Any]
+    ) -> tuple[TranslateResult, dict[str, str | bytes]]:
+        if result.verdict is Verdict.REFUTED:
+            raise ToolFault(
+                f"the translation is wrong, and was not written: {result.counterexample}"
+            )
+        written = result.verdict is not Verdict.UNKNOWN
+        return super().conclude(replace(result, written=written), attached)
 
 
 def _original(path: str, reading: Reading, notes: list[str]) -> Model:
@@ -128,12 +161,6 @@ def _original(path: str, reading: Reading, notes: list[str]) -> Model:
             return fixed_models([reading.rerounded(model, notes)], reading.fix, notes)[0]
         reading = replace(reading, system=None)
     return reading.applied([model], notes)[0]
-
-
-def _finished(result: TranslateResult) -> TranslateResult:
-    if result.verdict is Verdict.REFUTED:
-        raise ToolFault(f"the translation is wrong, and was not written: {result.counterexample}")
-    return replace(result, written=result.verdict is Verdict.PROVED)
 
 
 def _translated(

@@ -1,103 +1,127 @@
-"""Runs a check in a process of its own, so that its limits hold whatever the check is doing."""
+"""Runs work in a process of its own, so that its limits hold whatever the work is doing.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+`supervise` forks the caller, so it is for processes of our own. The public functions go through
+`hosting`, which is safe in any program.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from verifier.errors import GaveUp
-from verifier.results import CheckResult
 from verifier.runtime.workers import Pool
 
 T = TypeVar("T")
-R = TypeVar("R", bound=CheckResult)
 
 # Called with a few words about what the check is doing.
 Progress = Callable[[str], None]
 
-OUT_OF_TIME = "out of time"
-
 _GRACE_SECONDS = 0.7
 _SECONDS_BETWEEN_LOOKS = 0.05
-_RESULT, _PROGRESS = "result", "progress"
 
 
-class Channel(Generic[T]):
-    """A check's line to its supervisor."""
-
-    def __init__(self, send: Callable[[Any], None]) -> None:
-        self._send = send
-
-    def publish(self, result: T, attached: Mapping[str, object] | None = None) -> None:
-        """This is the answer if the check is stopped before it has a better one. What is attached
-        here arrives with it, or neither does.
-        """
-        self._send((_RESULT, (result, attached or {})))
-
-    def progress(self, text: str) -> None:
-        self._send((_PROGRESS, text))
-
-    def attach(self, name: str, content: object) -> None:
-        """It comes back with the result, even if the check is stopped."""
-        self._send((name, content))
+@dataclass(frozen=True)
+class OutOfTime(GaveUp):
+    reason: str = "out of time"
 
 
 @dataclass
-class Supervised(Generic[T]):
+class Reply(Generic[T]):
+    """All that comes back from supervised work, whether it ended or was stopped."""
+
     result: T
-    # Why the check was cut short, if it was.
-    interruption: str | None = OUT_OF_TIME
+    # Why the work did not return, or None if it did.
+    interruption: GaveUp | None = field(default_factory=OutOfTime)
     attached: dict[str, Any] = field(default_factory=dict)
-    # Whether the check, or one of its workers, was stopped at the limit on memory.
+    # The files that were being read when the work was interrupted.
+    reading: tuple[str, ...] = ()
+    # Whether the work, or one of its workers, was stopped at the limit on memory.
     met_memory_limit: bool = False
 
 
+class Channel(Generic[T]):
+    """The line from supervised work to its supervisor. A message is some fields of the `Reply`, or
+    the text of a progress report.
+    """
+
+    def __init__(self, send: Callable[[Any], None]) -> None:
+        self.send = send
+
+    def publish(self, result: T, attached: Mapping[str, object] | None = None) -> None:
+        """Make this the result if the work is stopped before it has a better one. What is attached
+        here arrives with the result, or neither does.
+        """
+        self.send({"result": result, "attached": attached or {}})
+
+    def progress(self, text: str) -> None:
+        self.send(text)
+
+    def attach(self, name: str, content: object) -> None:
+        """The content comes back in the reply, even if the work is stopped."""
+        self.send({"attached": {name: content}})
+
+    @contextmanager
+    def reading(self, paths: Sequence[str]) -> Iterator[list[str]]:
+        """Blame these files for a crash inside the block. Gives a list for the readers' notes."""
+        self.progress(f"reading {' and '.join(paths)}")
+        self.send({"reading": tuple(paths)})
+        yield []
+        self.send({"reading": ()})
+
+
 def supervise(
-    check: Callable[[Channel[T]], T],
+    work: Callable[[Channel[T]], T],
     default: T,
     seconds: float | None,
     progress: Progress | None = None,
     most_bytes: int | None = None,
-) -> Supervised[T]:
-    outcome = Supervised(default)
+    is_abandoned: Callable[[], bool] | None = None,
+) -> Reply[T]:
+    """`default` is the result until the work publishes one. The work is stopped as if it were out
+    of time as soon as `is_abandoned` holds.
+    """
+    reply, abandoned = Reply(default), False
 
-    def on_report(message: tuple[str, Any]) -> None:
-        kind, payload = message
-        if kind == _RESULT:
-            outcome.result, attached = payload
-            outcome.attached |= attached
-        elif kind != _PROGRESS:
-            outcome.attached[kind] = payload
+    def on_report(message: str | dict[str, Any]) -> None:
+        if not isinstance(message, str):
+            reply.attached |= message.pop("attached", {})
+            vars(reply).update(message)
         elif progress is not None:
-            progress(payload)
+            progress(message)
 
     def on_result(result: T | GaveUp) -> None:
         if isinstance(result, GaveUp):
-            outcome.interruption = result.reason
+            reply.interruption = result
         else:
-            outcome.result, outcome.interruption = result, None
+            reply.result, reply.interruption = result, None
 
-    def watch(limit: int) -> None:
-        """The largest worker goes first, since the others may still find the answer."""
-        from verifier.runtime import memory
-
-        if pool.is_busy and (over := memory.processes_over(pid, limit)):
-            outcome.met_memory_limit = True
-            memory.kill(next((each for each in reversed(over) if each != pid), pid))
+    def watch() -> None:
+        nonlocal abandoned
         if pool.is_busy:
-            pool.after(_SECONDS_BETWEEN_LOOKS, partial(watch, limit))
+            abandoned = is_abandoned is not None and is_abandoned()
+            reply.met_memory_limit |= most_bytes is not None and _shed(pid, most_bytes)
+            pool.after(_SECONDS_BETWEEN_LOOKS, watch)
 
     with Pool(_GRACE_SECONDS) as pool:
-        pid = pool.start(partial(_work, check), on_result, on_report)
-        if most_bytes is not None:
-            watch(most_bytes)
-        pool.run(lambda: False, seconds)
-    return outcome
+        pid = pool.start(partial(_with_channel, work), on_result, on_report)
+        if most_bytes is not None or is_abandoned is not None:
+            watch()
+        pool.run(lambda: abandoned, seconds)
+    return reply
 
 
-def gave_up(result: R, answer: GaveUp) -> R:
-    return replace(result, method="every engine gave up", notes=(*result.notes, answer.reason))
+def _shed(pid: int, limit: int) -> bool:
+    """Kill one process if the family of `pid` is over the limit, and say whether it was. The
+    largest worker goes first, since the others may still find the answer.
+    """
+    from verifier.runtime import memory
+
+    if over := memory.processes_over(pid, limit):
+        memory.kill(next((each for each in reversed(over) if each != pid), pid))
+    return bool(over)
 
 
-def _work(check: Callable[[Channel[T]], T], send: Callable[[Any], None]) -> T:
-    return check(Channel(send))
+def _with_channel(work: Callable[[Channel[T]], T], send: Callable[[Any], None]) -> T:
+    return work(Channel(send))

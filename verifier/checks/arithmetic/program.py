@@ -26,9 +26,6 @@ from verifier.engines.solvers.combinational import Goal, find, simulate, true_in
 from verifier.errors import NO_REPLAY, GaveUp, ToolFault, Undecided
 from verifier.runtime.supervision import Channel, supervise
 
-# How the method begins if the program is made of the proved blocks.
-BY_LEMMAS = "lemmas"
-
 # What it may cost to make an upper bound of the time exact.
 _TIME_SECONDS = 10.0
 _SIMPLER_TRIED = 24
@@ -40,6 +37,8 @@ class Correct:
     time: int
     # If False, `time` is an upper bound.
     exact: bool = True
+    # Whether the program is made of the proved blocks, gate for gate.
+    by_lemmas: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,18 +72,18 @@ class ArithmeticCheck:
         wires = resting_wires(self._program)
         if wires is None:
             return self._over_time(self._operands.expected(self._plan))
-        method = self._at_rest(wires, lemmas)
-        if isinstance(method, Incorrect):
-            return method
+        proof = self._at_rest(wires, lemmas)
+        if isinstance(proof, Incorrect) or (proof.exact and self._program.attention.fixpoint):
+            return proof
+        outcome: Correct | Incorrect
         if self._program.attention.fixpoint:
-            bound = wires.settling_time
-            proof = Correct(method, bound, exact=bound == self._time)
-            if proof.exact:
-                return proof
             publish(proof)
-            return replace(supervise(self._exact_time, proof, _TIME_SECONDS).result, method=method)
-        outcome = self._over_time(None)
-        return Correct(method, outcome.time) if isinstance(outcome, Correct) else outcome
+            outcome = supervise(self._exact_time, proof, _TIME_SECONDS).result
+        else:
+            outcome = self._over_time(None)
+        if isinstance(outcome, Incorrect):
+            return outcome
+        return replace(proof, time=outcome.time, exact=outcome.exact)
 
     def _exact_time(self, _: Channel[Correct]) -> Correct:
         outcome = self._over_time(None)
@@ -92,8 +91,9 @@ class ArithmeticCheck:
             raise ToolFault("the plain simulator contradicts a proof")
         return outcome
 
-    def _at_rest(self, wires: Wires, lemmas: Lemmas) -> str | Incorrect:
-        """Checks the values at the fixed point. Returns the method if they are right."""
+    def _at_rest(self, wires: Wires, lemmas: Lemmas) -> Correct | Incorrect:
+        """Check the values at the fixed point. A proof's time is that in which the wires settle."""
+        time = wires.settling_time
         operands, aig, plan = self._operands, self._operands.aig, self._plan
         expected = operands.expected(plan)
         bridges = operands.bridges()
@@ -108,7 +108,8 @@ class ArithmeticCheck:
         lowering = OneHotLowering(aig, Form(self._arithmetic.system), lemmas)
         ours = lowering.result(plan, operands.forms)
         if ours == got:
-            return BY_LEMMAS + ", with the product by parts" * lemmas.by_parts
+            method = "lemmas" + ", with the product by parts" * lemmas.by_parts
+            return Correct(method, time, time == self._time, by_lemmas=True)
         # The lemmas say that both questions have the same answer. The first is the easier one for
         # an edited copy of the built-in program, and the second for any other.
         fresh = range(2 * before, 2 * len(aig), 2)
@@ -118,7 +119,7 @@ class ArithmeticCheck:
         ]
         witness = find(questions, self._choice)
         return (
-            "miter"
+            Correct("miter", time, time == self._time)
             if witness is None
             else self._confirmed(operands.parameters.given(witness), "miter")
         )

@@ -18,7 +18,8 @@ from verifier.evidence.replay import Difference
 from verifier.evidence.sampling import measure_delay
 from verifier.evidence.shrinking import shrink
 from verifier.results import Delay, EquivResult, Verdict
-from verifier.runtime.supervision import Channel, Progress, gave_up, supervise
+from verifier.runtime.session import gave_up
+from verifier.runtime.supervision import Channel, Progress, supervise
 
 # What the extras of a verdict may cost.
 _DELAY_SECONDS = 2.0

@@ -15,8 +15,8 @@ from verifier.engines.attractors.questions import (
     Report,
 )
 from verifier.engines.solvers.choice import EngineChoice
-from verifier.errors import GaveUp, ToolFault
-from verifier.runtime.workers import Pool, give_way
+from verifier.errors import ToolFault
+from verifier.runtime.workers import give_way, race
 
 # Modules of this package with a `solve`, and the seconds by which each starts late.
 _MEMBERS = {
@@ -39,7 +39,6 @@ def answer(
     members = _MEMBERS[choice]
     if choice is EngineChoice.AUTO and system.parameter_count <= enumeration.MAX_PARAMETERS:
         members = {"enumeration": 0.0} | {name: late + 0.5 for name, late in members.items()}
-    findings: list[Finding] = []
     periods: set[int] = set()
     time = 0
 
@@ -50,12 +49,11 @@ def answer(
             time = max(time, known[1])
             established(sorted(periods), time)
 
-    with Pool() as pool:
-        for name, late in members.items():
-            job = partial(_solve, name, name == "by_bdd" and len(members) > 1, system, query)
-            pool.after(late, partial(pool.start, job, findings.append, note))
-        pool.run(lambda: not all(isinstance(each, GaveUp) for each in findings))
-    finding = next((each for each in findings if not isinstance(each, GaveUp)), findings[-1])
+    entrants = [
+        (late, partial(_solve, name, name == "by_bdd" and len(members) > 1, system, query))
+        for name, late in members.items()
+    ]
+    finding: Finding = race(entrants, note)
     if isinstance(finding, Longest) and finding.time < time:
         raise ToolFault("the engines disagree about the transient time")
     if (

@@ -26,7 +26,7 @@ from verifier.engines.bounds.splitting import Frontier, Remainder, Splitter
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find
 from verifier.errors import GaveUp
-from verifier.runtime.workers import Pool, core_count
+from verifier.runtime.workers import Pool, Race, core_count, work_queue
 
 # A larger circuit would fill the memory, and no solver would decide it.
 MAX_GATES = 4_000_000
@@ -52,7 +52,7 @@ def on_doubles() -> Iterator[None]:
 
 
 def search_query(query: UnrolledQuery, examples: Sequence[Input]) -> Decided | None:
-    """Only a search."""
+    """Look for a bad input, and prove nothing. None if the search finds none."""
     if not query.firings.input_count or not fits_doubles(query.firings):
         return None
     with on_doubles():
@@ -65,7 +65,7 @@ def decide_query(
     choice: EngineChoice,
     established: Callable[[str], None],
 ) -> Decided | GaveUp:
-    """`examples` have the assumption."""
+    """`examples` are inputs that meet the assumption. The search starts from them."""
     firings = query.firings
     if not firings.input_count:
         return Decided(
@@ -81,7 +81,8 @@ def decide_query(
         splitter = Splitter(scorer)
         progress = splitter.run(Frontier.of(boxes), _SECONDS_ALONE)
         with Pool() as pool:
-            return _Race(pool, splitter, established).run(progress, query if has_circuit else None)
+            for_sat = query if has_circuit else None
+            return _split_beside_sat(pool, splitter, progress, for_sat, established)
 
 
 def _first_boxes(query: UnrolledQuery) -> Array:
@@ -103,52 +104,42 @@ def _merged(parts: list[Remainder], stuck: Frontier) -> Remainder:
     )
 
 
-class _Race:
-    """The open boxes are dealt out anew in each turn, so that no core runs dry."""
+def _split_beside_sat(
+    pool: Pool,
+    splitter: Splitter,
+    progress: Remainder,
+    query: UnrolledQuery | None,
+    established: Callable[[str], None],
+) -> Decided | GaveUp:
+    """The open boxes are dealt out anew in each turn, so that no core runs dry. `query` is None
+    if it has no circuit for SAT to work on.
+    """
+    cores, sat = core_count(), Race[Decided](pool)
 
-    def __init__(self, pool: Pool, splitter: Splitter, established: Callable[[str], None]) -> None:
-        self._pool, self._splitter, self._established = pool, splitter, established
-        self._answers: list[Decided] = []
+    def by_sat() -> Decided | None:
+        answer = sat.outcome and sat.outcome[1]
+        return answer if isinstance(answer, Decided) else None
 
-    def run(self, progress: Remainder, query: UnrolledQuery | None) -> Decided | GaveUp:
-        """`query` is None if it has no circuit."""
-        cores = core_count()
-        while progress.bad is None and progress.open.size + progress.stuck.size:
-            left = Frontier.joined([progress.open, progress.stuck])
-            percent = int(1000 * (1 - left.shares.sum()) + 1e-9) / 10
-            self._established(f"it holds on {percent}% of the box of inputs")
-            if query is not None:
-                rest = replace(query, assumption=all_of([query.assumption, _within(left.ends)]))
-                self._pool.start(
-                    partial(_by_circuit, rest, EngineChoice.AUTO), self._keep, lambda _: None
-                )
-                query, cores = None, max(cores - 1, 1)
-            parts = self._turn(progress.open, cores) if progress.open.size else None
-            if parts is None:
-                self._pool.run(lambda: self._answers)
-            if self._answers or parts is None:
-                return (
-                    self._answers[0]
-                    if self._answers
-                    else GaveUp("bounds do not decide it, and SAT cannot")
-                )
-            progress = _merged(parts, progress.stuck)
-        return Decided(BOUNDS, progress.bad)
-
-    def _keep(self, answer: Decided | GaveUp) -> None:
-        if isinstance(answer, Decided):
-            self._answers.append(replace(answer, method=f"linear bounds, then {answer.method}"))
-
-    def _turn(self, frontier: Frontier, cores: int) -> list[Remainder] | None:
-        """None unless every worker has given back its boxes."""
-        parts: list[Remainder | GaveUp] = []
-        count = min(cores, frontier.size)
-        for first in range(count):
-            work = partial(_split, self._splitter, frontier.taken(slice(first, None, count)))
-            self._pool.start(work, parts.append, lambda _: None)
-        self._pool.run(lambda: self._answers or len(parts) == count)
-        whole = [part for part in parts if isinstance(part, Remainder)]
-        return whole if len(whole) == count else None
+    while progress.bad is None and progress.open.size + progress.stuck.size:
+        left = Frontier.joined([progress.open, progress.stuck])
+        percent = int(1000 * (1 - left.shares.sum()) + 1e-9) / 10
+        established(f"it holds on {percent}% of the box of inputs")
+        if query is not None:
+            rest = replace(query, assumption=all_of([query.assumption, _within(left.ends)]))
+            sat.enter("circuit", partial(_by_circuit, rest, EngineChoice.AUTO))
+            query, cores = None, max(cores - 1, 1)
+        count = min(cores, progress.open.size)
+        shares = [progress.open.taken(slice(first, None, count)) for first in range(count)]
+        turn = work_queue(pool, partial(_split, splitter), shares, until=by_sat)
+        parts = [part for _, part in turn if isinstance(part, Remainder)]
+        # The splitting can go on only if every worker has given back its boxes.
+        if not parts or len(parts) < count or by_sat():
+            pool.run(by_sat)
+            if answer := by_sat():
+                return replace(answer, method=f"linear bounds, then {answer.method}")
+            return GaveUp("bounds do not decide it, and SAT cannot")
+        progress = _merged(parts, progress.stuck)
+    return Decided(BOUNDS, progress.bad)
 
 
 def _split(splitter: Splitter, frontier: Frontier, _: object) -> Remainder:
@@ -157,7 +148,7 @@ def _split(splitter: Splitter, frontier: Frontier, _: object) -> Remainder:
 
 
 def _within(ends: Array) -> Condition:
-    """True in all the boxes."""
+    """A condition on the inputs that is true in all of these boxes."""
     if ends.shape[-1] > _MAX_BOXES_FOR_SAT:
         ends = np.stack([ends[0].min(axis=-1), ends[1].max(axis=-1)])[..., None]
     return any_of(

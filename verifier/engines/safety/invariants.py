@@ -9,7 +9,7 @@ from verifier.engines.safety.latch_correspondence import correspond
 from verifier.engines.solvers.answers import Answer, DepthReport, Safe, Unsafe
 from verifier.engines.solvers.choice import EngineChoice, prover_for
 from verifier.errors import GaveUp
-from verifier.runtime.workers import Pool
+from verifier.runtime.workers import race
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,8 @@ def find_invariant(system: TransitionSystem, choice: EngineChoice) -> Inductive 
     if (smaller := found.smaller) is None:
         return Inductive(equal)
     members = {EngineChoice.SAT: [_by_pdr], EngineChoice.BDD: [_by_reachability]}
-    answers: list[Answer] = []
-    with Pool() as pool:
-        for member in members.get(choice, [_by_pdr, _by_reachability]):
-            pool.start(partial(member, smaller), answers.append, lambda _: None)
-        pool.run(lambda: not all(isinstance(each, GaveUp) for each in answers))
-    answer = next((each for each in answers if not isinstance(each, GaveUp)), answers[-1])
+    chosen = members.get(choice, [_by_pdr, _by_reachability])
+    answer: Answer = race((0, partial(member, smaller)) for member in chosen)
     if not isinstance(answer, Safe):
         return answer
     return Inductive(

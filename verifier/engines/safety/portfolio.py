@@ -1,6 +1,5 @@
 """The portfolio: induction first, then the complete engines side by side, until one answers."""
 
-import math
 import time
 from collections.abc import Callable, Collection
 from functools import partial
@@ -10,10 +9,10 @@ from itertools import islice
 from bnlogic.aig.transition import TransitionSystem
 from verifier.engines.safety import latch_correspondence
 from verifier.engines.solvers import simulation
-from verifier.engines.solvers.answers import Answer, DepthReport, Engine, Unsafe
+from verifier.engines.solvers.answers import Answer, DepthReport, Engine, Safe, Unsafe
 from verifier.engines.solvers.choice import EngineChoice, prover_for
 from verifier.errors import GaveUp, ToolFault
-from verifier.runtime.workers import Pool, give_way
+from verifier.runtime.workers import Pool, Race, give_way
 
 # Modules of this package with a `check`, and the seconds by which each starts late. Most questions
 # are over before the later ones have been loaded.
@@ -46,61 +45,54 @@ class Portfolio:
         on_depth: DepthReport = lambda _: None,
         without: Collection[str] = (),
     ) -> None:
-        self.answer: Answer | None = None
-        # The member that gave the answer.
-        self.winner = ""
-        self._pool, self._system, self._on_depth = pool, system, on_depth
-        self._safe_depth = 0
+        self._system, self._on_depth = system, on_depth
+        self._race = Race[Safe | Unsafe](pool)
         self._members = [name for name in _MEMBERS[choice] if name not in without]
-        self._remaining = set(self._members)
-        self._engines = object()
-        self._engines_size = math.inf
-        self._first_start: float | None = None
+        self._safe_depth = 0
+        self._is_audited = False
+        # The size of the system that the engines have, and when they first started or will start.
+        self._engines_size = system.size
+        self._first_start = time.monotonic()
         if INDUCTION in self._members:
-            pool.start(partial(_reduce, system, choice), self._induction_ended, self._reduced, self)
-            pool.after(head_start(system.size), partial(self._start_engines, system), self._engines)
-        else:
-            self._start_engines(system)
+            work, alone = partial(_reduce, system, choice), partial(self._reduced, system)
+            self._race.enter(INDUCTION, work, 0, self._reduced, alone)
+            self._first_start += head_start(system.size)
+        self._enter_engines(system)
 
-    def cancel(self) -> None:
-        self._pool.cancel(self)
-        self._pool.cancel(self._engines)
+    @property
+    def answer(self) -> Answer | None:
+        """None while the race is on. A counterexample has been simulated before it is given."""
+        if self._race.outcome is None:
+            return None
+        answer = self._race.outcome[1]
+        if isinstance(answer, Unsafe) and not self._is_audited:
+            self._audit(answer)
+            self._is_audited = True
+        return answer
+
+    @property
+    def winner(self) -> str:
+        """The member that gave the answer."""
+        return self._race.outcome[0] if self._race.outcome else ""
 
     def _reduced(self, smaller: TransitionSystem) -> None:
-        """The engines start again only on a system that is clearly smaller than theirs."""
-        if smaller.size < _WORTH_A_RESTART * self._engines_size:
-            self._start_engines(smaller)
+        """Engines that are at work start again only on a system that is clearly smaller."""
+        now = time.monotonic()
+        if now < self._first_start or smaller.size < _WORTH_A_RESTART * self._engines_size:
+            self._first_start = min(self._first_start, now)
+            self._enter_engines(smaller)
 
-    def _induction_ended(self, answer: Answer) -> None:
-        if isinstance(answer, GaveUp):
-            self._reduced(self._system)
-        self._finished(INDUCTION, answer)
-
-    def _start_engines(self, system: TransitionSystem) -> None:
-        self._pool.cancel(self._engines)
+    def _enter_engines(self, system: TransitionSystem) -> None:
         self._engines_size = system.size
-        self._first_start = self._first_start or time.monotonic()
-        waited = time.monotonic() - self._first_start
         for name in self._members:
             if name != INDUCTION:
-                self._remaining.add(name)
-                work, done = partial(_check, name, system), partial(self._finished, name)
-                start = partial(self._pool.start, work, done, self._deepened, self._engines)
-                self._pool.after(max(0, _STAGGER[name] - waited), start, self._engines)
+                late = max(0, self._first_start + _STAGGER[name] - time.monotonic())
+                self._race.enter(name, partial(_check, name, system), late, self._deepened)
 
     def _deepened(self, depth: int) -> None:
         if depth > self._safe_depth:
             self._safe_depth = depth
             self._on_depth(depth)
-
-    def _finished(self, name: str, answer: Answer) -> None:
-        self._remaining.discard(name)
-        if isinstance(answer, GaveUp) and self._remaining:
-            return
-        self.cancel()
-        if isinstance(answer, Unsafe):
-            self._audit(answer)
-        self.answer, self.winner = answer, name
 
     def _audit(self, answer: Unsafe) -> None:
         if answer.depth < self._safe_depth:

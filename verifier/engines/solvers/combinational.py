@@ -1,6 +1,6 @@
 """Questions without time: can a literal be true?"""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,7 +9,7 @@ from verifier.engines.solvers import simulation
 from verifier.engines.solvers.choice import EngineChoice, prover_for
 from verifier.engines.solvers.sweeping import SweptGraph
 from verifier.errors import GaveUp, Undecided
-from verifier.runtime.workers import Pool
+from verifier.runtime.workers import Work, race
 
 # The leaves to make true, all others being false.
 Witness = set[int]
@@ -29,7 +29,7 @@ class Goal:
 
 
 def find_quickly(aig: Aig, literal: int, choice: EngineChoice) -> Witness | None:
-    """For small questions. It is one plain call, in this process."""
+    """Decide a small question by one plain call of a solver, in this process."""
     if literal <= TRUE:
         return set() if literal else None
     if choice is EngineChoice.BDD:
@@ -48,42 +48,25 @@ def find(questions: Sequence[Goal], choice: EngineChoice) -> Witness | None:
     """
     if settled := [each.literal for each in questions if each.literal <= TRUE]:
         return set() if settled[0] else None
-    members: list[tuple[float, Callable[[], Witness | GaveUp | None]]] = []
+    entrants: list[tuple[float, Work]] = []
     if choice is not EngineChoice.BDD:
-        members += [(0, partial(_sweep, question)) for question in questions]
+        entrants += [(0, partial(_sweep, question)) for question in questions]
     if choice is not EngineChoice.SAT:
-        late = _SECONDS_ALONE if members else 0
-        members.append((late, partial(_build, questions[-1])))
+        entrants.append((_SECONDS_ALONE if entrants else 0, partial(_build, questions[-1])))
     if choice is EngineChoice.AUTO:
-        members.append((_SECONDS_ALONE, partial(_enumerate, questions[-1])))
-    answers: list[Witness | None] = []
-    reasons: list[str] = []
-
-    def keep(answer: Witness | GaveUp | None) -> None:
-        if isinstance(answer, GaveUp):
-            reasons.append(answer.reason)
-        else:
-            answers.append(answer)
-
-    with Pool() as pool:
-        for delay, member in members:
-            pool.after(delay, partial(pool.start, partial(_work, member), keep, lambda _: None))
-        pool.run(lambda: answers)
-    if not answers:
-        raise Undecided("; ".join(dict.fromkeys(reasons)))
-    return answers[0]
+        entrants.append((_SECONDS_ALONE, partial(_enumerate, questions[-1])))
+    answer: Witness | GaveUp | None = race(entrants)
+    if isinstance(answer, GaveUp):
+        raise Undecided(answer.reason)
+    return answer
 
 
-def _work(member: Callable[[], Witness | GaveUp | None], _: object) -> Witness | GaveUp | None:
-    return member()
-
-
-def _sweep(question: Goal) -> Witness | None:
+def _sweep(question: Goal, _: object) -> Witness | None:
     graph = SweptGraph(question.aig, question.patterns, question.landmarks)
     return graph.find(question.literal, question.bridges)
 
 
-def _build(question: Goal) -> Witness | None:
+def _build(question: Goal, _: object) -> Witness | None:
     from verifier.engines.solvers.bdd import BddProver
 
     prover = BddProver(question.aig, {})
@@ -91,7 +74,7 @@ def _build(question: Goal) -> Witness | None:
     return prover.find(question.literal)
 
 
-def _enumerate(question: Goal) -> Witness | GaveUp | None:
+def _enumerate(question: Goal, _: object) -> Witness | GaveUp | None:
     leaves = question.aig.leaves_below([question.literal])
     if len(leaves) > simulation.MAX_EXHAUSTIVE_BITS:
         return GaveUp("there are too many inputs to try")
