@@ -10,6 +10,9 @@ from verifier.errors import InputError
 from verifier.formats.files import decoded
 
 MAX_INPUTS = 10**6
+# A binary file does not list its inputs, so a few bytes could claim any number of them. An input
+# that is used or named takes a byte at least.
+MAX_INPUTS_BEYOND_BYTES = 50_000
 MAX_VARIABLES = 5 * 10**7
 
 _HEADER = "'aag M I L O A' or 'aig M I L O A', and perhaps 'B C J F'"
@@ -100,6 +103,9 @@ class _Reader:
             raise self._error(f"the inputs are past the limit of {MAX_INPUTS:,}", row, 2)
         if defined > MAX_VARIABLES:
             raise self._error(f"the variables are past the limit of {MAX_VARIABLES:,}", row, 1)
+        if self._binary and inputs > len(self._data) + MAX_INPUTS_BEYOND_BYTES:
+            message = f"the unused inputs are past the limit of {MAX_INPUTS_BEYOND_BYTES:,}"
+            raise self._error(message, row, 2)
         if self._greatest < defined or (self._binary and self._greatest != defined):
             raise self._error(f"M is {self._greatest}, but I + L + A is {defined}", row, 1)
         return counts
@@ -168,7 +174,7 @@ class _Reader:
         return 2 * self._places[literal >> 1] | literal & 1
 
     def _gates(self, count: int) -> list[tuple[int, int]]:
-        """They may come in any order."""
+        """Read an ASCII file's gates, which may come in any order, and sort them topologically."""
         waiting, table, entered = self._waiting, [], set()
         for _ in range(count):
             row = self._row("an AND gate", 3, 3)
@@ -190,7 +196,7 @@ class _Reader:
         return table
 
     def _packed_gates(self, leaves: int, count: int) -> list[tuple[int, int]]:
-        """Each is two differences, seven bits to a byte."""
+        """Read a binary file's gates. A gate is two differences, stored seven bits to a byte."""
         data, position = self._data, self._position
         table: list[tuple[int, int]] = []
 

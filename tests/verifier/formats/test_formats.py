@@ -213,3 +213,11 @@ def test_names_stay_text_in_a_graph(write, tmp_path, monkeypatch):
     monkeypatch.setattr(graphviz, "pipe_string", missing)
     assert "not installed" in verifier.info(path, graph=tmp_path / "odd.svg").notes[0]
     assert set(ElementTree.parse(tmp_path / "odd.svg").getroot().itertext()) == {"<b>\\", "a:&lt;"}
+
+
+def test_a_tiny_circuit_cannot_claim_a_million_inputs(write):
+    with pytest.raises(InputError, match="unused inputs are past the limit") as caught:
+        verifier.prove(CASES / "many_inputs.aig")
+    assert (caught.value.line, caught.value.column) == (1, 13)
+    named = "".join(f"i{at} x{at}\n" for at in range(0, 60_000, 10))
+    assert len(verifier.info(write("a.aig", f"aig 60000 60000 0 1 0\n2\n{named}")).inputs) == 60_000

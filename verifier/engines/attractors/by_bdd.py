@@ -18,12 +18,14 @@ from verifier.engines.attractors.questions import (
     prime_factors,
 )
 from verifier.engines.solvers.bdd import HAS_CUDD, Manager, Node, memory_errors
+from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.images import Map, declare_variables
+from verifier.runtime.effort import Budget
 
 METHOD = "BDDs" + ("" if HAS_CUDD else " (in pure Python, as CUDD is not installed)")
 
 # Squaring is first tried after so many plain steps.
-_PLAIN_STEPS = 48
+_PLAIN_STEPS = Budget("attractors.plain_steps", 48, without_simulation=0)
 # A power may have so many nodes for each latch, beyond twice those of the map itself.
 _NODES_PER_LATCH = 400
 
@@ -123,8 +125,10 @@ class _Symbolic:
         return self._squares_stay_small
 
     def _levels(self) -> Iterator[int]:
-        """Without end. No stride is more than 1 longer than all those before it together."""
-        for _ in range(_PLAIN_STEPS if len(self._powers) == 1 else 0):
+        """Yield the level of each stride, without end. No stride is more than 1 round longer than
+        all those before it together.
+        """
+        for _ in range(amount(_PLAIN_STEPS) if len(self._powers) == 1 else 0):
             yield 0
         level = 0
         while True:
@@ -189,7 +193,7 @@ class _Symbolic:
     def _by_period(self, rest: Node) -> Iterator[tuple[int, Node]]:
         """Splits a union of cycles by their periods."""
         manager, functions, period = self._manager, self._state, 0
-        while rest != manager.false and (period < _PLAIN_STEPS or not self._square()):
+        while rest != manager.false and (period < amount(_PLAIN_STEPS) or not self._square()):
             period += 1
             functions = [
                 manager.restrict(x, rest) for x in manager.build(self._system.step, functions)

@@ -1,7 +1,8 @@
 """Attractors by SAT and model counting.
 
 Once the transient time and the periods are known, the states of each period are listed if they are
-few, and else counted.
+few, and else counted. Where the start states are few and the unrolled runs are large, SAT could do
+no better than to try each start, so all of them are simulated instead.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,8 @@ from typing import TypeVar
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig
 from bnlogic.aig.dynamics import Core, Dynamics
+from bnlogic.lowering.inputs import SAMPLE_LANES
+from verifier.engines.attractors import enumeration
 from verifier.engines.attractors.convergence import converge
 from verifier.engines.attractors.frames import Frames, TooLong
 from verifier.engines.attractors.questions import (
@@ -25,11 +28,14 @@ from verifier.engines.attractors.questions import (
     Report,
     Seen,
     prime_factors,
+    survey,
 )
 from verifier.engines.attractors.resynthesis import resynthesised
 from verifier.engines.solvers import counting
+from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.sat import Solver
 from verifier.errors import GaveUp
+from verifier.runtime.effort import Budget, simulates
 from verifier.runtime.workers import Pool, core_count
 
 METHOD = "SAT"
@@ -37,7 +43,9 @@ METHOD = "SAT"
 T = TypeVar("T")
 
 # So many attractors of one period are listed before the counter is called.
-_LISTED = 200
+_LISTED = Budget("attractors.listed", 200, without_simulation=0)
+# With few start states, runs are unrolled up to so many gates. Past that they are simulated.
+_GATES_FOR_FEW_STARTS = 50_000
 
 # The number of attractors of one period, and a state of each of some of them.
 _Tally = tuple[int, list[list[int]]]
@@ -45,6 +53,10 @@ _Tally = tuple[int, list[list[int]]]
 
 def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     system = resynthesised(system)
+    if _is_better_simulated(system):
+        finding = enumeration.solve(system, query, report)
+        if not isinstance(finding, GaveUp):
+            return finding
     try:
         if query.ask in (Ask.FIXED_POINTS, Ask.ATTRACTORS):
             return _census(Core(system), query, report)
@@ -55,6 +67,13 @@ def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
         parameters, entry = seen.periods[max(seen.periods)]
         return Cyclic(METHOD, parameters, entry, max(seen.periods))
     return Longest(METHOD, seen.time, seen.slowest)
+
+
+def _is_better_simulated(system: Dynamics) -> bool:
+    if system.parameter_count > enumeration.MAX_PARAMETERS or not simulates():
+        return False
+    rounds = _GATES_FOR_FEW_STARTS // (len(system.step.gates) + system.latch_count + 1)
+    return not survey(system, system.samples, SAMPLE_LANES, rounds, Seen())
 
 
 def _census(core: Core, query: LongRunQuery, report: Report) -> Census:
@@ -140,7 +159,7 @@ class _Periodic:
         self._holds = aig.all([reached, frames.returns(time, period), *sooner])
 
     def census(self, wanted: int) -> _Tally:
-        most = max(wanted, _LISTED) + 1
+        most = max(wanted, amount(_LISTED)) + 1
         states = list(islice(self.attractors(), most))
         count = len(states)
         if count == most:

@@ -14,7 +14,8 @@ from functools import partial
 
 from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.aig.dynamics import Dynamics
-from bnlogic.lowering.inputs import SAMPLE_LANES, words_of
+from bnlogic.lowering import inputs
+from bnlogic.lowering.inputs import words_of
 from verifier.engines.attractors.frames import (
     MAX_GATES,
     Frames,
@@ -24,22 +25,26 @@ from verifier.engines.attractors.frames import (
     setting_of,
 )
 from verifier.engines.attractors.questions import Report, Seen, survey
+from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.sat import Solver
 from verifier.engines.solvers.simulation import lanes_of
 from verifier.errors import GaveUp
+from verifier.runtime.effort import Budget
 from verifier.runtime.workers import Pool, core_count
 
+SAMPLE_LANES = Budget("attractors.sample_lanes", inputs.SAMPLE_LANES, without_simulation=1)
 _MAX_ROUNDS = 20_000
 # With few variables to split on, all their values can be tried, and once the whole has proved
 # hard it pays to split early.
-_FEW_HELD = 12
+_FEW_HELD = Budget("attractors.few_held", 12)
 _CONFLICTS_WITH_FEW = 1500
-_CONFLICTS_WITH_MANY = 200_000
+# No question gets more conflicts before it is split. With 0, every question counts as hard.
+_CONFLICTS_WITH_MANY = Budget("attractors.conflicts", 200_000)
 # In conflicts times gates, since a conflict takes longer in a larger graph.
 _EFFORT_BEFORE_SPLITTING = 4 * 10**8
-_EFFORT_BEFORE_SETTLING = 3 * 10**7
+_EFFORT_BEFORE_SETTLING = Budget("attractors.effort_before_settling", 3 * 10**7)
 _FEWEST_CONFLICTS, _MOST_CONFLICTS = 300, 50_000
-_FUNNEL_ROUND = 20
+_FUNNEL_ROUND = Budget("attractors.funnel_round", 20, without_simulation=1)
 _MAX_DISTINCT_VALUES = 20_000
 _LANES_PER_WITNESS = 256
 
@@ -86,9 +91,9 @@ def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> S
     search = _Search(part, system.parameters_of(cube), report, until_cycle)
     try:
         search.sample()
-        if len(splitting) > _FEW_HELD:
+        if len(splitting) > amount(_FEW_HELD):
             done = part.starts_are_closed and search.run_or_settle()
-            done = done or search.run(_CONFLICTS_WITH_MANY)
+            done = done or search.run(_CONFLICTS_WITH_MANY.value)
         else:
             conflicts = search.conflicts_for(_EFFORT_BEFORE_SPLITTING)
             done = search.run(_CONFLICTS_WITH_FEW if cube else conflicts + 1)
@@ -127,8 +132,8 @@ class _Search:
         return min(effort // (rounds * len(self._system.step.gates) + 1), _MOST_CONFLICTS)
 
     def run_or_settle(self) -> bool:
-        """False if the question is hard. The frames then prove where each latch settles."""
-        conflicts = self.conflicts_for(_EFFORT_BEFORE_SETTLING)
+        """Try `run` briefly. If that fails, change to `SettlingFrames` and return False."""
+        conflicts = self.conflicts_for(amount(_EFFORT_BEFORE_SETTLING))
         if conflicts >= _FEWEST_CONFLICTS and self.run(conflicts):
             return True
         self._aig = aig = Aig()
@@ -137,12 +142,14 @@ class _Search:
         round = 0
         while round < self.seen.time and not self._has_enough:
             frames[round := self.seen.time]
-            if found := frames.counterexamples[-SAMPLE_LANES:]:
+            if found := frames.counterexamples[-amount(SAMPLE_LANES) :]:
                 self._climb(words_of(found))
         return False
 
     def run(self, conflicts: int | None) -> bool:
-        """False if one question takes more conflicts than that."""
+        """Ask SAT for stray runs until there is none. False if one call exceeds `conflicts`."""
+        if conflicts is not None and not (conflicts := min(conflicts, _CONFLICTS_WITH_MANY.value)):
+            return False
         seen, solver = self.seen, self._solver
         while not self._has_enough:
             longest = [
@@ -157,13 +164,15 @@ class _Search:
             if not found:
                 return found is not None
             known = seen.time, len(seen.periods)
-            self._climb(around(setting_of(solver, self._parameters), SAMPLE_LANES, self._rng))
+            self._climb(
+                around(setting_of(solver, self._parameters), amount(SAMPLE_LANES), self._rng)
+            )
             if known == (seen.time, len(seen.periods)) and not self._has_enough:
                 raise AssertionError("a run that SAT found does not show in the simulation")
         return True
 
     def by_signature(self) -> bool:
-        """False if there are too many signatures."""
+        """Follow one run for each `Dynamics.signature`. False if there are too many."""
         signature = self._system.signature(self._still_latches())
         return self._follow_one_for_each(signature.build(self._aig, self._frames[0]))
 
@@ -184,7 +193,7 @@ class _Search:
         """Follows one run through each state that an early round can have. That settles everything
         if some run is slower than that round, and the states are few.
         """
-        round = _FUNNEL_ROUND
+        round = amount(_FUNNEL_ROUND)
         while round < self.seen.time + max(self.seen.periods) and not self._has_enough:
             if self._follow_one_for_each(self._frames[round]):
                 return self.seen.time > round
@@ -192,7 +201,7 @@ class _Search:
         return False
 
     def _follow_one_for_each(self, literals: list[int]) -> bool:
-        """One run for each value that the literals can have. False if those are many."""
+        """Follow one run for each value that the literals can have. False if those are many."""
         solver, mask = Solver(self._aig), (1 << _LANES_PER_WITNESS) - 1
         variables = list(map(solver.encode, literals))
         circuit = Circuit(self._aig, self._parameters, literals)
@@ -213,8 +222,8 @@ class _Search:
             if not variables:
                 break
         found = list(settings.values())
-        for at in range(0, len(found), SAMPLE_LANES):
-            batch = found[at : at + SAMPLE_LANES]
+        for at in range(0, len(found), amount(SAMPLE_LANES)):
+            batch = found[at : at + amount(SAMPLE_LANES)]
             self._follow(words_of(batch), len(batch))
         return True
 
@@ -236,5 +245,5 @@ class _Search:
         time = None
         while time != self.seen.time and not self._has_enough:
             time = self.seen.time
-            self._follow(parameters, SAMPLE_LANES)
-            parameters = around(self.seen.slowest, SAMPLE_LANES, self._rng)
+            self._follow(parameters, amount(SAMPLE_LANES))
+            parameters = around(self.seen.slowest, amount(SAMPLE_LANES), self._rng)

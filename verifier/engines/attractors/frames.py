@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
 from bnlogic.aig.dynamics import Dynamics
+from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.sat import Solver
+from verifier.runtime.effort import Budget
 
 MAX_GATES = 4_000_000
 
 _LONGEST_LAG = 12
 _CONFLICTS = 2000
-_LANES_OF_A_DENSITY = 2048
-_LANES_OF_A_COUNTEREXAMPLE = 64
+_LANES_OF_A_DENSITY = Budget("attractors.density_lanes", 2048, without_simulation=1)
+_LANES_OF_A_COUNTEREXAMPLE = Budget("attractors.counterexample_lanes", 64, without_simulation=1)
 
 
 class TooLong(Exception):
@@ -55,7 +57,7 @@ class SettlingFrames(Frames):
         self._lags: dict[int, int] = {}
         # For a latch whose proof has failed, the round of the next try, and the pause before it.
         self._pauses: dict[int, tuple[int, int]] = {}
-        self._lanes = 3 * _LANES_OF_A_DENSITY
+        self._lanes = 3 * amount(_LANES_OF_A_DENSITY)
         self._recent = self._simulated([self._mixed() for _ in parameters], self._lanes, 0)
         # The parameters of runs that have refuted a guess. They tend to be slow, or rare.
         self.counterexamples: list[list[int]] = []
@@ -89,7 +91,10 @@ class SettlingFrames(Frames):
         pause = 2 * pause + 4 if differs is None else min(pause + 1, 2)
         self._pauses[latch] = round + pause, pause
         if differs:
-            setting, lanes = setting_of(solver, self._parameters), _LANES_OF_A_COUNTEREXAMPLE
+            setting, lanes = (
+                setting_of(solver, self._parameters),
+                amount(_LANES_OF_A_COUNTEREXAMPLE),
+            )
             self.counterexamples.append(setting)
             added = self._simulated(around(setting, lanes, self._rng), lanes, round)
             for state, more in zip(self._recent, added, strict=True):
@@ -106,8 +111,9 @@ class SettlingFrames(Frames):
 
     def _mixed(self) -> int:
         """Lanes in which few, half and most of the bits are 1."""
-        a, b, c = (self._rng.getrandbits(_LANES_OF_A_DENSITY) for _ in range(3))
-        return (a & b & c) | a << _LANES_OF_A_DENSITY | (a | b | c) << 2 * _LANES_OF_A_DENSITY
+        lanes = amount(_LANES_OF_A_DENSITY)
+        a, b, c = (self._rng.getrandbits(lanes) for _ in range(3))
+        return (a & b & c) | a << lanes | (a | b | c) << 2 * lanes
 
 
 def setting_of(solver: Solver, parameters: Sequence[int]) -> list[int]:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from bnlogic.aig.aig import FALSE, Aig, Circuit
+from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.simulation import exhaustive_batches
+from verifier.runtime.effort import Budget
 
 try:
     import pyganak
@@ -11,19 +13,21 @@ except ImportError:
     pyganak = None
 
 # Up to so many gates times assignments, trying them all takes about a second.
-_MAX_ENUMERATED = 2**34
+_MAX_ENUMERATED = Budget("counting.enumerated", 2**34)
+# With 0, a BDD counts even where Ganak is installed.
+_USES_GANAK = Budget("counting.ganak", 1)
 
 
 def count(aig: Aig, literal: int, leaves: Sequence[int]) -> int:
-    """The number of values of these leaves for which some values of the others make it true."""
+    """Count the values of `leaves` for which some values of the others make `literal` true."""
     if literal == FALSE:
         return 0
     used = aig.leaves_below([literal])
     counted = set(leaves).intersection(used)
     circuit = Circuit(aig, used, [literal])
     chosen = [leaf in counted for leaf in used]
-    method = _by_ganak if pyganak is not None and counted else _by_bdd
-    if all(chosen) and (len(circuit.gates) + 100) << len(chosen) <= _MAX_ENUMERATED:
+    method = _by_ganak if pyganak is not None and counted and _USES_GANAK.value else _by_bdd
+    if all(chosen) and (len(circuit.gates) + 100) << len(chosen) <= amount(_MAX_ENUMERATED):
         method = _by_trying
     return method(circuit, chosen) << len(leaves) - len(counted)
 
