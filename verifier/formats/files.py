@@ -1,6 +1,7 @@
 """Text in and out of files: encodings on the way in, atomic replacement on the way out."""
 
-import codecs
+import json
+import math
 import os
 import secrets
 import shutil
@@ -11,18 +12,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import charset_normalizer
+
 from verifier.errors import InputError
 
 MAX_FILE_BYTES = 2**31
 
-# UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+# A file that is not Unicode is read in the first of these that has all of its bytes.
+_LEGACY_ENCODINGS = {"cp1252": "Windows-1252", "latin_1": "Latin-1"}
 
 
 @dataclass
@@ -58,28 +55,27 @@ def read_source(path: str) -> Source:
 
 
 def decoded(path: str, data: bytes) -> Source:
-    encoding, data = _encoding_of(data)
-    try:
-        return Source.of_text(path, data.decode(encoding or "utf-8"))
-    except UnicodeDecodeError as error:
-        if encoding is not None:
-            before = Source.of_text(path, data[: error.start].decode(encoding, "replace"))
-            message = f"these bytes are not {encoding.upper()}; save the file again as UTF-8"
-            raise before.error(message, len(before.lines), len(before.lines[-1]) + 1) from None
-    source = Source.of_text(path, data.decode("cp1252", "replace"))
-    source.notes.append(f"{path} is not UTF-8 and was read as Windows-1252")
+    """Turn a file's bytes into its lines, with a note if the file is not Unicode."""
+    unicode = json.detect_encoding(data).removesuffix("-sig")
+    # Only validity may decide. Judged as prose, a UTF-8 formula can pass for Windows-1252, so the
+    # sample that charset-normalizer judges is one byte.
+    match = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=[unicode, *_LEGACY_ENCODINGS]
+    )[0]
+    source = Source.of_text(path, str(match))
+    if legacy := _LEGACY_ENCODINGS.get(match.encoding):
+        source.notes.append(f"{path} is not UTF-8 and was read as {legacy}")
+        _refuse_damaged_unicode(path, data)
     return source
 
 
-def _encoding_of(data: bytes) -> tuple[str | None, bytes]:
-    """The encoding that the bytes declare or betray, and the bytes after any byte-order mark."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding, data[len(mark) :]
-    even, odd = data[0:512:2].count(0), data[1:512:2].count(0)
-    if 8 * max(even, odd) > len(data[:512]):
-        return ("utf-16-be" if even > odd else "utf-16-le"), data
-    return None, data
+def _refuse_damaged_unicode(path: str, data: bytes) -> None:
+    """A file that begins as Unicode and is not valid throughout is damaged, not a legacy file."""
+    if (declared := json.detect_encoding(data)) != "utf-8":
+        before = Source.of_text(path, data.decode(declared, "replace").partition("\ufffd")[0])
+        name = declared.removesuffix("-sig").upper()
+        message = f"these bytes are not {name}; save the file again as UTF-8"
+        raise before.error(message, len(before.lines), len(before.lines[-1]) + 1)
 
 
 def check_writable(path: str, *inputs: str) -> None:

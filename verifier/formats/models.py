@@ -1,57 +1,109 @@
-"""Chooses a reader or a writer for a model's file, by its extension or by the model's kind."""
+"""The table of the formats that hold a model or a circuit. A file's extension chooses the row."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import PurePath
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
+from bnlogic.products.sequential import Sequential
 from verifier.errors import InputError
 from verifier.formats import bnet, bnl, nn, nn_writer
-from verifier.formats.files import Source, read_source
+from verifier.formats.aiger import read_aiger
+from verifier.formats.files import Source, read_bytes, read_source
 from verifier.formats.grammar import attention_text
 from verifier.formats.sbml.qual import read_sbml
 
-_READERS: dict[str, Callable[[Source], Model]] = {
-    ".bnl": bnl.read_program,
-    ".nn": nn.read_network,
-    ".bnet": bnet.read_bnet,
-    ".sbml": read_sbml,
-    ".xml": read_sbml,
-}
+
+@dataclass(frozen=True)
+class FileFormat:
+    name: str
+    extensions: tuple[str, ...]
+    # It takes the path, a list to which it adds notes for the user, and `--approximate`.
+    read: Callable[[str, list[str], bool], Model | Sequential]
+    # A text format can also be read from a copy of its text, such as a certificate holds.
+    parse: Callable[[Source], Model] | None = None
+    is_circuit: bool = False
+
+
+def _text_format(
+    name: str, extensions: tuple[str, ...], reader: Callable[[Source], Model]
+) -> FileFormat:
+    return FileFormat(
+        name, extensions, lambda path, notes, _: parse(read_source(path), notes), reader
+    )
+
+
+def _read_onnx(path: str, notes: list[str], approximate: bool) -> Network:
+    if find_spec("onnx") is None:
+        raise InputError("reading ONNX needs an extra: pip install 'bnl-verify[onnx]'", path)
+    from verifier.formats.onnx.graph import read_onnx
+
+    network = read_onnx(path, approximate, notes)
+    if not network.approximated:
+        return network
+    operators = " and ".join(network.approximated)
+    notes.append(f"{path} is read with an approximation of {operators}, and all here is about that")
+    return replace(network, flags=("--approximate",))
+
+
+def _read_aiger(path: str, notes: list[str], _: bool) -> Sequential:
+    return read_aiger(path, read_bytes(path), notes)
+
+
+ONNX = FileFormat("ONNX", (".onnx",), _read_onnx)
+FORMATS = (
+    _text_format("BNL", (".bnl",), bnl.read_program),
+    _text_format("neural network", (".nn",), nn.read_network),
+    _text_format("BoolNet", (".bnet",), bnet.read_bnet),
+    _text_format("SBML-qual", (".sbml", ".xml"), read_sbml),
+    ONNX,
+    FileFormat("AIGER", (".aig", ".aag"), _read_aiger, is_circuit=True),
+)
+_BY_EXTENSION = {suffix: each for each in FORMATS for suffix in each.extensions}
 
 
 def extension(path: str) -> str:
     return PurePath(path).suffix.lower()
 
 
+def format_of(path: str) -> FileFormat:
+    if extension(path) not in _BY_EXTENSION:
+        known = ", ".join(_BY_EXTENSION)
+        raise InputError(f"the file's kind is told by its extension: {known}", path)
+    return _BY_EXTENSION[extension(path)]
+
+
 def is_onnx(path: str) -> bool:
-    return extension(path) == ".onnx"
+    return extension(path) in ONNX.extensions
 
 
 def is_aiger(path: str) -> bool:
-    return extension(path) in (".aig", ".aag")
+    return extension(path) in _BY_EXTENSION and format_of(path).is_circuit
 
 
-def load(path: str, notes: list[str]) -> Model:
-    """Read a model's file, and add to `notes` what the user should know about the reading."""
-    _reader_of(path)
-    return parse(read_source(path), notes)
+def read_file(path: str, notes: list[str], approximate: bool = False) -> Model | Sequential:
+    """Read a file of any format, and add to `notes` what the user should know about the reading."""
+    return format_of(path).read(path, notes, approximate)
 
 
-def _reader_of(path: str) -> Callable[[Source], Model]:
-    if is_aiger(path):
+def load(path: str, notes: list[str], approximate: bool = False) -> Model:
+    """Read a program or a network as `read_file` does, and refuse a circuit."""
+    if format_of(path).is_circuit:
         raise InputError("only `prove`, `run` and `info` read an AIGER circuit", path)
-    if extension(path) not in _READERS:
-        raise InputError(
-            f"the file's kind is told by its extension: {', '.join(_READERS)}, .onnx, .aig, .aag",
-            path,
-        )
-    return _READERS[extension(path)]
+    model = read_file(path, notes, approximate)
+    assert isinstance(model, Model)
+    return model
 
 
 def parse(source: Source, notes: list[str]) -> Model:
-    model = _reader_of(source.name)(source)
+    """Read a program or a network from text. The source's name tells the format."""
+    file_format = format_of(source.name)
+    if file_format.parse is None:
+        raise InputError(f"{file_format.name} cannot be read from a copy of its text", source.name)
+    model = file_format.parse(source)
     notes += [note for note in dict.fromkeys(source.notes) if note not in notes]
     return model
 

@@ -7,21 +7,39 @@ import shlex
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta
 
 from verifier.errors import InputError
 from verifier.formats.files import Source, read_source
 from verifier.formats.names import suggestion
 
-EXPECTATIONS = ("proved", "refuted", "unknown", "none")
+_COMMAND_LINE = 'a command line, such as "equiv a.bnl b.nn"'
+_Expectation = Literal["proved", "refuted", "unknown", "none"]
 
-_KINDS: dict[str, tuple[type | tuple[type, ...], str]] = {
-    "name": (str, "text"),
-    "run": (str, 'a command line, such as "equiv a.bnl b.nn"'),
-    "expect": (str, f"one of {', '.join(EXPECTATIONS)}"),
-    "timeout": ((int, float), "a number of seconds above 0"),
-    "result": (dict, "a table of JSON fields, such as { count = 2 }"),
-}
+
+class _Check(msgspec.Struct, forbid_unknown_fields=True):
+    """One [[check]] table. Each description completes the message "`key` is …"."""
+
+    name: Annotated[str, Meta(description="text")] = ""
+    run: Annotated[str, Meta(description=_COMMAND_LINE, pattern=r"\A[^\x00]*\Z")] = ""
+    expect: Annotated[
+        _Expectation | None, Meta(description=f"one of {', '.join(get_args(_Expectation))}")
+    ] = None
+    timeout: Annotated[
+        Annotated[float, Meta(gt=0, lt=1e300)] | None,
+        Meta(description="a number of seconds above 0"),
+    ] = None
+    result: Annotated[
+        dict[str, Any], Meta(description="a table of JSON fields, such as { count = 2 }")
+    ] = {}
+
+
+_DESCRIPTIONS = {x.name: x.type.__metadata__[0].description for x in msgspec.structs.fields(_Check)}
+# msgspec names the key at fault in one of these two ways.
+_FAULTY_KEY = re.compile(r"Object contains unknown field `(.*)`$|.* - at `\$\.(\w+)", re.DOTALL)
 _HEADER = re.compile(r"""\s*\[\[\s*["']?check["']?\s*\]\]""")
 _PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)$")
 
@@ -40,7 +58,7 @@ class Spec:
 
 
 def find_specs(paths: Sequence[str], notes: list[str]) -> list[Spec]:
-    """The checks in files and folders."""
+    """Read the checks of the spec files among `paths`, and of those in the folders among them."""
     specs = []
     for file, in_folder in spec_files(paths).items():
         source = read_source(file)
@@ -81,7 +99,7 @@ def _toml_files(folder: str) -> Iterator[str]:
 
 
 def is_foreign(source: Source) -> bool:
-    """Whether it has nothing that could be a check, not even a misspelt one."""
+    """Whether the file has nothing that could be a check, not even a misspelt one."""
     for key, value in _tables(source).items():
         entries = value if isinstance(value, list) else [value]
         commands = any(isinstance(each, dict) and "run" in each for each in entries)
@@ -123,41 +141,39 @@ def _tables(source: Source) -> dict[str, Any]:
 
 
 def _spec(source: Source, line: int | None, table: dict[str, Any]) -> Spec:
-    for key, value in table.items():
-        if key not in _KINDS:
-            hint = suggestion(key, list(_KINDS)) or f"; the keys are {', '.join(_KINDS)}"
-            raise _error(source, f"unknown key `{key}`{hint}", key, line)
-        if not _is_valid(key, value):
-            raise _error(source, f"`{key}` is {_KINDS[key][1]}", key, line)
+    check = _validated(source, line, table)
     try:
-        arguments = shlex.split(table.get("run", ""))
+        arguments = shlex.split(check.run)
     except ValueError as error:
         raise _error(source, f"`run` cannot be read: {str(error).lower()}", "run", line) from None
     arguments = arguments[1:] if arguments[:1] == ["verify"] else arguments
     if not arguments:
-        raise _error(source, f"a check needs `run`, {_KINDS['run'][1]}", "", line)
-    run, expect = shlex.join(arguments), table.get("expect")
-    name, timeout = table.get("name") or run, table.get("timeout")
-    return Spec(source.name, line, name, run, arguments, expect, timeout, table.get("result", {}))
+        raise _error(source, f"a check needs `run`, {_COMMAND_LINE}", "", line)
+    run = shlex.join(arguments)
+    name = check.name or run
+    return Spec(source.name, line, name, run, arguments, check.expect, check.timeout, check.result)
 
 
-def _is_valid(key: str, value: Any) -> bool:
-    if not isinstance(value, _KINDS[key][0]) or isinstance(value, bool):
-        return False
-    if isinstance(value, int | float):
-        return 0 < value < 1e300
-    if key == "result":
-        try:
-            json.dumps(value)
-        except (TypeError, RecursionError):
-            return False
-    if key == "run":
-        return "\0" not in str(value)
-    return key != "expect" or value in EXPECTATIONS
+def _validated(source: Source, line: int | None, table: dict[str, Any]) -> _Check:
+    try:
+        check = msgspec.convert(table, _Check)
+        # TOML has dates, which JSON lacks.
+        json.dumps(check.result)
+    except msgspec.ValidationError as error:
+        found = _FAULTY_KEY.match(str(error))
+        key = found[1] or found[2] or "" if found else ""
+    except (TypeError, RecursionError):
+        key = "result"
+    else:
+        return check
+    if key in _DESCRIPTIONS:
+        raise _error(source, f"`{key}` is {_DESCRIPTIONS[key]}", key, line)
+    hint = suggestion(key, list(_DESCRIPTIONS)) or f"; the keys are {', '.join(_DESCRIPTIONS)}"
+    raise _error(source, f"unknown key `{key}`{hint}", key, line)
 
 
 def _error(source: Source, message: str, key: str, start: int | None = None) -> InputError:
-    """At the key's first mention from line `start` on."""
+    """An error at the key's first mention from line `start` on, since tomllib keeps no places."""
     pattern = re.compile(rf"""(?:^|[\[{{,])\s*["']?({re.escape(key)})["']?\s*[=.\]]""")
     for line in range(start or 1, len(source.lines) + 1 if key else 0):
         if found := pattern.search(source.lines[line - 1]):

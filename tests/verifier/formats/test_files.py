@@ -1,13 +1,14 @@
-"""Outputs are written all or not at all, and whatever is not a regular file is written through."""
+"""Bytes become the text that was saved, and outputs are written all or not at all."""
 
 import os
+import random
 import stat
 import sys
 
 import pytest
 
 from verifier.errors import InputError
-from verifier.formats.files import check_outputs, write_all, write_atomically
+from verifier.formats.files import check_outputs, decoded, write_all, write_atomically
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs pipes, links and modes")
 
@@ -78,3 +79,44 @@ def test_links_and_permissions_survive(tmp_path, write):
     assert all((tmp_path / name).is_symlink() for name in ("link", "dangling", "loop"))
     assert [(tmp_path / name).read_text() for name in ("real", "made")] == ["after", "new"]
     assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o640
+
+
+TEXTS = [
+    "",
+    "a",
+    "a, a",
+    "a :- ¬a ∧ ⊤ ∨ (a → ⊥)",
+    "# ген\na :- a",
+    "é :- é",
+    "# µ ± 5° ß\n",
+    "a, “b” – €",
+]
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_text_is_read_as_it_was_saved_however_unlike_prose(encoding):
+    rng = random.Random(0)
+    for text in TEXTS + ["\n".join(rng.choices(TEXTS, k=rng.randint(2, 200))) for _ in range(100)]:
+        data = text.encode(encoding, "replace")
+        source = decoded("f", data)
+        assert source.lines == data.decode(encoding).split("\n")
+        assert bool(source.notes) == (encoding == "cp1252" and not data.isascii())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_the_last_character_of_a_large_file_counts(encoding):
+    lines = ["a" * 11_000_000, "€é"]
+    assert decoded("f", "\n".join(lines).encode(encoding)).lines == lines
+
+
+def test_a_comment_in_another_code_page_does_no_harm():
+    source = decoded("f", "# 基因、\na :- a".encode("shift_jis"))
+    assert (source.lines[1], source.notes) == ("a :- a", ["f is not UTF-8 and was read as Latin-1"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_damaged_unicode_is_located(encoding):
+    with pytest.raises(InputError, match="f:2:3: these bytes are not UTF-"):
+        decoded("f", "a\nbc".encode(encoding) + b"\xe9")

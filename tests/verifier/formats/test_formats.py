@@ -8,7 +8,9 @@ import generators
 import verifier
 from support import CASES, SPECS, model
 from verifier import InputError
-from verifier.formats.models import load, model_text
+from verifier.formats.files import Source
+from verifier.formats.models import FORMATS, format_of, load, model_text, read_file
+from verifier.formats.spec import read_specs
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -221,3 +223,36 @@ def test_a_tiny_circuit_cannot_claim_a_million_inputs(write):
     assert (caught.value.line, caught.value.column) == (1, 13)
     named = "".join(f"i{at} x{at}\n" for at in range(0, 60_000, 10))
     assert len(verifier.info(write("a.aig", f"aig 60000 60000 0 1 0\n2\n{named}")).inputs) == 60_000
+
+
+def test_every_format_is_read_through_the_table():
+    files = [SPECS / "and.bnl", SPECS / "and.nn", SPECS / "toggle.bnet", CASES / "threshold.sbml"]
+    files += [CASES / "relu.onnx", SPECS / "arbiter.aag"]
+    assert [format_of(str(path)) for path in files] == list(FORMATS)
+    kinds = [type(read_file(str(path), [])).__name__ for path in files]
+    assert kinds == ["Program", "Network", "Program", "Program", "Network", "Sequential"]
+
+
+@pytest.mark.parametrize("extension", [".onnx", ".aag"])
+def test_text_from_a_certificate_never_reaches_an_untrusted_reader(extension):
+    with pytest.raises(InputError, match="cannot be read from a copy of its text"):
+        model("aag 0 0 0 0 0", extension)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("timeout = true", "`timeout` is a number of seconds above 0"),
+        ("timeout = nan", "`timeout` is a number"),
+        ("timeout = 1" + "0" * 400, "`timeout` is a number"),
+        ("name = 3", "`name` is text"),
+        ('run = "a\\u0000"', "`run` is a command line"),
+        ("result = { day = 2020-01-01 }", "`result` is a table of JSON fields"),
+        ("timout = 1", "unknown key `timout`; did you mean `timeout`?"),
+        ('"x` - at `$.name" = 1', "unknown key `x` - at `$.name`"),
+    ],
+)
+def test_a_bad_entry_of_a_spec_is_located(entry, message):
+    with pytest.raises(InputError) as caught:
+        read_specs(Source.of_text("s.toml", f'[[check]]\nrun = "a"\n[[check]]\n{entry}'))
+    assert (caught.value.line, caught.value.message[: len(message)]) == (4, message)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.util import find_spec
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
@@ -43,20 +42,7 @@ class Reading:
 
     def read(self, path: str, notes: list[str]) -> Model:
         """Only `applied` makes it ready for use."""
-        if not is_onnx(path):
-            return load(path, notes)
-        if find_spec("onnx") is None:
-            raise InputError("reading ONNX needs an extra: pip install 'bnl-verify[onnx]'", path)
-        from verifier.formats.onnx.graph import read_onnx
-
-        network = read_onnx(path, self.approximate, notes)
-        if not network.approximated:
-            return network
-        operators = " and ".join(network.approximated)
-        notes.append(
-            f"{path} is read with an approximation of {operators}, and all here is about that"
-        )
-        return replace(network, flags=("--approximate",))
+        return load(path, notes, self.approximate)
 
     def applied(self, models: list[Model], notes: list[str]) -> list[Model]:
         ieee = [x for x in models if isinstance(x, Network) and x.arithmetic.is_ieee]
