@@ -1,7 +1,9 @@
 """From a table to features and signs: which column is the label, and which class is +1."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from verifier.formats.names import suggestion
 from verifier.formats.scanner import shown
 from verifier.formats.tables.csv_sheet import read_csv
 from verifier.formats.tables.image_sheet import ImageSheet
-from verifier.formats.tables.sheets import MISSING, Sheet, number_in
+from verifier.formats.tables.sheets import MISSING, Sheet, folded, number_in
 
 # Several items, or text with commas between them.
 Items = str | Sequence[str | int]
@@ -36,7 +38,11 @@ def training_examples(
 ) -> tuple[Array, Array, Columns]:
     dropped = {_column(sheet, item, "--drop") for item in _items(drop, sheet.names)}
     kept = [at for at in range(len(sheet.names)) if at not in dropped]
-    target = _column(sheet, str(label), "--label") if label is not None else max(kept, default=0)
+    target = (
+        _column(sheet, _composed(str(label)), "--label")
+        if label is not None
+        else max(kept, default=0)
+    )
     features = [at for at in kept if at != target]
     if not features:
         raise InputError("the table needs a column of features beside its label", sheet.path)
@@ -54,16 +60,19 @@ def examples_for(sheet: Sheet, columns: Columns | None, count: int) -> tuple[Arr
     numbers = sheet.numbers(features)
     if target is None or columns is None:
         return numbers, None
-    labels = list(map(spelling, sheet.cells(target)))
-    known = set(labels) <= {*columns.positive, *columns.negative}
-    return numbers, _signs(labels, columns.positive) if known else None
+    labels = list(map(cache(spelling), sheet.cells(target)))
+    # A stored model may have its labels, like its names, in any normal form.
+    positive = list(map(folded, columns.positive))
+    known = set(labels) <= {*positive, *map(folded, columns.negative)}
+    return numbers, _signs(labels, positive) if known else None
 
 
 def _places(sheet: Sheet, columns: Columns | None, count: int) -> tuple[list[int], int | None]:
     width = len(sheet.names)
     if columns is not None:
-        wanted = [columns.names[at] for at in (*columns.features, columns.label)]
-        by_name = columns.named and sheet.named and sheet.names != columns.names
+        names = list(map(_composed, columns.names))
+        wanted = [names[at] for at in (*columns.features, columns.label)]
+        by_name = columns.named and sheet.named and sheet.names != names
         if by_name and len(set(wanted)) == len(wanted):
             places = {name: at for at, name in enumerate(sheet.names)}
             for name in wanted[:-1]:
@@ -86,15 +95,19 @@ def _places(sheet: Sheet, columns: Columns | None, count: int) -> tuple[list[int
     )
 
 
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
 def _items(given: Items | None, whole: Sequence[str]) -> list[str]:
-    """Text that is one of `whole` is not split."""
+    """Split text at its commas, unless all of it is one of the names in `whole`."""
     if isinstance(given, str):
-        given = [given] if given in whole else [item for item in given.split(",") if item.strip()]
-    return [str(item).strip() for item in given or ()]
+        given = [given] if _composed(given) in whole else [x for x in given.split(",") if x.strip()]
+    return [_composed(str(item).strip()) for item in given or ()]
 
 
 def _column(sheet: Sheet, item: str, flag: str) -> int:
-    """By its name, or else by its number from 1."""
+    """Find a column by its name, or else by its number from 1."""
     if sheet.names.count(item) > 1:
         raise InputError(
             f"{flag}: two columns are called {shown(item)}; give its number", sheet.path
@@ -109,9 +122,9 @@ def _column(sheet: Sheet, item: str, flag: str) -> int:
 
 
 def spelling(cell: str) -> str:
-    """One for `1`, `+1` and `1,0`, and one for `Yes` and `yes`."""
+    """The label's one spelling, which `1`, `+1` and `1,0` share, as do `Yes` and `yes`."""
     number = number_in(cell)
-    return cell.casefold() if number is None else repr(number + 0.0).removesuffix(".0")
+    return folded(cell) if number is None else repr(number + 0.0).removesuffix(".0")
 
 
 def _labels(sheet: Sheet, column: int) -> list[str]:
@@ -124,7 +137,7 @@ def _labels(sheet: Sheet, column: int) -> list[str]:
 
 
 def _classes(sheet: Sheet, column: int, labels: list[str], positive: Items | None) -> list[str]:
-    """Those that are +1. Of two, that is by default the later in order."""
+    """The labels that are +1. By default, that is the later of the two in sorted order."""
     counts = Counter(labels)
     chosen = list(dict.fromkeys(map(spelling, _items(positive, ()))))
     for item in chosen:

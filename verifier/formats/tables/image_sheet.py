@@ -17,7 +17,7 @@ MAX_CELLS = 2**28
 
 
 class ImageSheet(Sheet):
-    """Bytes are pixels, and are divided by 255. Any labels are the last column."""
+    """A table of images. A byte is a pixel, divided by 255. Any labels are the last column."""
 
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.named = path, False

@@ -1,6 +1,7 @@
 """A table of data, whatever its file."""
 
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -13,13 +14,19 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?
 
 
 def number_in(cell: str) -> float | None:
-    """With a decimal point or a decimal comma."""
+    """The cell's number, written with a decimal point or a decimal comma, or else None."""
     cell = cell.replace("−", "-")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
+def folded(text: str) -> str:
+    """One spelling for texts that differ only in case, in spacing or in Unicode normal form."""
+    caseless = unicodedata.normalize("NFD", " ".join(text.split())).casefold()
+    return unicodedata.normalize("NFC", caseless)
+
+
 class Sheet(ABC):
-    """Rows and columns count from 0 here, and from 1 in messages."""
+    """A table of data. Its rows and columns count from 0 here, and from 1 in messages."""
 
     path: str
     names: list[str]
