@@ -35,7 +35,7 @@ class Orbit:
 
 
 def replayed_orbit(lowered: LoweredModel, anywhere: Model, cycle: Cycle, limit: int) -> Orbit:
-    """`anywhere` is the model with all its variables as inputs."""
+    """Follow a cycle in the simulator. `anywhere` is the model with all its variables as inputs."""
     whole = cycle.period <= max(limit, affordable_rounds(anywhere) // 16)
     run, states = Run(anywhere, lowered.values(cycle.state)), []
     for _ in range(cycle.period if whole else limit):

@@ -21,7 +21,7 @@ def read_program(source: Source) -> Program:
 
 
 def read_predicate(statement: Statement, names: Names) -> int:
-    """A name's provisional number, or a constant."""
+    """Read a constant, or a name, for which the provisional number is returned."""
     token = statement.peek()
     if token.lower() in CONSTANTS:
         statement.at += 1
@@ -32,7 +32,7 @@ def read_predicate(statement: Statement, names: Names) -> int:
 
 
 def read_predicates(statement: Statement, names: Names) -> Formula:
-    """The rest of the statement, as a formula over provisional numbers."""
+    """Read the rest of the statement, as a formula over provisional numbers."""
     return tuple(parse_formula(statement, names.by_token, partial(read_predicate, names=names)))
 
 

@@ -13,7 +13,7 @@ MAX_SVG_EDGES = 5000
 
 
 def dot_text(model: Model) -> str:
-    """Inputs are boxes, and printed variables have a double outline."""
+    """The dependency graph in DOT. Inputs are boxes, and printed variables are outlined twice."""
     graph = graphviz.Digraph("dependencies")
     printed = set(model.printed)
     for variable, name in enumerate(model.names):
@@ -47,7 +47,7 @@ def _edges(model: Model) -> list[tuple[int, int]]:
 
 
 def _visible(name: str) -> str:
-    """XML has no way to hold a control character."""
+    """Replace the name's control characters, which XML cannot hold."""
     return "".join(letter if letter.isprintable() else "\ufffd" for letter in name)
 
 

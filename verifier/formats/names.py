@@ -52,7 +52,7 @@ class Names:
         del self._awaiting_rule[number]
 
     def without_rule(self) -> dict[int, int]:
-        """Each such name's line of first use, in that order."""
+        """The names that have no rule, each with the line of its first use, in that order."""
         return {number: statement.line for number, (statement, _) in self._awaiting_rule.items()}
 
     def positions(self) -> dict[int, int]:

@@ -15,7 +15,7 @@ from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.lowering.dynamics import LoweredModel
 from bnlogic.models.fixing import from_any_state
 from support import CASES, SPECS, cli, cli_json, conjunction, counter, held, model, xor
-from verifier.engines.attractors.convergence import _Search
+from verifier.engines.attractors.convergence import StraySearch
 from verifier.engines.attractors.frames import SettlingFrames
 from verifier.engines.solvers.sat import Solver
 from verifier.engines.solvers.simulation import exhaustive_batches
@@ -27,28 +27,23 @@ ENGINES = ["auto", "sat", "bdd"]
 KINDS = generators.FOR_DYNAMICS
 
 
-def random_case(kind, seed, write, monkeypatch):
+def random_case(kind, seed, write, limit_effort):
     rng = random.Random(f"{kind.__name__} {seed}")
     text = kind(rng)
     if seed % 2:
         # Leave the work to SAT, splitting, the counter and squaring.
-        monkeypatch.setattr("verifier.engines.attractors.convergence.SAMPLE_LANES", 1)
-        monkeypatch.setattr("verifier.engines.attractors.convergence._FUNNEL_ROUND", 1)
-        monkeypatch.setattr("verifier.engines.solvers.sat.Solver.solve_within", lambda *_: None)
-        monkeypatch.setattr("verifier.engines.attractors.by_sat._LISTED", 0)
+        limit_effort({"attractors.conflicts": 0}, simulation=False)
         if not text.startswith("system"):
-            monkeypatch.setattr("verifier.engines.solvers.counting._MAX_ENUMERATED", 0)
-        monkeypatch.setattr("verifier.engines.attractors.by_bdd._PLAIN_STEPS", 0)
-        monkeypatch.setattr("verifier.checks.halting._SAMPLED_INPUTS", 1)
+            limit_effort({"counting.enumerated": 0})
     if seed % 4 == 3:
-        monkeypatch.setattr("verifier.engines.solvers.counting.pyganak", None)
+        limit_effort({"counting.ganak": 0})
     return rng, model(text), write("m.nn" if text.startswith("system") else "m.bnl", text)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_answer_agrees_with_brute_force(kind, seed, write, monkeypatch):
-    rng, subject, path = random_case(kind, seed, write, monkeypatch)
+def test_every_answer_agrees_with_brute_force(kind, seed, write, limit_effort):
+    rng, subject, path = random_case(kind, seed, write, limit_effort)
     few_states = (
         not hasattr(subject, "nodes") or subject.system.member_count ** len(subject.names) < 3000
     )
@@ -78,8 +73,8 @@ def test_every_answer_agrees_with_brute_force(kind, seed, write, monkeypatch):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_halting_agrees_with_brute_force(kind, seed, write, monkeypatch):
-    rng, subject, path = random_case(kind, seed, write, monkeypatch)
+def test_halting_agrees_with_brute_force(kind, seed, write, limit_effort):
+    rng, subject, path = random_case(kind, seed, write, limit_effort)
     if rng.random() < 0.6:
         text = re.sub("attention .*", "attention fixpoint", path.read_text())
         subject, path = model(text), write(path.name, text)
@@ -98,7 +93,7 @@ def test_halting_agrees_with_brute_force(kind, seed, write, monkeypatch):
 @pytest.mark.parametrize("kind", [generators.holding, generators.boolean_network])
 def test_one_run_for_each_signature_gives_the_answer(kind, seed):
     subject = model(kind(random.Random(f"signature {seed}")))
-    search = _Search(LoweredModel(subject).dynamics(), {}, lambda _: None, until_cycle=False)
+    search = StraySearch(LoweredModel(subject).dynamics(), {}, lambda _: None, until_cycle=False)
     assert search.by_signature()
     truth = brute_force.long_run(subject)
     assert search.seen.time == max(truth.times.values())
@@ -107,11 +102,10 @@ def test_one_run_for_each_signature_gives_the_answer(kind, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [generators.holding, generators.boolean_network])
-def test_still_latches_and_splitting_together_give_the_answer(kind, seed, write, monkeypatch):
-    run = _Search.run
-    monkeypatch.setattr(_Search, "run", lambda search, budget: not budget and run(search, budget))
-    monkeypatch.setattr("verifier.engines.attractors.convergence.SAMPLE_LANES", 1)
-    monkeypatch.setattr("verifier.engines.attractors.convergence._FEW_HELD", 1)
+def test_still_latches_and_splitting_together_give_the_answer(kind, seed, write, limit_effort):
+    limit_effort(
+        {"attractors.conflicts": 0, "attractors.sample_lanes": 1, "attractors.few_held": 1}
+    )
     text = kind(random.Random(f"still {seed}"))
     truth = brute_force.long_run(model(text))
     path = write("m.nn" if text.startswith("system") else "m.bnl", text)
@@ -133,12 +127,10 @@ def test_a_network_that_holds_eleven_million_inputs_has_a_fixed_point_for_each()
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [generators.program, generators.boolean_network])
-def test_settled_latches_change_no_answer(kind, seed, write, monkeypatch):
-    monkeypatch.setattr("verifier.engines.attractors.convergence.SAMPLE_LANES", 1)
-    monkeypatch.setattr("verifier.engines.attractors.convergence._FEW_HELD", -1)
-    monkeypatch.setattr("verifier.engines.attractors.convergence._EFFORT_BEFORE_SETTLING", 0)
-    monkeypatch.setattr("verifier.engines.attractors.frames._LANES_OF_A_DENSITY", 1)
-    monkeypatch.setattr("verifier.engines.attractors.frames._LANES_OF_A_COUNTEREXAMPLE", 1)
+def test_settled_latches_change_no_answer(kind, seed, write, limit_effort):
+    limit_effort(
+        {"attractors.few_held": -1, "attractors.effort_before_settling": 0}, simulation=False
+    )
     text = kind(random.Random(f"settling {seed}"))
     truth, path = brute_force.long_run(model(text)), write("m.bnl", text)
     assert verifier.transient(path, engine="sat").time == max(truth.times.values())
@@ -146,8 +138,8 @@ def test_settled_latches_change_no_answer(kind, seed, write, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_settling_frames_hold_the_states_of_all_runs(seed, monkeypatch):
-    monkeypatch.setattr("verifier.engines.attractors.frames._LANES_OF_A_DENSITY", 1)
+def test_settling_frames_hold_the_states_of_all_runs(seed, limit_effort):
+    limit_effort({"attractors.density_lanes": 1})
     system, aig = (
         LoweredModel(model(generators.boolean_network(random.Random(seed)))).dynamics(),
         Aig(),

@@ -26,4 +26,4 @@ def test_a_checker_that_gives_up_rejects_nothing(script, verdict, write):
     (checker := write("stand-in", f"#!/bin/sh\n{script}\n")).chmod(0o755)
     result = verifier.recheck(CASES / "certificates" / "adder.cert", checker=checker)
     assert result.verdict == verdict
-    assert verdict != "unknown" or "the checker stand-in" in result.notes[-1]
+    assert verdict != "unknown" or "the checker stand-in" in result.method

@@ -18,7 +18,6 @@ from verifier.engines.attractors.questions import (
     prime_factors,
 )
 from verifier.engines.solvers.bdd import HAS_CUDD, Manager, Node, memory_errors
-from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.images import Map, declare_variables
 from verifier.runtime.effort import Budget
 
@@ -41,7 +40,7 @@ def solve(system: Dynamics, query: LongRunQuery, _: Report) -> Finding:
 
 
 class _Symbolic:
-    """Level i is the map applied 2^i times."""
+    """A system's sets of states and maps as BDDs. Level i is the step applied 2^i times."""
 
     def __init__(self, system: Dynamics) -> None:
         self._system, self._manager = system, Manager()
@@ -88,7 +87,7 @@ class _Symbolic:
         return Cyclic(METHOD, self._setting(start), entry, manager.count(orbit, len(start)))
 
     def _map(self, level: int) -> Map:
-        """Level −1 is from the parameters to the start."""
+        """The map of a level. Level −1 maps the parameters to the start state."""
         if level not in self._maps:
             sources = self._latches if level >= 0 else self._parameters
             functions = self._powers[level] if level >= 0 else self._first
@@ -128,7 +127,7 @@ class _Symbolic:
         """Yield the level of each stride, without end. No stride is more than 1 round longer than
         all those before it together.
         """
-        for _ in range(amount(_PLAIN_STEPS) if len(self._powers) == 1 else 0):
+        for _ in range(_PLAIN_STEPS.value if len(self._powers) == 1 else 0):
             yield 0
         level = 0
         while True:
@@ -146,7 +145,7 @@ class _Symbolic:
         return states
 
     def _backward_closure(self, states: Node) -> Node:
-        """Of a set that no run leaves."""
+        """The states that lead into `states`, which must be a set that no run leaves."""
         for level in self._levels():
             states, before = self._after(states, self._powers[level]), states
             if states == before:
@@ -193,7 +192,7 @@ class _Symbolic:
     def _by_period(self, rest: Node) -> Iterator[tuple[int, Node]]:
         """Splits a union of cycles by their periods."""
         manager, functions, period = self._manager, self._state, 0
-        while rest != manager.false and (period < amount(_PLAIN_STEPS) or not self._square()):
+        while rest != manager.false and (period < _PLAIN_STEPS.value or not self._square()):
             period += 1
             functions = [
                 manager.restrict(x, rest) for x in manager.build(self._system.step, functions)

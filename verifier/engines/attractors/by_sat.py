@@ -32,7 +32,6 @@ from verifier.engines.attractors.questions import (
 )
 from verifier.engines.attractors.resynthesis import resynthesised
 from verifier.engines.solvers import counting
-from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.sat import Solver
 from verifier.errors import GaveUp
 from verifier.runtime.effort import Budget, simulates
@@ -105,7 +104,7 @@ def _census(core: Core, query: LongRunQuery, report: Report) -> Census:
 
 
 def _on_all_cores(jobs: Sequence[Callable[[], T]], report: Report) -> list[T]:
-    """The last jobs have the longest periods and take most time, so they start first."""
+    """Run the jobs side by side. The last take most time, so they start first."""
     if len(jobs) < 2:
         return [job() for job in jobs]
     pending, found = list(enumerate(jobs)), dict[int, T]()
@@ -159,7 +158,7 @@ class _Periodic:
         self._holds = aig.all([reached, frames.returns(time, period), *sooner])
 
     def census(self, wanted: int) -> _Tally:
-        most = max(wanted, amount(_LISTED)) + 1
+        most = max(wanted, _LISTED.value) + 1
         states = list(islice(self.attractors(), most))
         count = len(states)
         if count == most:

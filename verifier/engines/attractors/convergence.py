@@ -25,7 +25,6 @@ from verifier.engines.attractors.frames import (
     setting_of,
 )
 from verifier.engines.attractors.questions import Report, Seen, survey
-from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.sat import Solver
 from verifier.engines.solvers.simulation import lanes_of
 from verifier.errors import GaveUp
@@ -88,10 +87,10 @@ def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> S
     sources = enumerate(part.sources if held else ())
     reads = Counter(source for latch, each in sources for source in each if source != latch)
     splitting = sorted(filter(reads.__getitem__, held), key=reads.__getitem__)
-    search = _Search(part, system.parameters_of(cube), report, until_cycle)
+    search = StraySearch(part, system.parameters_of(cube), report, until_cycle)
     try:
         search.sample()
-        if len(splitting) > amount(_FEW_HELD):
+        if len(splitting) > _FEW_HELD.value:
             done = part.starts_are_closed and search.run_or_settle()
             done = done or search.run(_CONFLICTS_WITH_MANY.value)
         else:
@@ -108,7 +107,7 @@ def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> S
     return search.seen
 
 
-class _Search:
+class StraySearch:
     def __init__(
         self, system: Dynamics, given: dict[int, int], report: Report, until_cycle: bool
     ) -> None:
@@ -133,7 +132,7 @@ class _Search:
 
     def run_or_settle(self) -> bool:
         """Try `run` briefly. If that fails, change to `SettlingFrames` and return False."""
-        conflicts = self.conflicts_for(amount(_EFFORT_BEFORE_SETTLING))
+        conflicts = self.conflicts_for(_EFFORT_BEFORE_SETTLING.value)
         if conflicts >= _FEWEST_CONFLICTS and self.run(conflicts):
             return True
         self._aig = aig = Aig()
@@ -142,7 +141,7 @@ class _Search:
         round = 0
         while round < self.seen.time and not self._has_enough:
             frames[round := self.seen.time]
-            if found := frames.counterexamples[-amount(SAMPLE_LANES) :]:
+            if found := frames.counterexamples[-SAMPLE_LANES.value :]:
                 self._climb(words_of(found))
         return False
 
@@ -164,9 +163,7 @@ class _Search:
             if not found:
                 return found is not None
             known = seen.time, len(seen.periods)
-            self._climb(
-                around(setting_of(solver, self._parameters), amount(SAMPLE_LANES), self._rng)
-            )
+            self._climb(around(setting_of(solver, self._parameters), SAMPLE_LANES.value, self._rng))
             if known == (seen.time, len(seen.periods)) and not self._has_enough:
                 raise AssertionError("a run that SAT found does not show in the simulation")
         return True
@@ -193,7 +190,7 @@ class _Search:
         """Follows one run through each state that an early round can have. That settles everything
         if some run is slower than that round, and the states are few.
         """
-        round = amount(_FUNNEL_ROUND)
+        round = _FUNNEL_ROUND.value
         while round < self.seen.time + max(self.seen.periods) and not self._has_enough:
             if self._follow_one_for_each(self._frames[round]):
                 return self.seen.time > round
@@ -222,8 +219,8 @@ class _Search:
             if not variables:
                 break
         found = list(settings.values())
-        for at in range(0, len(found), amount(SAMPLE_LANES)):
-            batch = found[at : at + amount(SAMPLE_LANES)]
+        for at in range(0, len(found), SAMPLE_LANES.value):
+            batch = found[at : at + SAMPLE_LANES.value]
             self._follow(words_of(batch), len(batch))
         return True
 
@@ -245,5 +242,5 @@ class _Search:
         time = None
         while time != self.seen.time and not self._has_enough:
             time = self.seen.time
-            self._follow(parameters, amount(SAMPLE_LANES))
-            parameters = around(self.seen.slowest, amount(SAMPLE_LANES), self._rng)
+            self._follow(parameters, SAMPLE_LANES.value)
+            parameters = around(self.seen.slowest, SAMPLE_LANES.value, self._rng)

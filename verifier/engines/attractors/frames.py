@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
 from bnlogic.aig.dynamics import Dynamics
-from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.sat import Solver
 from verifier.runtime.effort import Budget
 
@@ -57,7 +56,7 @@ class SettlingFrames(Frames):
         self._lags: dict[int, int] = {}
         # For a latch whose proof has failed, the round of the next try, and the pause before it.
         self._pauses: dict[int, tuple[int, int]] = {}
-        self._lanes = 3 * amount(_LANES_OF_A_DENSITY)
+        self._lanes = 3 * _LANES_OF_A_DENSITY.value
         self._recent = self._simulated([self._mixed() for _ in parameters], self._lanes, 0)
         # The parameters of runs that have refuted a guess. They tend to be slow, or rare.
         self.counterexamples: list[list[int]] = []
@@ -93,7 +92,7 @@ class SettlingFrames(Frames):
         if differs:
             setting, lanes = (
                 setting_of(solver, self._parameters),
-                amount(_LANES_OF_A_COUNTEREXAMPLE),
+                _LANES_OF_A_COUNTEREXAMPLE.value,
             )
             self.counterexamples.append(setting)
             added = self._simulated(around(setting, lanes, self._rng), lanes, round)
@@ -111,7 +110,7 @@ class SettlingFrames(Frames):
 
     def _mixed(self) -> int:
         """Lanes in which few, half and most of the bits are 1."""
-        lanes = amount(_LANES_OF_A_DENSITY)
+        lanes = _LANES_OF_A_DENSITY.value
         a, b, c = (self._rng.getrandbits(lanes) for _ in range(3))
         return (a & b & c) | a << lanes | (a | b | c) << 2 * lanes
 
@@ -122,7 +121,7 @@ def setting_of(solver: Solver, parameters: Sequence[int]) -> list[int]:
 
 
 def around(setting: Sequence[int], lanes: int, rng: random.Random) -> list[int]:
-    """The setting in lane 0, and with about one bit in sixteen flipped in the others."""
+    """Words with the setting in lane 0, and with one bit in sixteen flipped in the others."""
 
     def flips() -> int:
         a, b, c, d = (rng.getrandbits(lanes) for _ in range(4))

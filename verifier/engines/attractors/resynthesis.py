@@ -38,7 +38,7 @@ def resynthesised(system: Dynamics) -> Dynamics:
 
 
 def _by_diagram(rule: Circuit) -> Circuit | None:
-    """None if that is no smaller."""
+    """The rule rebuilt from its decision diagram, or None if that is no smaller."""
     from verifier.engines.solvers.bdd import Manager
 
     manager, names = Manager(small=True), [f"x{at}" for at in range(rule.input_count)]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from bnlogic.aig.aig import FALSE, Aig, Circuit
-from verifier.engines.solvers.budgets import amount
 from verifier.engines.solvers.simulation import exhaustive_batches
 from verifier.runtime.effort import Budget
 
@@ -27,7 +26,7 @@ def count(aig: Aig, literal: int, leaves: Sequence[int]) -> int:
     circuit = Circuit(aig, used, [literal])
     chosen = [leaf in counted for leaf in used]
     method = _by_ganak if pyganak is not None and counted and _USES_GANAK.value else _by_bdd
-    if all(chosen) and (len(circuit.gates) + 100) << len(chosen) <= amount(_MAX_ENUMERATED):
+    if all(chosen) and (len(circuit.gates) + 100) << len(chosen) <= _MAX_ENUMERATED.value:
         method = _by_trying
     return method(circuit, chosen) << len(leaves) - len(counted)
 
