@@ -1,11 +1,11 @@
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
 from bnlogic.numbers.ieee import FORMATS
 from generators import TINY_FORMATS
-from verifier.runtime import effort
+from verifier.runtime import effort, hosting
 
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -34,3 +34,12 @@ def limit_effort():
     """Takes the arguments of `effort.limited`, and holds until the test ends."""
     with ExitStack() as stack:
         yield lambda *budgets, **options: stack.enter_context(effort.limited(*budgets, **options))
+
+
+@pytest.fixture(autouse=True)
+def patches_reach_the_check(request):
+    """A test that plants a mutant with `monkeypatch` has its checks forked from its own process.
+    All other tests go through a supervisor, as users' programs do.
+    """
+    with hosting.own_process() if "monkeypatch" in request.fixturenames else nullcontext():
+        yield

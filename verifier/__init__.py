@@ -4,7 +4,9 @@ The names in `__all__` are the public API. Everything else, `bnlogic` included, 
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+
+# `verify` handles Ctrl-C only once this module has loaded, so it does without `typing`.
+TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from verifier.commands.abnet.classifier import ABNetClassifier

@@ -1,6 +1,7 @@
 """What the commands return. Fields that start with an underscore serve the reports only."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import IntEnum, StrEnum
 from fractions import Fraction
 from typing import Any
@@ -8,6 +9,35 @@ from typing import Any
 # A bit or a number, exactly. Bits that should be a number's one-hot form, and are not, are a
 # string such as "0b100110". An infinity, NaN or negative zero is good for `float` and `str` only.
 Value = Fraction | int | str
+
+
+class LongCount(int):
+    """An int that can be shown whatever its length. Python's own refuses past 4,300 digits."""
+
+    def __repr__(self) -> str:
+        return format(self, "")
+
+    def __format__(self, spec: str) -> str:
+        is_decimal = not spec[-1:].isalpha() or spec.endswith("d")
+        if is_decimal and not spec.endswith("%"):
+            return format(Decimal(self), f"{spec.removesuffix('d')}f")
+        return super().__format__(spec)
+
+
+def showable(count: int) -> int:
+    """A plain int wherever that will do. No host can set Python's limit below 640 digits."""
+    return LongCount(count) if count.bit_length() > 2000 else count
+
+
+class _Counts:
+    """A result whose whole numbers may have any length."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, int):
+                object.__setattr__(self, name, showable(value))
+            elif name == "by_period" and value:
+                object.__setattr__(self, name, {showable(x): showable(y) for x, y in value.items()})
 
 
 class Verdict(StrEnum):
@@ -225,7 +255,7 @@ class ArithResult(CheckResult):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DynamicsResult(CheckResult):
+class DynamicsResult(CheckResult, _Counts):
     """With `unknown`, the answer's own fields are None or empty."""
 
     file: str
@@ -270,7 +300,7 @@ class FixedPointsResult(DynamicsResult):
 
 
 @dataclass(frozen=True)
-class Attractor:
+class Attractor(_Counts):
     period: int
     states: tuple[dict[str, Fraction | int], ...]
     basin: int | None

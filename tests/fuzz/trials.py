@@ -14,6 +14,7 @@ from fuzz.cases import random_case, truth_of
 from fuzz.shrinking import shrunk, write_spec
 from generators import TINY_FORMATS
 from verifier.engines.solvers.bdd import Manager
+from verifier.runtime.hosting import own_process
 
 _ENGINE_SECONDS = 0.25
 
@@ -40,7 +41,7 @@ def processor_time(seconds):
 def trial(number, kinds, command_share, folder):
     """Counts of what happened. A failure is written into `folder`."""
     rng = random.Random(f"case {number}")
-    with mock.patch.dict(FORMATS, TINY_FORMATS):
+    with mock.patch.dict(FORMATS, TINY_FORMATS), own_process():
         case, truth = random_case(rng, kinds)
         tally = Counter({f"case: {case.kind}, {truth['verdict']}": 1})
         with asking.blindfolded() if rng.random() < 0.5 else contextlib.nullcontext():

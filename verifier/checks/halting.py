@@ -20,8 +20,9 @@ from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import NO_REPLAY, GaveUp, ToolFault
+from verifier.runtime.effort import Budget
 
-_SAMPLED_INPUTS = 4
+_SAMPLED_INPUTS = Budget("halting.sampled_inputs", 4, without_simulation=1)
 _UNCONFIRMED = GaveUp("some run does not halt, but it is too long to replay or to confirm")
 
 
@@ -43,8 +44,10 @@ def check_halting(
     model: Model, choice: EngineChoice, established: Established
 ) -> HaltingProof | HaltingFailure | GaveUp:
     (domain, count), rng, schedule = start_domain(model), random.Random(0), model.attention.schedule
-    rounds = affordable_rounds(model) // (4 * _SAMPLED_INPUTS)
-    samples = [tuple(domain.sample(rng) for _ in range(count)) for _ in range(_SAMPLED_INPUTS)]
+    rounds = affordable_rounds(model) // (4 * _SAMPLED_INPUTS.value)
+    samples = [
+        tuple(domain.sample(rng) for _ in range(count)) for _ in range(_SAMPLED_INPUTS.value)
+    ]
     for given in [(domain.zero,) * count, *samples]:
         if isinstance(failure := run_to_halt(model, flat(given), rounds), NotHalting):
             return HaltingFailure("simulation", flat(given), failure)
@@ -62,7 +65,7 @@ def check_halting(
     if not isinstance(finding, Cyclic):
         assert isinstance(finding, GaveUp)
         return finding
-    if finding.entry + finding.period > MAX_REPLAYED_ROUNDS:
+    if finding.entry + finding.period > MAX_REPLAYED_ROUNDS.value:
         plain = answer(lowered.dynamics(), LongRunQuery(Ask.HALTING), choice, lambda *_: None)
         return _confirmed_cycle(lowered, plain) if isinstance(plain, Cyclic) else _UNCONFIRMED
     return _replayed(lowered, finding)
@@ -74,7 +77,7 @@ def _failure_with_gaps(lowered: LoweredModel, choice: EngineChoice) -> HaltingFa
         return _confirmed_cycle(lowered, finding)
     if not isinstance(finding, Longest):
         return _UNCONFIRMED
-    if finding.time <= MAX_REPLAYED_ROUNDS:
+    if finding.time <= MAX_REPLAYED_ROUNDS.value:
         return _replayed(lowered, finding)
     schedule = lowered.model.attention.schedule
     silent = next(x for x in itertools.count(finding.time) if schedule.next_from(x) != x)
@@ -93,7 +96,7 @@ def _replayed(lowered: LoweredModel, finding: Cyclic | Longest) -> HaltingFailur
 
 def _confirmed_cycle(lowered: LoweredModel, finding: Cyclic) -> HaltingFailure | GaveUp:
     """For a run too long to replay, a SAT engine must prove that it meets no fixed point."""
-    if finding.entry + finding.period <= MAX_REPLAYED_ROUNDS:
+    if finding.entry + finding.period <= MAX_REPLAYED_ROUNDS.value:
         return _replayed(lowered, finding)
     parameters, latches = lowered.parameters, lowered.machine.latches
     resting = TransitionSystem.of(lowered.aig, parameters.leaves, [], latches, lowered.fixed)

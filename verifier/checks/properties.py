@@ -20,10 +20,12 @@ from verifier.engines.solvers.answers import Safe, Unsafe
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import NO_REPLAY, GaveUp, ToolFault
 from verifier.evidence.shrinking import simplify
+from verifier.runtime.effort import Budget
 from verifier.runtime.supervision import supervise
 
 # In the units of `Model.round_cost`.
-_SAMPLING_COST, _SHRINKING_COST = 10**6, 15 * 10**6
+_SAMPLING_COST = Budget("prove.sampling_cost", 10**6, without_simulation=0)
+_SHRINKING_COST = 15 * 10**6
 _SAMPLED_INPUTS = 8
 _SEARCHED_OUTPUTS, _SEARCHED_WEIGHTS = 24, 50_000
 _SILENCE_SECONDS = 5.0
@@ -57,7 +59,7 @@ class PropertyCheck:
         self.has_printed = model.attention.is_unconditional
 
     def run(self) -> Holds | Violation | GaveUp:
-        steps = _SAMPLING_COST // self._model.step_cost // _SAMPLED_INPUTS
+        steps = _SAMPLING_COST.value // self._model.step_cost // _SAMPLED_INPUTS
         for given in self._assumption.examples[:_SAMPLED_INPUTS] if steps else ():
             if (round := self._first_bad_round(given, steps)) is not None:
                 return Violation("simulation", given, round)

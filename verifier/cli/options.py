@@ -55,9 +55,8 @@ export_option = click.option(
     metavar="OUT",
     help="Write the question for other tools, as .aig or .cnf.",
 )
-cache_option = click.option(
-    "--no-cache", is_flag=True, expose_value=False, help="Take nothing from earlier runs."
-)
+# Nothing is cached between runs, but scripts that pass this flag keep working.
+cache_option = click.option("--no-cache", is_flag=True, expose_value=False, hidden=True)
 
 
 def rounding_options(command: F) -> F:
@@ -75,7 +74,7 @@ def reading_options(command: F) -> F:
     system_option = click.option(
         "--system",
         metavar="S",
-        help="Round an ONNX or IEEE network into float16, bfloat16 or P,Q,B.",
+        help="Round an ONNX or IEEE network into float64, float32, float16, bfloat16 or P,Q,B.",
     )
     return fix_option(system_option(rounding_options(command)))
 

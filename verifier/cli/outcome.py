@@ -4,17 +4,17 @@ import gc
 import io
 import os
 import re
-import signal
 import sys
 import traceback
 from collections.abc import Callable
 
 import click
 
+from verifier.cli.main import INTERRUPTED
 from verifier.errors import InputError, ToolFault
 from verifier.results import Status, SuiteResult, Verdict
+from verifier.runtime.hosting import own_process
 
-INTERRUPTED = 128 + signal.SIGINT
 _CLOSED_PIPE = 141
 _FLAGS_OF_OTHER_TOOLS = {
     "--(a?sync|update)": "Updates are always synchronous. "
@@ -25,7 +25,7 @@ _FLAGS_OF_OTHER_TOOLS = {
 
 def execute(group: click.Group) -> int:
     arguments = sys.argv[1:]
-    prepare_process()
+    _prepare_process()
     # Known before the parser has run, since a usage error is reported as JSON too.
     as_json = "--json" in arguments
 
@@ -44,14 +44,12 @@ def execute(group: click.Group) -> int:
             hinted.show()
             return Status.BAD_INPUT
 
-    try:
+    with own_process():
         result, status = attempt(parse_and_run)
-        if isinstance(result, int):
-            return result
-        shown, failure = attempt(lambda: _report(result, as_json, status))
-        return shown if isinstance(shown, int) else _report(shown, as_json, failure)
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    if isinstance(result, int):
+        return result
+    shown, failure = attempt(lambda: _report(result, as_json, status))
+    return shown if isinstance(shown, int) else _report(shown, as_json, failure)
 
 
 def _with_hint(error: click.ClickException) -> click.ClickException:
@@ -68,8 +66,8 @@ def attempt(command: Callable[[], object]) -> tuple[object, Status]:
         result = command()
     except InputError as error:
         return error, Status.BAD_INPUT
-    except MemoryError:
-        return InputError("out of memory"), Status.UNKNOWN
+    except MemoryError as error:
+        return InputError(str(error) or "out of memory"), Status.UNKNOWN
     except ToolFault as fault:
         return fault, Status.FAULT
     except Exception:
@@ -79,7 +77,7 @@ def attempt(command: Callable[[], object]) -> tuple[object, Status]:
     return result, Status[(getattr(result, "verdict", None) or Verdict.PROVED).name]
 
 
-def prepare_process() -> None:
+def _prepare_process() -> None:
     # Large files make millions of objects and next to no cycles.
     gc.set_threshold(1_000_000)
     sys.set_int_max_str_digits(0)

@@ -70,7 +70,7 @@ def arith(
     )
     given, notes = None, list[str]()
     if program is not None:
-        given, notes = isolated(partial(_load_program, os.fspath(program)))
+        given, notes = isolated(partial(_load_program, os.fspath(program)), extras.inputs)
     task = read_task(operation, system, rounding, raw, function, given, notes)
     check_size([task.plan], task.form.system)
     return ArithQuestion(

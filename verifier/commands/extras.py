@@ -23,6 +23,8 @@ EXCERPT, EXPORT_NOTE = "excerpt", "export note"
 
 @dataclass(frozen=True)
 class Extras:
+    # The files that the command reads, which no output may replace.
+    inputs: tuple[str, ...] = ()
     # The file that the command is there to make.
     output: str | None = None
     certificate: str | None = None
@@ -35,10 +37,11 @@ class Extras:
     def of(cls, inputs: Sequence[PathSpec], **paths: PathSpec) -> "Extras":
         """Refuses, before any work, what could not be written."""
         wanted = {kind: os.fspath(path) for kind, path in paths.items() if path is not None}
-        check_outputs(list(wanted.values()), [os.fspath(x) for x in inputs if x is not None])
+        read = tuple(os.fspath(x) for x in inputs if x is not None)
+        check_outputs(list(wanted.values()), read)
         if EXPORT in wanted and extension(wanted[EXPORT]) not in (".aig", ".cnf"):
             raise InputError("--export writes .aig or .cnf", wanted[EXPORT])
-        return cls(**wanted)
+        return cls(read, **wanted)
 
     def exports(self, kind: str) -> bool:
         return self.export is not None and extension(self.export) == kind

@@ -2,19 +2,24 @@
 
 import os
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import System
+from verifier.commands.extras import Extras
 from verifier.errors import InputError
 from verifier.formats.arguments.fixing import FixSpec
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec
-from verifier.formats.files import check_writable, write_atomically
+from verifier.formats.files import write_all
 from verifier.formats.models import attention_line, extension, is_aiger
 from verifier.results import InfoResult
+from verifier.runtime.hosting import isolated
+from verifier.runtime.supervision import Channel
 
 
 def info(
@@ -27,17 +32,38 @@ def info(
     approximate: bool = False,
 ) -> InfoResult:
     """Measure a file, and write its dependency graph to `graph`, a .dot or .svg file."""
-    notes: list[str] = []
     path, reading = os.fspath(file), Reading.of(fix, system, sum, approximate)
-    if is_aiger(path):
-        from verifier.commands.aiger import load_circuit, measure_circuit
+    if graph is not None and is_aiger(path):
+        raise InputError("--graph is for programs and networks", path)
+    if graph is not None and extension(os.fspath(graph)) not in (".dot", ".svg"):
+        raise InputError(
+            "a graph's format is told by its extension: .dot or .svg", os.fspath(graph)
+        )
+    extras = Extras.of([file], output=graph)
+    result, contents = isolated(partial(_examine, path, reading, extras.output), extras.inputs)
+    write_all(contents)
+    return result
 
-        if graph is not None:
-            raise InputError("--graph is for programs and networks", path)
-        return measure_circuit(load_circuit(path, reading, notes), notes)
-    (model,) = reading.load([path], notes)
-    if graph is not None:
-        _write_graph(model, os.fspath(graph), notes)
+
+def _examine(
+    path: str, reading: Reading, graph: str | None, channel: Channel[Any]
+) -> tuple[InfoResult, dict[str, str]]:
+    """The result, and the content of each file to write."""
+    with channel.reading([path]) as notes:
+        if is_aiger(path):
+            from verifier.commands.aiger import load_circuit, measure_circuit
+
+            return measure_circuit(load_circuit(path, reading, notes), notes), {}
+        (model,) = reading.load([path], notes)
+    if graph is None:
+        return _measure(model, notes), {}
+    from verifier.formats.graph import dot_text, svg_text
+
+    drawing = dot_text(model) if extension(graph) == ".dot" else svg_text(model, notes)
+    return _measure(model, notes), {graph: drawing}
+
+
+def _measure(model: Model, notes: list[str]) -> InfoResult:
     result = InfoResult(
         inputs=tuple(model.input_names),
         printed=tuple(model.printed_names),
@@ -61,12 +87,3 @@ def info(
 
 def _shown(system: AnySystem) -> tuple[int, int, int] | str:
     return (system.p, system.q, system.base) if isinstance(system, System) else system.name
-
-
-def _write_graph(model: Model, path: str, notes: list[str]) -> None:
-    from verifier.formats.graph import dot_text, svg_text
-
-    if extension(path) not in (".dot", ".svg"):
-        raise InputError("a graph's format is told by its extension: .dot or .svg", path)
-    check_writable(path, model.source)
-    write_atomically(path, dot_text(model) if extension(path) == ".dot" else svg_text(model, notes))

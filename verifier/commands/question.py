@@ -49,7 +49,8 @@ class Question(ABC, Generic[R]):
     def ask(self, progress: Progress | None) -> R:
         """Decide the question within its limits, then write all of its files or none."""
         started = time.monotonic()
-        reply = supervise_safely(partial(_decide, self), self.draft(), self.limits, progress)
+        work, inputs = partial(_decide, self), self.extras.inputs
+        reply = supervise_safely(work, self.draft(), self.limits, progress, inputs)
         result = replace(_explained(reply), seconds=time.monotonic() - started)
         result, contents = self.conclude(result, reply.attached)
         write_all(contents)

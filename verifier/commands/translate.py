@@ -171,8 +171,8 @@ def _translated(
     if isinstance(model, Network) and model.arithmetic.is_ieee and (activation or not to_network):
         raise InputError(
             f"{model.numbers} has no one-hot form, so this needs --system P,Q,B: the digits of the "
-            "fraction, those of the exponent, and the base. Nearest to float32 is 24,7,2, and to "
-            "float16 11,4,2",
+            "fraction, those of the exponent, and the base. Nearest to float32 is 24,7,2, to "
+            "float16 11,4,2, and to float64 53,10,2",
             model.source,
         )
     if isinstance(model, Network) and (

@@ -2,13 +2,13 @@
 
 A module declares its own budgets, and reads `value` each time that it needs one:
 
-    _SAMPLE_SECONDS = Budget("equivalence.sample_seconds", 0.05, without_simulation=0)
+    _SAMPLE_SECONDS = Budget("windows.sample_seconds", 0.05, without_simulation=0)
     ...
     sample(pairing, _SAMPLE_SECONDS.value)
 
 A test sets them by name, or takes `simulation=False` for every budget's `without_simulation`:
 
-    with effort.limited({"halting.replayed_rounds": 50}, simulation=False):
+    with effort.limited({"replay.rounds": 50}, simulation=False):
         verifier.halting(path)
 
 The fixture `limit_effort` takes the same arguments, and holds until the test ends. The setting is
@@ -60,7 +60,7 @@ def limited(
     that a test cannot outlive the budget that it means to shrink.
     """
     for name in budgets or ():
-        if name not in _declared and name not in _all_declared():
+        if not _is_declared(name):
             raise KeyError(f"no module declares the budget {name}")
     before = os.environ.get(VARIABLE)
     setting = {**_setting(), **(budgets or {}), _SIMULATION: simulation and simulates()}
@@ -83,13 +83,13 @@ def _parsed(text: str) -> Mapping[str, Any]:
     return dict(json.loads(text))
 
 
-def _all_declared() -> set[str]:
-    """Modules are imported on first use, so those that declare a budget may not be loaded yet."""
+def _is_declared(name: str) -> bool:
+    """Modules are imported on first use, so the one that declares it may not be loaded yet."""
     from importlib import import_module
     from pathlib import Path
 
     root = Path(__file__).parents[2]
-    for path in root.glob("verifier/**/*.py"):
-        if "Budget(" in path.read_text(encoding="utf-8"):
+    for path in root.glob("verifier/**/*.py") if name not in _declared else ():
+        if f'"{name}"' in path.read_text(encoding="utf-8"):
             import_module(".".join(path.relative_to(root).with_suffix("").parts))
-    return _declared
+    return name in _declared

@@ -34,6 +34,10 @@ _SIGKILL = 9
 _TERMINATED = 128 + signal.SIGTERM
 
 
+# Our modules that workers have had to import, which a process that is kept can load in advance.
+imported_by_workers: set[str] = set()
+
+
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -161,6 +165,9 @@ class Pool:
             kind, payload = "death", None
         if kind == "report":
             worker.on_report(payload)
+            return
+        if kind == "imports":
+            imported_by_workers.update(payload)
             return
         self._stop([pipe])
         if kind == "error":
@@ -291,6 +298,8 @@ def _serve(work: Work, pipe: Connection, parent: int) -> None:
     _die_with(parent)
     # The work makes millions of objects and next to no cycles, so collecting would only cost time.
     gc.disable()
+    sys.set_int_max_str_digits(0)
+    inherited = set(sys.modules)
     try:
         message = "result", work(lambda payload: pipe.send(("report", payload)))
     except Undecided as error:
@@ -301,7 +310,9 @@ def _serve(work: Work, pipe: Connection, parent: int) -> None:
         message = "error", error
     except Exception:
         message = "error", ToolFault(traceback.format_exc())
+    imported = (sys.modules.keys() - inherited) | imported_by_workers
     with contextlib.suppress(BrokenPipeError):
+        pipe.send(("imports", [x for x in imported if x.startswith(("verifier.", "bnlogic."))]))
         pipe.send(message)
 
 

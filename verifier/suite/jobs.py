@@ -2,28 +2,29 @@
 
 import json
 import os
-import signal
-import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
+import verifier
+from verifier.cli.outcome import attempt
+from verifier.errors import GaveUp
+from verifier.reports import json as json_report
+from verifier.reports import terminal
 from verifier.reports.layout import printable
-from verifier.results import Status
+from verifier.results import Status, showable
+from verifier.runtime.effort import Budget
+from verifier.runtime.hosting import delegate, own_process
+from verifier.runtime.limits import Limits
+from verifier.runtime.supervisor import Order
+from verifier.runtime.workers import Crashed
 
-# How long a job may go on past its own time limit, and how long it has to stop when told to.
-_OVERTIME_SECONDS = 5.0
-_STOPPING_SECONDS = 3.0
-_POLL_SECONDS = 0.25
-_ERROR_LENGTH = 4000
-
-
-class Flag(Protocol):
-    def is_set(self) -> bool: ...
+# How long a job may go on past its own time limit, to write its files.
+_OVERTIME_SECONDS = Budget("suite.overtime_seconds", 5.0)
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,6 @@ class Job:
     folder: str
     seconds: float | None
     wants_html: bool
-    # On a machine without the folder: the content of each input that exists.
-    contents: dict[str, bytes] | None = None
 
     def paths(self, names: list[str]) -> set[str]:
         return {os.path.realpath(os.path.join(self.folder, self.arguments[x])) for x in names}
@@ -51,87 +50,45 @@ class Ending:
     result: dict[str, Any] = field(default_factory=dict)
     html: str = ""
     seconds: float = 0.0
-    # From a job with `contents`: that of each output that it wrote.
+    # From a job on a cluster: the content of each output that it wrote, by the argument's name.
     contents: dict[str, bytes] = field(default_factory=dict)
 
 
-def run_job(job: Job, stop: Flag) -> Ending:
+def run_job(job: Job, is_abandoned: Callable[[], bool]) -> Ending:
+    """Jobs run on several threads, so they go to supervisors even from the command line."""
+    started = time.monotonic()
+    seconds = job.seconds and job.seconds + _OVERTIME_SECONDS.value * ("timeout" in job.arguments)
     with tempfile.TemporaryDirectory(prefix="verify-") as scratch:
-        job = job if job.contents is None else _mirrored(job, job.contents, Path(scratch, "files"))
-        started = time.monotonic()
-        ending = replace(
-            _in_a_process(job, Path(scratch), stop), seconds=time.monotonic() - started
-        )
-        if job.contents is None:
-            return ending
-        written = {name: Path(job.folder, job.arguments[name]) for name in job.outputs}
-        return replace(
-            ending, contents={x: y.read_bytes() for x, y in written.items() if y.is_file()}
-        )
+        work = partial(_perform, job, os.path.join(scratch, "report.html"))
+        order = Order(work, Ending(Status.UNKNOWN, ""), Limits(seconds, None))
+        reply = delegate(order, is_abandoned=is_abandoned)
+    ending, stop = reply.result, reply.interruption
+    if stop is not None:
+        ending = crashed(stop.reason) if isinstance(stop, Crashed) else undecided(stop)
+    return replace(ending, seconds=time.monotonic() - started)
 
 
-def _mirrored(job: Job, contents: dict[str, bytes], root: Path) -> Job:
-    """The job in a copy of its folders. Relative paths stay as they are, so messages do too."""
-    arguments = dict(job.arguments)
-    depth = max(
-        [0, *(Path(arguments[name]).parts.count("..") for name in job.inputs + job.outputs)]
-    )
-    folder = root.joinpath(*"_" * depth, "spec")
-    folder.mkdir(parents=True)
-    for name in job.inputs + job.outputs:
-        if (path := Path(arguments[name])).anchor:
-            arguments[name] = str(folder.joinpath("absolute", *path.parts[1:]))
-        (folder / arguments[name]).parent.mkdir(parents=True, exist_ok=True)
-        if name in contents:
-            (folder / arguments[name]).write_bytes(contents[name])
-    return replace(job, arguments=arguments, folder=str(folder))
+def _perform(job: Job, spare_report: str, _: object) -> Ending:
+    """`spare_report` is where the page goes if the suite needs one and the check names none."""
+    os.chdir(job.folder)
+    arguments, html = dict(job.arguments), ""
+    wants_html = job.wants_html and "report" in arguments and job.function != "abnet_export"
+    if wants_html:
+        arguments["report"] = arguments["report"] or spare_report
+    with own_process():
+        result, status = attempt(lambda: getattr(verifier, job.function)(**arguments))
+    # A report that went to a device or a pipe cannot be read back.
+    if wants_html and not isinstance(result, Exception) and os.path.isfile(arguments["report"]):
+        from verifier.reports.html import section_in
+
+        html = section_in(Path(arguments["report"]).read_text(encoding="utf-8"))
+    fields = json.loads(json_report.render(result), parse_int=lambda x: showable(int(x)))
+    return Ending(status, terminal.render(result), fields, html)
 
 
-def _in_a_process(job: Job, scratch: Path, stop: Flag) -> Ending:
-    order, answer, errors = (scratch / name for name in ("order.json", "answer.json", "errors"))
-    order.write_text(json.dumps([job.function, job.arguments, job.wants_html]))
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    # With -P, a module in the spec's folder cannot take the place of one that we import.
-    command = [sys.executable, "-P", "-m", "verifier.suite.child", str(order), str(answer)]
-    deadline = time.monotonic() + (job.seconds or float("inf"))
-    deadline += _OVERTIME_SECONDS * ("timeout" in job.arguments)
-    with errors.open("wb") as log:
-        process = subprocess.Popen(
-            command, cwd=job.folder, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log
-        )
-    try:
-        while not _has_ended(process, _POLL_SECONDS):
-            if stop.is_set() or time.monotonic() > deadline:
-                return Ending(Status.UNKNOWN, "UNKNOWN  out of time", {"method": "out of time"})
-    finally:
-        # The child stops when its standard input ends, so it does if this process is killed too.
-        assert process.stdin is not None
-        process.stdin.close()
-        if not _has_ended(process, _STOPPING_SECONDS):
-            process.kill()
-            process.wait()
-    if process.returncode == 0 and answer.exists():
-        return Ending(**json.loads(answer.read_text(), parse_int=_whole))
-    if process.returncode == -getattr(signal, "SIGKILL", 9):
-        reason = "killed, perhaps for lack of memory"
-        return Ending(Status.UNKNOWN, f"UNKNOWN  the check was {reason}", {"method": reason})
-    output = errors.read_text(errors="replace")[-_ERROR_LENGTH:]
-    return crashed(f"the check ended with status {process.returncode}", output)
+def undecided(stop: GaveUp) -> Ending:
+    return Ending(Status.UNKNOWN, printable(f"UNKNOWN  {stop.reason}"), {"method": stop.reason})
 
 
-def crashed(reason: str, details: str = "") -> Ending:
-    text = "\n".join(map(printable, [f"fault: {reason}", *details.splitlines()]))
-    return Ending(Status.FAULT, text, {"error": {"message": reason}})
-
-
-def _whole(digits: str) -> int:
-    """Python's own reading of digits has a limit, which a count may pass."""
-    return int(Decimal(digits))
-
-
-def _has_ended(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
-    try:
-        process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return False
-    return True
+def crashed(reason: str) -> Ending:
+    return Ending(Status.FAULT, printable(f"fault: {reason}"), {"error": {"message": reason}})

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from verifier.cli.main import verify
+from verifier.cli.commands import verify
 from verifier.cli.options import INPUT, OUTPUT
 from verifier.errors import InputError
 from verifier.formats.names import suggestion

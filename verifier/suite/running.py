@@ -3,13 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, suppress
 
 from verifier.commands.extras import PathSpec
 from verifier.commands.options import engine_choice
 from verifier.errors import InputError
-from verifier.formats.files import check_outputs, write_atomically
+from verifier.formats.files import check_outputs, write_all
 from verifier.formats.models import extension
 from verifier.formats.spec import Spec, find_specs
 from verifier.reports import terminal
@@ -18,10 +18,10 @@ from verifier.results import SpecOutcome, Status, SuiteResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.supervision import Progress
 from verifier.runtime.workers import core_count
-from verifier.suite.executors import Venue, cluster, local
 from verifier.suite.jobs import Ending, Job, crashed
 from verifier.suite.judging import judge
 from verifier.suite.planning import job_of
+from verifier.suite.venues import Venue, local
 
 # The first of these that any check has is the status of all.
 _WORST_FIRST = (Status.FAULT, Status.BAD_INPUT, Status.REFUTED, Status.UNKNOWN, Status.PROVED)
@@ -68,11 +68,7 @@ def check(
 
     spec_paths = {os.path.realpath(spec.file) for spec in found}
     _check_summaries([os.fspath(x) for x in (junit, report) if x is not None], found)
-    with (
-        local(jobs or core_count())
-        if scheduler is None
-        else cluster(scheduler, jobs or _JOBS_ON_A_CLUSTER)
-    ) as venue:
+    with _venue(scheduler, jobs) as venue:
         for index, ending in _endings(specs, plan, venue):
             outcomes[index] = judge(specs[index], ending)
             if on_outcome is not None:
@@ -88,17 +84,25 @@ def check(
         checks=tuple(outcomes[index] for index in sorted(outcomes)),
         status=status,
     )
-    if junit is not None:
-        write_atomically(os.fspath(junit), junit_text(result))
+    contents = {} if junit is None else {os.fspath(junit): junit_text(result)}
     if report is not None:
         from verifier.reports.html import page
 
-        write_atomically(os.fspath(report), page(result))
+        contents[os.fspath(report)] = page(result)
+    write_all(contents)
     return result
 
 
+def _venue(scheduler: str | None, jobs: int | None) -> AbstractContextManager[Venue]:
+    if scheduler is None:
+        return local(jobs or core_count())
+    from verifier.suite.cluster import cluster
+
+    return cluster(scheduler, jobs or _JOBS_ON_A_CLUSTER)
+
+
 def _check_summaries(outputs: list[str], specs: list[Spec]) -> None:
-    """They replace no spec file, and nothing that a check reads or writes."""
+    """Refuse a --junit or --report that would replace a spec file, or a file of some check."""
     used = {os.path.realpath(spec.file) for spec in specs}
     for spec in specs if outputs else ():
         with suppress(InputError):
@@ -139,7 +143,7 @@ def _endings(
             except Exception as error:
                 open_ones.remove(index)
                 yield index, _failed(error)
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        for future in venue.ended(running):
             index, job = running.pop(future)
             try:
                 ending = venue.receive(job, future)

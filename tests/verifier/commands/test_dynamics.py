@@ -204,8 +204,8 @@ def test_long_runs_are_not_followed_round_by_round(write):
         assert verifier.halting(path, timeout=120).time == 2**40 - 1
 
 
-def test_a_schedule_with_gaps_is_refuted_however_long_the_run(write, monkeypatch):
-    monkeypatch.setattr("verifier.checks.halting.MAX_REPLAYED_ROUNDS", 1000)
+def test_a_schedule_with_gaps_is_refuted_however_long_the_run(write, limit_effort):
+    limit_effort({"replay.rounds": 1000})
     path = write("a.bnl", f"{sticking(20)}attention every 2 when {conjunction(20, 'c')}")
     example = verifier.halting(path, timeout=120).counterexample
     assert (example.reason, example.round, example.replayed) == (

@@ -21,14 +21,12 @@ DECAY = SPECS / "decay.nn"
 
 
 @pytest.fixture(params=WAYS)
-def engine(request, monkeypatch, tiny_formats):
+def engine(request, limit_effort, tiny_formats):
     """Sampling is off, so that the engines answer. With `bounds`, so are searches and circuits."""
-    monkeypatch.setattr("verifier.checks.properties._SAMPLING_COST", 0)
-    monkeypatch.setattr("verifier.checks.equivalence.strategy._STRUCTURAL_SAMPLE_SECONDS", 0)
+    limit_effort(simulation=False)
     if request.param != "bounds":
         return request.param
-    monkeypatch.setattr("verifier.engines.bounds.branch_and_bound._searched", lambda *_: None)
-    monkeypatch.setattr("verifier.engines.bounds.branch_and_bound._SECONDS_ALONE", 30)
+    limit_effort({"bounds.searches": 0, "bounds.seconds_alone": 30})
     return "auto"
 
 

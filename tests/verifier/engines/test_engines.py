@@ -70,11 +70,10 @@ ENGINES = {
 
 
 @pytest.mark.parametrize("name", ENGINES)
-def test_each_engine_agrees_with_brute_force(name, monkeypatch):
+def test_each_engine_agrees_with_brute_force(name, limit_effort):
     # With one blind lane, induction must find by proof what simulation would have shown it.
     if name.startswith("induction"):
-        monkeypatch.setattr(latch_correspondence, "_MAX_SIMULATED_STEPS", 1)
-        monkeypatch.setattr(simulation, "sampled_batch", lambda x: simulation.Batch(x.samples, 1))
+        limit_effort(simulation=False)
     rng, verdicts = random.Random(7), []
     for _ in range(250):
         system, reported = random_system(rng), [0]

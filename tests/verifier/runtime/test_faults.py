@@ -13,7 +13,8 @@ import pytest
 
 import verifier
 from support import COMMAND, ENVIRONMENT, SPECS, cli_json, counter
-from verifier.engines.safety import pdr, portfolio
+from verifier.engines.safety import pdr
+from verifier.errors import GaveUp
 from verifier.runtime.limits import Limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses groups and the death signal")
@@ -104,7 +105,8 @@ def test_the_other_engines_go_on_when_one_takes_too_much(monkeypatch, write):
 
     monkeypatch.setattr("verifier.engines.safety.bmc.check", greedy)
     monkeypatch.setattr("verifier.engines.safety.pdr.check", patient)
-    monkeypatch.setitem(portfolio._MEMBERS, portfolio.EngineChoice.SAT, ("bmc", "pdr"))
+    for other in ("k_induction.check", "latch_correspondence.reduce"):
+        monkeypatch.setattr(f"verifier.engines.safety.{other}", lambda *_: GaveUp("left out"))
     path = write("c.aag", "aag 1 0 1 0 0 1\n2 2\n2\n")
     result = verifier.prove(path, engine="sat", memory="900M", timeout=30)
     assert (result.verdict, result.method) == ("proved", "PDR")

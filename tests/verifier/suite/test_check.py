@@ -1,19 +1,21 @@
 """`verify check`, on this machine and on a cluster, and the pytest plugin."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import junitparser
 import psutil
 import pytest
 
 import verifier
-from support import COMMAND, ENVIRONMENT, SPECS, cli, cli_json, counter
+from support import CASES, COMMAND, ENVIRONMENT, SPECS, cli, cli_json, counter
 
 PROVED = {"run": "equiv and.bnl and.nn"}
 REFUTED = {"run": "equiv and.bnl and_saturated.nn"}
@@ -43,19 +45,20 @@ def spec(tmp_path):
     return write_spec
 
 
-def job_process(ancestor, word):
-    """Waits for the process of a job with this word in its call."""
+def job_process(ancestor):
+    """Waits for the process of a job that goes on. It is the child of a supervisor."""
+
+    def is_supervisor(process):
+        return "verifier.runtime.supervisor" in " ".join(process.cmdline())
+
     deadline = time.monotonic() + 60
     while time.monotonic() < deadline:
         for process in psutil.Process(ancestor).children(recursive=True):
-            try:
-                command = process.cmdline()
-                if "verifier.suite.child" in command and process.children():
-                    with open(command[-2]) as order:
-                        if word in order.read():
-                            return process
-            except (psutil.Error, OSError):
-                continue
+            with suppress(psutil.Error):
+                if is_supervisor(process.parent()) and not is_supervisor(process.parents()[1]):
+                    stays = psutil.wait_procs([process], 1)[1]
+                    if stays and process.children():
+                        return process
         time.sleep(0.05)
     raise AssertionError("the job did not start")
 
@@ -256,13 +259,12 @@ def test_terminal_junit_and_github(spec, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize("name, status", [("SIGKILL", 3), ("SIGSEGV", 4), ("SIGSTOP", 3)])
-def test_a_check_that_dies_or_hangs_loses_no_other(name, status, spec, monkeypatch):
-    monkeypatch.setattr("verifier.suite.jobs._OVERTIME_SECONDS", 0.1)
-    monkeypatch.setattr("verifier.suite.jobs._STOPPING_SECONDS", 0.1)
+def test_a_check_that_dies_or_hangs_loses_no_other(name, status, spec, limit_effort):
+    limit_effort({"suite.overtime_seconds": 0.1})
     path = spec(ENDLESS | {"timeout": 5 if name == "SIGSTOP" else 100}, PROVED)
     with ThreadPoolExecutor() as threads:
         running = threads.submit(verifier.check, path, jobs=1, junit=path.with_suffix(".xml"))
-        job = job_process(None, "slow.bnl")
+        job = job_process(None)
         family = [job, *job.children(recursive=True)]
         job.send_signal(getattr(signal, name))
         result = running.result()
@@ -275,7 +277,7 @@ def test_a_check_that_dies_or_hangs_loses_no_other(name, status, spec, monkeypat
 @pytest.mark.parametrize("number", [2, 9])
 def test_no_process_outlives_the_command(number, spec):
     process = subprocess.Popen([*COMMAND, "check", spec(ENDLESS, ENDLESS)], env=ENVIRONMENT)
-    job_process(process.pid, "slow.bnl")
+    job_process(process.pid)
     family = psutil.Process(process.pid).children(recursive=True)
     assert not psutil.Process(process.pid).net_connections()
     process.send_signal(number)
@@ -313,15 +315,80 @@ def test_on_a_cluster_files_travel_by_content_and_a_worker_may_die(cluster, spec
     )
     with ThreadPoolExecutor() as threads:
         running = threads.submit(verifier.check, path, scheduler=cluster.scheduler_address)
-        job = job_process(None, "slow.bnl")
+        job = job_process(None)
         assert not job.cwd().startswith(str(tmp_path))
         family = [job, *job.children(recursive=True)]
-        job.parent().kill()
+        job.parents()[1].kill()
         result = running.result(120)
     assert [each.status for each in result.checks] == [0, 0, 0, 1, 2]
     assert "and_saturated.nn:5" in result.checks[3].text
     assert verifier.recheck(tmp_path / "made.cert").verdict == "proved"
     assert all_end(family)
+
+
+def test_on_a_cluster_the_files_that_a_file_names_travel_too(cluster, spec):
+    path = spec({"run": "equiv and.bnl and.nn --certificate and.cert"})
+    assert verifier.check(path).status == 0
+    shutil.copy(SPECS / "and_saturated.nn", path.with_name("and.nn"))
+    shutil.copytree(CASES / "external", path.with_name("models"))
+    spec({"run": "info models/external.onnx"}, {"run": "recheck and.cert"})
+    there, here = (verifier.check(path, scheduler=x) for x in (cluster.scheduler_address, None))
+    assert [each.status for each in there.checks] == [0, 1]
+    assert there.checks[0].result == here.checks[0].result
+    assert there.checks[1].reason == here.checks[1].reason
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_a_cluster_stops_the_checks_of_a_command_that_has_ended(cluster, spec):
+    for blow in (signal.SIGTERM, signal.SIGKILL):
+        command = [*COMMAND, "check", spec(ENDLESS), "--scheduler", cluster.scheduler_address]
+        with subprocess.Popen(command, env=ENVIRONMENT) as process:
+            try:
+                job = job_process(None)
+                family = [job, *job.children(recursive=True)]
+            finally:
+                process.send_signal(blow)
+        assert all_end(family)
+
+
+def test_a_cluster_that_loses_its_workers_or_scheduler_gives_unknown(cluster, spec, caplog):
+    def reasons(check, disaster):
+        with ThreadPoolExecutor() as threads:
+            path = spec(check, check)
+            running = threads.submit(verifier.check, path, scheduler=address, jobs=1)
+            disaster()
+            result = running.result(120)
+        assert result.status == 3
+        return {each.reason.removeprefix("unknown: ") for each in result.checks}
+
+    def kill_the_workers():
+        for _ in range(2):
+            job = job_process(None)
+            job.parents()[1].kill()
+            assert all_end([job])
+
+    def close_the_scheduler():
+        while not cluster.scheduler.tasks:
+            time.sleep(0.05)
+        cluster.sync(cluster.scheduler.close)
+
+    address, cluster.scheduler.allowed_failures = cluster.scheduler_address, 0
+    assert reasons(ENDLESS, kill_the_workers) == {"each worker that ran the check was lost"}
+    cluster.scale(0)
+    while cluster.scheduler.workers:
+        time.sleep(0.05)
+    assert reasons(PROVED | {"timeout": 0.3}, lambda: None) == {"the cluster has no worker"}
+    assert "waiting, as the cluster has no worker" in caplog.text
+    while cluster.scheduler.tasks:
+        time.sleep(0.05)
+    assert reasons(PROVED, close_the_scheduler) == {"the cluster's scheduler was lost"}
+
+
+def test_the_summaries_are_written_together_or_not_at_all(spec, tmp_path):
+    if not os.path.exists("/dev/full"):
+        pytest.skip("needs a device that is always full")
+    done = cli("check", spec(PROVED), "--junit", tmp_path / "j.xml", "--report", "/dev/full")
+    assert (done.returncode, (tmp_path / "j.xml").exists()) == (2, False)
 
 
 def test_an_empty_address_starts_no_cluster(spec):

@@ -17,9 +17,10 @@ from verifier.checks.arithmetic.multiplier import is_product
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find, find_quickly, simulate
 from verifier.errors import ToolFault
+from verifier.runtime.effort import Budget
 
 # Up to so many significands, one miter is quicker than a proof by parts.
-_MAX_WHOLE_PRODUCT = 32
+_MAX_WHOLE_PRODUCT = Budget("lemmas.whole_product", 32)
 _MAX_WHOLE_PRODUCT_BY_BDD = 1024
 
 
@@ -56,7 +57,11 @@ class Lemmas:
         if not isinstance(operation, Add | Multiply | Normalise):
             return find_quickly(aig, differ, self._choice) is None
         question = Goal(aig, differ, operands.patterns, atoms, bridges)
-        most = _MAX_WHOLE_PRODUCT_BY_BDD if self._choice is EngineChoice.BDD else _MAX_WHOLE_PRODUCT
+        most = (
+            _MAX_WHOLE_PRODUCT_BY_BDD
+            if self._choice is EngineChoice.BDD
+            else _MAX_WHOLE_PRODUCT.value
+        )
         if block.multiplication and system.significands.stop > most:
             claim = block.multiplication.mapped(lambda wire: lower_formula(aig, wire, atoms))
             if self._holds_by_parts(operands, claim, question):

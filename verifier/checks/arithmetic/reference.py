@@ -16,9 +16,10 @@ from verifier.checks.arithmetic.multiplier import is_product
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import find_quickly
 from verifier.errors import ToolFault
+from verifier.runtime.effort import Budget
 
 # Up to so many members, the definition is asked as one question.
-MAX_WHOLE_MEMBERS = 128
+_MAX_WHOLE_MEMBERS = Budget("reference.whole_members", 128)
 
 # What a part says, and the literal that must always be true.
 _Claims = Iterator[tuple[str, int]]
@@ -36,7 +37,7 @@ def prove_reference(
     proof = _Proof(operands, choice)
     if isinstance(operation, Normalise):
         method, claims = "by parts", proof.normalising()
-    elif system.member_count <= MAX_WHOLE_MEMBERS:
+    elif system.member_count <= _MAX_WHOLE_MEMBERS.value:
         method, claims = "exact wide integers", proof.nearest(isinstance(operation, Multiply))
     else:
         method, claims = "by parts", proof.sum() if isinstance(operation, Add) else proof.product()

@@ -8,9 +8,10 @@ from verifier.engines.safety.portfolio import Portfolio
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.evidence.replay import Difference, Replay, steps_within
+from verifier.runtime.effort import Budget
 from verifier.runtime.workers import Pool
 
-MAX_REPLAYED_ROUNDS = 10**6
+MAX_REPLAYED_ROUNDS = Budget("replay.rounds", 10**6)
 
 _SECONDS_PER_TURN = 0.1
 
@@ -28,7 +29,7 @@ def await_output(replay: Replay, pair: LoweredPair) -> Difference | None:
         replay.advance(replay.runs[side].steps_taken + steps, index + 1)
         return replay.settled or replay.index > index
 
-    if simulate(MAX_REPLAYED_ROUNDS):
+    if simulate(MAX_REPLAYED_ROUNDS.value):
         return replay.difference
     turn = 1 + steps_within(replay.pairing, _SECONDS_PER_TURN)
     since = replay.round_after_last_output(side)

@@ -26,6 +26,7 @@ from verifier.engines.bounds.splitting import Frontier, Remainder, Splitter
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find
 from verifier.errors import GaveUp
+from verifier.runtime.effort import Budget
 from verifier.runtime.workers import Pool, Race, core_count, work_queue
 
 # A larger circuit would fill the memory, and no solver would decide it.
@@ -33,7 +34,9 @@ MAX_GATES = 4_000_000
 TOO_LARGE = GaveUp("the network is too large to give to SAT or BDDs")
 BOUNDS = "linear bounds with input splitting"
 
-_SECONDS_ALONE, _SECONDS_PER_TURN = 1.0, 2.0
+_SEARCHES = Budget("bounds.searches", 1)
+_SECONDS_ALONE = Budget("bounds.seconds_alone", 1.0)
+_SECONDS_PER_TURN = 2.0
 _MAX_BOXES_FOR_SAT = 16
 
 
@@ -79,7 +82,7 @@ def decide_query(
         if found := _searched(scorer, boxes, examples):
             return found
         splitter = Splitter(scorer)
-        progress = splitter.run(Frontier.of(boxes), _SECONDS_ALONE)
+        progress = splitter.run(Frontier.of(boxes), _SECONDS_ALONE.value)
         with Pool() as pool:
             for_sat = query if has_circuit else None
             return _split_beside_sat(pool, splitter, progress, for_sat, established)
@@ -91,6 +94,8 @@ def _first_boxes(query: UnrolledQuery) -> Array:
 
 
 def _searched(scorer: Scorer, boxes: Array, examples: Sequence[Input]) -> Decided | None:
+    if not _SEARCHES.value:
+        return None
     points = [[float(max(-LARGE, min(x, LARGE))) for x in flat(given)] for given in examples]
     bad = Climber(scorer).search(boxes, np.array(points).T)
     return None if bad is None else Decided("search", bad)

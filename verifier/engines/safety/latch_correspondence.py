@@ -13,11 +13,12 @@ from bnlogic.aig.aig import FALSE, TRUE, Aig, Circuit
 from bnlogic.aig.transition import Latches, TransitionSystem
 from verifier.engines.solvers import simulation
 from verifier.engines.solvers.answers import Prover, Safe, Unsafe
+from verifier.runtime.effort import Budget
 
 METHOD = "induction"
 
 _SIMULATED_GATES = 1_000_000
-_MAX_SIMULATED_STEPS = 64
+_MAX_SIMULATED_STEPS = Budget("induction.simulated_steps", 64, without_simulation=1)
 _STEPS_PER_WITNESS = 4
 
 
@@ -86,7 +87,7 @@ def reduce(system: TransitionSystem, prover: type[Prover]) -> Safe | Unsafe | Tr
 
 def correspond(system: TransitionSystem, prover: type[Prover]) -> Correspondence | Unsafe:
     batch = simulation.sampled_batch(system)
-    steps = max(3, min(_MAX_SIMULATED_STEPS, _SIMULATED_GATES // (system.size + 1)))
+    steps = max(3, min(_MAX_SIMULATED_STEPS.value, _SIMULATED_GATES // (system.size + 1)))
     reached = system.start.evaluate(batch.parameters, batch.mask)
     classes = _Classes([word & 1 for word in reached])
     for depth, (state, bad, _) in enumerate(islice(simulation.frames(system, batch), steps)):

@@ -5,6 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pysat.solvers import Cadical195
 
 from bnlogic.aig.aig import Aig
+from verifier.runtime.effort import Budget
+
+# A test sets it to 0, so that every call with a bound on its conflicts gives up.
+_BOUNDED_CALLS = Budget("sat.bounded_calls", 1)
 
 
 class Solver:
@@ -47,6 +51,8 @@ class Solver:
 
     def solve_within(self, assumptions: Sequence[int], conflicts: int) -> bool | None:
         """None if it takes more conflicts than that."""
+        if not _BOUNDED_CALLS.value:
+            return None
         self._solver.conf_budget(conflicts)
         answer: bool | None = self._solver.solve_limited(assumptions)
         return answer

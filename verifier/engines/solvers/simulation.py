@@ -10,6 +10,7 @@ from bnlogic.aig.transition import TransitionSystem
 from bnlogic.lowering.inputs import SAMPLE_LANES, skewed_word
 from verifier.engines.solvers.answers import Answer, DepthReport, Safe, Unsafe
 from verifier.errors import GaveUp
+from verifier.runtime.effort import simulates
 
 METHOD = "simulation"
 
@@ -60,6 +61,8 @@ def moved_lanes(before: Sequence[int], after: Sequence[int]) -> int:
 
 def sampled_batch(system: TransitionSystem) -> Batch:
     """SAMPLE_LANES runs, which are all there are if the parameters are few."""
+    if not simulates():
+        return Batch([word & 1 for word in system.samples], 1)
     if 1 << system.parameter_count <= SAMPLE_LANES:
         return next(exhaustive_batches(system.parameter_count, SAMPLE_LANES.bit_length() - 1))
     return Batch(system.samples, (1 << SAMPLE_LANES) - 1)

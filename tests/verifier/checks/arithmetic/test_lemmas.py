@@ -39,8 +39,8 @@ def is_ever_true(operands, literal):
 
 
 @pytest.mark.parametrize("shape", [(4, 1, 2), (2, 1, 3)])
-def test_a_mutated_multiplier_holds_by_parts_only_if_it_is_right(shape, monkeypatch):
-    monkeypatch.setattr("verifier.checks.arithmetic.lemmas._MAX_WHOLE_PRODUCT", 0)
+def test_a_mutated_multiplier_holds_by_parts_only_if_it_is_right(shape, limit_effort):
+    limit_effort({"lemmas.whole_product": 0})
     arithmetic, rng = Arithmetic(System(*shape)), random.Random(0)
     block, verdicts = block_of(Multiply(), arithmetic), set()
     for at in rng.sample(range(len(block.rules)), 25):
@@ -131,8 +131,10 @@ def one_gate_changed(method, gate):
         (DigitArithmetic, "multiply_cell", Multiply()),
     ],
 )
-def test_a_wrong_reference_is_never_proved(owner, name, operation, rounding, whole, monkeypatch):
-    monkeypatch.setattr("verifier.checks.arithmetic.reference.MAX_WHOLE_MEMBERS", whole)
+def test_a_wrong_reference_is_never_proved(
+    owner, name, operation, rounding, whole, monkeypatch, limit_effort
+):
+    limit_effort({"reference.whole_members": whole})
     rng, caught = random.Random(name), 0
     for _ in range(12):
         arithmetic = Arithmetic(System(*rng.choice([(2, 2, 2), (1, 1, 3)])), rounding)

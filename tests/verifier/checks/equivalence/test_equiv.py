@@ -1,11 +1,14 @@
 """Pairs that sampling and bounded search get wrong, and the rules of pairing."""
 
 import random
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
 
 import verifier
+from bnlogic.aig.aig import TRUE
+from bnlogic.lowering.pair import lower_pair
 from support import SPECS, conjunction, counter, held, xor
 from verifier import Delay, InputError, Output
 
@@ -62,16 +65,16 @@ def test_a_side_that_falls_silent_on_one_input(equiv, engine):
     assert (counterexample.index, counterexample.right, counterexample.replayed) == (1, None, True)
 
 
-def test_silence_too_long_to_replay_is_proved_twice(equiv, monkeypatch):
-    monkeypatch.setattr("verifier.checks.equivalence.liveness.MAX_REPLAYED_ROUNDS", 500)
+def test_silence_too_long_to_replay_is_proved_twice(equiv, limit_effort):
+    limit_effort({"replay.rounds": 500})
     shared = "f :- f\nprint f\n"
     result = equiv(shared, shared + counter(64) + "attention when f | c63 & c0 & !c0 & c5")
     assert result.counterexample.input == {"f": 0}
     assert (result.counterexample.right, result.counterexample.replayed) == (None, False)
 
 
-def test_a_long_wait_is_not_silence(equiv, monkeypatch):
-    monkeypatch.setattr("verifier.checks.equivalence.liveness.MAX_REPLAYED_ROUNDS", 50)
+def test_a_long_wait_is_not_silence(equiv, limit_effort):
+    limit_effort({"replay.rounds": 50})
     slow = counter(11) + f"x :- x\nprint x\nattention when x | {conjunction(11, 'c')}"
     assert equiv("x :- x", slow).verdict == "proved"
 
@@ -239,6 +242,9 @@ def test_the_textbook_and_fails_where_two_is_not_a_number():
 
 
 def test_a_counterexample_that_does_not_replay_is_a_fault(equiv, monkeypatch):
-    monkeypatch.setattr("bnlogic.lowering.pair._agree", lambda *_: 0)
+    def always_different(*arguments):
+        return replace(lower_pair(*arguments), differ=TRUE)
+
+    monkeypatch.setattr("verifier.checks.equivalence.sequential.lower_pair", always_different)
     with pytest.raises(verifier.ToolFault, match="does not replay"):
         equiv("a :- a", "a :- a")

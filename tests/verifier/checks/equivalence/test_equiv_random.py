@@ -27,15 +27,13 @@ SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "20")))
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_verdicts(kind, seed, write, monkeypatch):
+def test_verdicts(kind, seed, write, limit_effort):
     rng = random.Random(f"{kind} {seed}")
     texts = random_pair(kind, rng)
     first = rng.choice([None, None, None, 1, 2, 5])
     if seed % 2:
         # Leave the finding of differences to the engines.
-        monkeypatch.setattr("verifier.checks.equivalence.sequential._FIRST_SAMPLE_SECONDS", 0)
-        monkeypatch.setattr("verifier.checks.equivalence.strategy._STRUCTURAL_SAMPLE_SECONDS", 0)
-        monkeypatch.setattr("verifier.checks.equivalence.sequential._SECOND_SAMPLE_SECONDS", 0)
+        limit_effort(simulation=False)
     paths = written(texts, write)
     left, right = map(model, texts)
     truth = brute_force.compare(left, right, first)

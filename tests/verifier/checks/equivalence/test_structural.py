@@ -69,8 +69,8 @@ def test_harmful_changes(change, write):
 
 
 @pytest.mark.parametrize(("source", "verdict"), [("h", "proved"), ("a", "refuted")])
-def test_a_window_knows_the_range_of_an_activation(source, verdict, write, monkeypatch):
-    monkeypatch.setattr("verifier.checks.equivalence.strategy._STRUCTURAL_SAMPLE_SECONDS", 0)
+def test_a_window_knows_the_range_of_an_activation(source, verdict, write, limit_effort):
+    limit_effort(simulation=False)
     text = (
         f"system 8 3 2\na :- a\nh :- relu(0.3*a + 1)\nh^0 = 0\ny :- F({source})\ny^0 = 0\nprint y"
     )
