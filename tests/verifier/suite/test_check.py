@@ -351,37 +351,60 @@ def test_a_cluster_stops_the_checks_of_a_command_that_has_ended(cluster, spec):
         assert all_end(family)
 
 
-def test_a_cluster_that_loses_its_workers_or_scheduler_gives_unknown(cluster, spec, caplog):
-    def reasons(check, disaster):
-        with ThreadPoolExecutor() as threads:
-            path = spec(check, check)
-            running = threads.submit(verifier.check, path, scheduler=address, jobs=1)
-            disaster()
-            result = running.result(120)
-        assert result.status == 3
-        return {each.reason.removeprefix("unknown: ") for each in result.checks}
+def reasons_after(disaster, path, address):
+    """Why the checks of a spec file are `unknown`, if this befalls the cluster while they run."""
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(verifier.check, path, scheduler=address, jobs=1)
+        disaster()
+        result = running.result(120)
+    assert result.status == 3
+    return {each.reason.removeprefix("unknown: ") for each in result.checks}
 
-    def kill_the_workers():
-        for _ in range(2):
-            job = job_process(None)
-            job.parents()[1].kill()
-            assert all_end([job])
 
-    def close_the_scheduler():
-        while not cluster.scheduler.tasks:
+def test_a_check_whose_workers_are_all_lost_is_unknown(cluster, spec):
+    def kill_the_worker():
+        job_process(None).parents()[1].kill()
+
+    cluster.scheduler.allowed_failures = 0
+    reasons = reasons_after(kill_the_worker, spec(ENDLESS), cluster.scheduler_address)
+    assert reasons == {"each worker that ran the check was lost"}
+
+
+def test_a_cluster_without_a_worker_or_a_scheduler_gives_unknown(spec, tmp_path, caplog):
+    pytest.importorskip("distributed")
+
+    def wait_until(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
             time.sleep(0.05)
-        cluster.sync(cluster.scheduler.close)
 
-    address, cluster.scheduler.allowed_failures = cluster.scheduler_address, 0
-    assert reasons(ENDLESS, kill_the_workers) == {"each worker that ran the check was lost"}
-    cluster.scale(0)
-    while cluster.scheduler.workers:
-        time.sleep(0.05)
-    assert reasons(PROVED | {"timeout": 0.3}, lambda: None) == {"the cluster has no worker"}
-    assert "waiting, as the cluster has no worker" in caplog.text
-    while cluster.scheduler.tasks:
-        time.sleep(0.05)
-    assert reasons(PROVED, close_the_scheduler) == {"the cluster's scheduler was lost"}
+    def kill_the_scheduler():
+        wait_until(lambda: "waiting, as the cluster has no worker" in caplog.text)
+        scheduler.kill()
+
+    card = tmp_path / "scheduler.json"
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--scheduler-file", card]
+    local = [
+        "--host",
+        "127.0.0.1",
+        "--port",
+        "0",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    with subprocess.Popen([*command, *local], stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+            address, brief = json.loads(card.read_text())["address"], PROVED | {"timeout": 0.3}
+            reasons = reasons_after(lambda: None, spec(brief, brief), address)
+            assert reasons == {"the cluster has no worker"}
+            caplog.clear()
+            reasons = reasons_after(kill_the_scheduler, spec(PROVED, PROVED), address)
+            assert reasons == {"the cluster's scheduler was lost"}
+        finally:
+            scheduler.kill()
 
 
 def test_the_summaries_are_written_together_or_not_at_all(spec, tmp_path):
