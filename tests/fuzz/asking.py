@@ -3,11 +3,9 @@ or None if there is none.
 """
 
 import tempfile
-from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from unittest import mock
 
 import brute_force
 import verifier
@@ -42,29 +40,6 @@ from verifier.formats.aiger import read_aiger
 CHOICES = ["auto", "sat", "bdd"]
 COMMAND_SECONDS = 5
 _BMC_DEPTH = 24
-# With these, simulation finds next to nothing, and the work is left to the provers.
-_BLINDFOLD = {
-    "checks.halting._SAMPLED_INPUTS": 1,
-    "checks.properties._SAMPLING_COST": 0,
-    "checks.equivalence.strategy._STRUCTURAL_SAMPLE_SECONDS": 0,
-    "checks.equivalence.sequential._FIRST_SAMPLE_SECONDS": 0,
-    "checks.equivalence.sequential._SECOND_SAMPLE_SECONDS": 0,
-    "engines.attractors.convergence.SAMPLE_LANES": 1,
-    "engines.attractors.convergence._FUNNEL_ROUND": 1,
-    "engines.safety.latch_correspondence._MAX_SIMULATED_STEPS": 1,
-    "engines.solvers.simulation.sampled_batch": lambda x: simulation.Batch(
-        [w & 1 for w in x.samples], 1
-    ),
-    "engines.attractors.by_bdd._PLAIN_STEPS": 0,
-    "engines.attractors.by_sat._LISTED": 0,
-}
-
-
-def blindfolded():
-    stack = ExitStack()
-    for name, value in _BLINDFOLD.items():
-        stack.enter_context(mock.patch(f"verifier.{name}", value))
-    return stack
 
 
 def _bounded(system, report):

@@ -14,6 +14,7 @@ from fuzz.cases import random_case, truth_of
 from fuzz.shrinking import shrunk, write_spec
 from generators import TINY_FORMATS
 from verifier.engines.solvers.bdd import Manager
+from verifier.runtime import effort
 from verifier.runtime.hosting import own_process
 
 _ENGINE_SECONDS = 0.25
@@ -44,7 +45,7 @@ def trial(number, kinds, command_share, folder):
     with mock.patch.dict(FORMATS, TINY_FORMATS), own_process():
         case, truth = random_case(rng, kinds)
         tally = Counter({f"case: {case.kind}, {truth['verdict']}": 1})
-        with asking.blindfolded() if rng.random() < 0.5 else contextlib.nullcontext():
+        with effort.limited(simulation=rng.random() >= 0.5):
             choice, whole = rng.choice(asking.CHOICES), rng.random() < command_share
             askers = _askers(case, truth, choice)
             for name in list(askers)[: None if whole or len(askers) == 1 else -1]:
