@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count, islice, pairwise, product
 
 from bnlogic.models.attention import Attention, Every
+from bnlogic.models.intervals import widened
 from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.forms import Form
@@ -186,7 +187,10 @@ def condition(text, subject, names):
 
 
 def admitted_runs(model, assume):
-    admitted = filter(condition(assume, model, model.input_names).holds, start_inputs(model))
+    assumed = condition(assume, model, model.input_names)
+    if isinstance(model, Network):
+        assumed = widened(assumed, [model.numbers], len(model.inputs)).condition
+    admitted = filter(assumed.holds, start_inputs(model))
     return {given: output_states(model, given) for given in admitted}
 
 

@@ -77,6 +77,25 @@ def in_format(text, rng, name="float6"):
     return re.sub("sum .*", "sum " + rng.choice(["fused", "fused", "pairwise", "sequential"]), text)
 
 
+def linear_comparisons(rng, names):
+    def term():
+        terms = [f"{rng.choice(WEIGHTS)}*{x}" for x in rng.choices(names, k=rng.randint(1, 3))]
+        return " + ".join(terms + [rng.choice(WEIGHTS)] * rng.randint(0, 1))
+
+    relations = ["<", "<=", ">", ">=", "<=", ">=", "==", "!="]
+    return [f"{term()} {rng.choice(relations)} {rng.choice([term(), *WEIGHTS])}" for _ in range(4)]
+
+
+def mixed_precision(rng):
+    """Either the sums are in a wider format, or some results are rounded into a narrower one."""
+    text = small_layered(rng)
+    if rng.random() < 0.5:
+        text = in_format(text, rng, "float5")
+        return re.sub("sum .*", lambda x: f"{x[0]} in {rng.choice(['float6', 'float32'])}", text)
+    text = re.sub(r"(?m)^(v[246]) :- \w+", r"\1 :- float5", text)
+    return in_format(text, rng, "float6")
+
+
 def layered(rng, system, inputs=2, widths=(3, 2, 2)):
     """A network without cycles, whose inputs keep their values. A node may read any earlier one."""
     names = [f"v{index}" for index in range(inputs)]
@@ -99,6 +118,15 @@ def layered(rng, system, inputs=2, widths=(3, 2, 2)):
     )
     lines += "print " + ", ".join(names[-widths[-1] :]), f"attention {schedule}"
     return "\n".join(lines).replace("+ -", "- ") + "\n"
+
+
+def stepped(rng, system):
+    """A network whose output has few values, unless its term `0*x` is kept."""
+    step = f"{rng.choice(['heaviside', 'sign'])}({rng.choice(WEIGHTS)}*x)"
+    terms = [f"{rng.choice(['-1', '0', '12', '-12'])}*h" for _ in range(rng.randint(1, 4))]
+    lines = ["system {} {} {}".format(*system), "sum pairwise", "x :- x", f"h :- {step}"]
+    lines += f"y :- {' + '.join(terms)} + 0*x", "h^0 = 0", "y^0 = 0", "print y"
+    return "\n".join([*lines, attention(rng, ["x >= 0", "y <= 0", "h == 1"])]) + "\n"
 
 
 def boolean_network(rng):

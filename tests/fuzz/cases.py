@@ -82,9 +82,10 @@ def a_circuit(kind, rng):
 
 # Each with its share in a thousand cases. The rare ones cost a hundred times what the others do.
 KINDS = {
-    "programs": (a_pair, 340),
+    "programs": (a_pair, 325),
     "in-binary": (a_pair, 50),
     "networks": (a_pair, 15),
+    "mixed": (a_pair, 15),
     "in-S": (a_pair, 15),
     "translation": (a_translation, 3),
     "halting": (a_long_run, 70),
@@ -113,6 +114,9 @@ def truth_of(case):
         return _verdict(circuit.earliest_bad_round() is None)
     if case.kind == "translation":
         return _verdict(not brute_force.differs(*case.models))
+    if case.kind == "mixed":
+        agree, gap = pairs.mixed_truth(*case.models, case.flags.get("first"))
+        return _verdict(agree) | {"_gap": gap}
     if case.command == "equiv":
         truth = brute_force.compare(*case.models, case.flags.get("first"))
         return _verdict(not truth.differences) | {"_gap": truth.gap}

@@ -16,6 +16,7 @@ from bnlogic.reference.comparisons import lower_condition
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import find_quickly
 from verifier.errors import InputError, ToolFault
+from verifier.formats.arguments.input_sets import with_nearest_members
 
 _MOST_TRIES, _VALUES_TRIED = 128, 4096
 
@@ -23,8 +24,12 @@ _MOST_TRIES, _VALUES_TRIED = 128, 4096
 def assumption_of(
     condition: Condition, domain: Domain, names: Sequence[str], source: str, notes: list[str]
 ) -> Assumption:
-    """For inputs with these names. `source` is where the condition was written."""
+    """The assumption on inputs with these names. `source` is where the condition was written."""
     count = len(names)
+    if isinstance(domain, Members):
+        condition = with_nearest_members(
+            condition, domain.systems, names, lambda message, _: InputError(message, source), notes
+        )
     boxes = boxes_of(condition, domain.systems[0]) if isinstance(domain, Members) else [{}]
     tries = min(_MOST_TRIES, 2 + _VALUES_TRIED // (count + 1))
     tried = dict.fromkeys(islice(_inputs_in(boxes, domain, count), tries))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from bnlogic.models.base import Model
-from bnlogic.models.conditions import Condition, all_of
+from bnlogic.models.conditions import Condition
 from bnlogic.models.domains import start_domain
 from bnlogic.models.network import Network
 from verifier.checks.assumptions import assumption_of
@@ -133,9 +133,9 @@ def _conditions(
             "a VNN-LIB file is about a network; a program takes --always", model.source
         )
     source = read_source(asked.property)
-    box, always = read_vnnlib(source, model)
+    conditions = read_vnnlib(source, model, None if asked.assume is None else inputs)
     notes += source.notes
-    return all_of([inputs, box]), always
+    return conditions
 
 
 def _proved(

@@ -9,10 +9,12 @@ from bnlogic.models.base import Model
 from bnlogic.models.conditions import agreement
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing, Side
+from bnlogic.numbers.ieee import is_finite
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from verifier.evidence import rounding
 from verifier.evidence.display import ShownRun, number_or_bits, output_values, run_arguments
+from verifier.evidence.edits import edit_behind, gap
 from verifier.evidence.output_rounds import only_timing_differs
 from verifier.evidence.replay import Difference, steps_within
 from verifier.formats.models import attention_line, rule_text
@@ -50,8 +52,8 @@ def counterexample(pairing: Pairing, difference: Difference) -> Counterexample:
 
 
 def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
-    """The attention if only the output rounds differ. Else the rounding steps behind the
-    difference, or failing those the rules that gave the outputs.
+    """The attention if only the output rounds differ. Else the rules in which two networks differ,
+    or the rounding steps behind the difference, or failing those the rules that gave the outputs.
     """
     position = _differing_positions(pairing, difference)[0]
     affordable = steps_within(pairing, _SECONDS)
@@ -64,6 +66,8 @@ def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
         )
     rounded: list[Cause] = []
     plain: list[Cause] = []
+    # What each network would print without rounding, where that is known.
+    exact: list[list[Number]] = []
     for index, (side, output) in enumerate(zip(pairing.sides, difference.outputs, strict=True)):
         model, inputs = side.model, side.own_inputs(difference.input)
         if output is None:
@@ -79,7 +83,53 @@ def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
             if round * _BLAME_COST <= affordable:
                 blamed = rounding.blame(model, inputs, round)
                 rounded += islice(rounding_causes(model, blamed, round, list(suspects)), 1)
+                exact += _unrounded(model, output, blamed) if output else []
+    if pairing.kind is Kind.NETWORKS and len(exact) == 2:
+        if not pairing.agrees(*exact):
+            return _edit_causes(pairing, difference) or tuple(plain)
+        # Near a tie the last rounding tips the balance, but it is an edit that led there.
+        if _is_mostly_exact(pairing, difference, exact):
+            return _edit_causes(pairing, difference) or tuple(rounded or plain)
     return tuple(rounded + plain if None in difference.outputs else rounded or plain)
+
+
+def _unrounded(
+    network: Network, output: simulator.RawOutput, blamed: dict[int, rounding.Blame]
+) -> list[list[Number]]:
+    """The output in exact arithmetic, or nothing if that is unknown or a value has overflowed."""
+    pairs = zip(network.printed, output.values, strict=True)
+    values = [blamed[node].exact if node in blamed else value for node, value in pairs]
+    known = [value for value in values if value is not None]
+    return [known] if len(known) == len(values) and all(map(is_finite, output.values)) else []
+
+
+def _is_mostly_exact(pairing: Pairing, difference: Difference, exact: list[list[Number]]) -> bool:
+    """Whether the exact outputs are further from each other than from the rounded ones."""
+    ours, theirs = (side.observed(x) for side, x in zip(pairing.sides, exact, strict=True))
+    apart = max(gap(a or 0, b or 0) for a, b in zip(ours, theirs, strict=True))
+    printed = (output.values for output in difference.outputs if output)
+    return all(max(map(gap, x, y)) < apart for x, y in zip(exact, printed, strict=True))
+
+
+def _edit_causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
+    """The two rules behind the output that differs most, if the networks print in one round."""
+    left, right = difference.outputs
+    if left is None or right is None or left.round != right.round:
+        return ()
+    ours, theirs = pairing.left.observed(left.values), pairing.right.observed(right.values)
+    position = max(range(len(ours)), key=lambda at: gap(ours[at] or 0, theirs[at] or 0))
+    networks = [side.model for side in pairing.sides if isinstance(side.model, Network)]
+    inputs = [side.own_inputs(difference.input) for side in pairing.sides]
+    printed = [side.outputs[position][0] for side in pairing.sides]
+    if (edit := edit_behind(networks, inputs, printed, left.round)) is None:
+        return ()
+    causes = []
+    for network, given, node, changes in zip(
+        networks, inputs, edit.nodes, edit.changes, strict=True
+    ):
+        cause = firing(network, given, node, edit.round)
+        causes.append(replace(cause, steps=(*cause.steps, *changes)))
+    return tuple(causes)
 
 
 def _attention_cause(model: Model, *steps: str) -> Cause:

@@ -1,12 +1,13 @@
 """Where rounding changed a network's run, and which rounding step a value owes its error to."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic, NumberEvaluator
 from bnlogic.models.simulator import Run
-from bnlogic.numbers.ieee import Special, is_finite
+from bnlogic.numbers.ieee import AnySystem, Special, is_finite
 from bnlogic.numbers.rounding import Rounding, neighbours
 from bnlogic.numbers.system import Number, magnitude
 from bnlogic.numbers.text import compact_text
@@ -25,6 +26,9 @@ class RoundingStep(NamedTuple):
 class _Exact(NumberEvaluator):
     def round(self, exact: Number) -> Number:
         return exact
+
+    def convert(self, x: Number, source: AnySystem, target: AnySystem) -> Number:
+        return x
 
 
 class _Narrator(NumberEvaluator):
@@ -48,16 +52,26 @@ class _Narrator(NumberEvaluator):
         exact = _Exact(self.arithmetic).fused(left, right, addend)
         return self._told(f"{product} {_signed(addend)}", exact, super().fused(left, right, addend))
 
-    def _told(self, operation: str, exact: Number, rounded: Number) -> Number:
-        if rounded != exact:
-            wanted, got = compact_text(exact), compact_text(rounded)
-            self.sentences.append(
-                f"{operation} = {wanted} became {got}, {self._why(exact, rounded)}"
-            )
+    def convert(self, x: Number, source: AnySystem, target: AnySystem) -> Number:
+        if (rounded := super().convert(x, source, target)) != x:
+            why = self._why(x, rounded, target)
+            self.sentences.append(f"{compact_text(x)} became {compact_text(rounded)}, {why}")
         return rounded
 
-    def _why(self, exact: Number, rounded: Number) -> str:
-        system = self.arithmetic.numbers
+    @cached_property
+    def widened(self) -> "_Narrator":
+        narrator = _Narrator(self.arithmetic.working)
+        narrator.sentences = self.sentences
+        return narrator
+
+    def _told(self, operation: str, exact: Number, rounded: Number) -> Number:
+        if rounded != exact:
+            why = self._why(exact, rounded, self.arithmetic.numbers)
+            wanted, got = compact_text(exact), compact_text(rounded)
+            self.sentences.append(f"{operation} = {wanted} became {got}, {why}")
+        return rounded
+
+    def _why(self, exact: Number, rounded: Number, system: AnySystem) -> str:
         if not is_finite(rounded):
             return f"an overflow in {system}"
         if magnitude(exact) > system.greatest:

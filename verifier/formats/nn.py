@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from bnlogic.models.activation import BUILT_IN, MAX_POWER, Activation, Piece, Polynomial
+from bnlogic.models.activation import BUILT_IN, MAX_POWER, Activation, Piece, Polynomial, cast_into
 from bnlogic.models.attention import Attention
 from bnlogic.models.network import Network, Node
 from bnlogic.models.neuron import Arithmetic, Neuron, SumOrder
-from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem, is_finite, real
+from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem, includes, is_finite, real
 from bnlogic.numbers.rounding import Rounding, round_into
 from bnlogic.numbers.system import Number, System
 from bnlogic.numbers.text import compact_text
-from verifier.formats.arguments.conditions import parse_condition
+from verifier.formats.arguments.conditions import parse_attention
 from verifier.formats.files import Source
 from verifier.formats.grammar import Reader
 from verifier.formats.names import suggestion
@@ -75,6 +75,7 @@ class _NetworkReader(Reader):
         self.ieee: IeeeSystem | None = None
         self.rounding = Rounding.NEAREST
         self.order = SumOrder.PAIRWISE
+        self.accumulator: IeeeSystem | None = None
         # Each written number that the system lacks: what it became, and a line that has it.
         self.rounded: dict[Number, tuple[Number, int]] = {}
 
@@ -84,13 +85,17 @@ class _NetworkReader(Reader):
             raise self.source.error("a network needs a line `system P Q BASE`", 1, 1)
         if self.order is SumOrder.FUSED and self.ieee is None:
             raise self.declarations["sum"].error(f"`fused` exists only in {', '.join(FORMATS)}", 1)
-        neurons = self._neurons(system)
+        if self.accumulator and not (self.ieee and includes(self.accumulator, self.ieee)):
+            message = f"a sum can be in {self.accumulator} only if the system is a narrower format"
+            raise self.declarations["sum"].error(message, 3)
+        accumulator = None if self.accumulator == system else self.accumulator
+        neurons = self._neurons(accumulator or system)
         for number, value in self.initial.items():
             self.initial[number] = self.member(system, self.declarations[number].line, value)
         self.note_rounding(system)
         return Network(
             names=self.names.in_rule_order(),
-            arithmetic=Arithmetic(system, self.rounding, self.order),
+            arithmetic=Arithmetic(system, self.rounding, self.order, accumulator),
             nodes=tuple(
                 Node(neurons[written], tuple([position[source] for source in sources]))
                 for written, sources in self.rules
@@ -110,6 +115,8 @@ class _NetworkReader(Reader):
             name = written.activation
             if name not in in_use:
                 exact = BUILT_IN.get(name) or self.activations.get(name)
+                if exact is None and name.lower() in FORMATS:
+                    exact = self._cast(FORMATS[name.lower()], statement)
                 if exact is None:
                     hint = suggestion(name, [*BUILT_IN, *self.activations])
                     hint = hint or f"; the built-in ones are {', '.join(BUILT_IN)}"
@@ -120,6 +127,11 @@ class _NetworkReader(Reader):
             weights = tuple(map(member, written.weights))
             neurons[written] = Neuron(weights, member(written.bias), in_use[name])
         return neurons
+
+    def _cast(self, into: IeeeSystem, statement: Statement) -> Activation:
+        if not (self.ieee and includes(self.ieee, into)):
+            raise statement.error(f"`{into}(…)` needs a system that is a wider IEEE format", 2)
+        return cast_into(into)
 
     def member(self, system: AnySystem, line: int, written: Number) -> Number:
         if written in (0, 1):
@@ -165,8 +177,7 @@ class _NetworkReader(Reader):
         return statement.number()
 
     def read_condition(self, statement: Statement) -> Attention:
-        condition = parse_condition(statement, self.names.use)
-        return Attention(condition=condition.code, comparisons=condition.comparisons)
+        return parse_attention(statement, self.names.use)
 
     def read_system(self, statement: Statement) -> None:
         if (name := statement.peek().lower()) in FORMATS:
@@ -187,6 +198,8 @@ class _NetworkReader(Reader):
     def read_sum(self, statement: Statement) -> None:
         self.declare_once("sum", "`sum`", statement)
         self.order = SumOrder(statement.choice(*SumOrder))
+        if statement.accept("in"):
+            self.accumulator = FORMATS[statement.choice(*FORMATS)]
         statement.expect_end()
 
     def read_activation(self, statement: Statement) -> None:

@@ -47,10 +47,12 @@ def _lines(network: Network) -> Iterator[str]:
     yield system_line(arithmetic.numbers)
     if arithmetic.rounding is not Rounding.NEAREST:
         yield f"rounding {arithmetic.rounding}"
-    if arithmetic.order is not SumOrder.PAIRWISE:
+    if arithmetic.accumulator:
+        yield f"sum {arithmetic.order} in {arithmetic.accumulator}"
+    elif arithmetic.order is not SumOrder.PAIRWISE:
         yield f"sum {arithmetic.order}"
     for activation in network.activations:
-        if activation.name not in BUILT_IN:
+        if activation.name not in BUILT_IN and not activation.into:
             yield f"activation {_definition_text(activation)}"
     for variable in range(len(network.nodes)):
         yield rule_text(network, variable)

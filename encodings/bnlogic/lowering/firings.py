@@ -34,6 +34,7 @@ def lower_query(aig: Aig, query: UnrolledQuery) -> tuple[Parameters, int]:
 
 
 def estimated_gates(neuron: Neuron, arithmetic: Arithmetic) -> int:
-    bits = arithmetic.numbers.p * (arithmetic.numbers.base - 1).bit_length()
+    system = arithmetic.working.numbers
+    bits = system.p * (system.base - 1).bit_length()
     terms = sum(power for piece in neuron.activation.pieces for _, power in piece.polynomial.terms)
     return (len(neuron.weights) + max(terms - 1, 0)) * (5 * bits * bits + 200 * bits)

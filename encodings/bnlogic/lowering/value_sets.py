@@ -11,8 +11,8 @@ from itertools import product, starmap
 
 from bnlogic.models.activation import Activation
 from bnlogic.models.network import Network
-from bnlogic.models.neuron import Evaluator, Neuron, NumberEvaluator
-from bnlogic.numbers.ieee import SPECIALS
+from bnlogic.models.neuron import Arithmetic, Evaluator, Neuron, NumberEvaluator
+from bnlogic.numbers.ieee import SPECIALS, AnySystem
 from bnlogic.numbers.system import Number, magnitude
 from bnlogic.reference.values import MAX_CASES
 
@@ -28,7 +28,7 @@ _NEVER_NEGATIVE = ("relu", "heaviside")
 
 def exact_sets(network: Network, inputs: ValueSet | None) -> NodeSets:
     """Every value of each node that has at most MAX_LISTED."""
-    evaluator = _SetEvaluator(network)
+    evaluator = _SetEvaluator(network.arithmetic)
 
     def grow(node: int, current: ValueSet | None, operands: NodeSets) -> ValueSet | None:
         if current is None:
@@ -100,9 +100,9 @@ def _fixed_point(
 class _SetEvaluator(Evaluator[ValueSet | None]):
     """Gives a set whenever `ValueCircuits` is sure to give a choice."""
 
-    def __init__(self, network: Network) -> None:
-        super().__init__(network.arithmetic)
-        self.numbers = NumberEvaluator(network.arithmetic)
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__(arithmetic)
+        self.numbers = NumberEvaluator(arithmetic)
         self.cached = cache(self.neuron)
         self._sum = cache(self.numbers.add)
         self._product = cache(self.numbers.multiply)
@@ -120,6 +120,11 @@ class _SetEvaluator(Evaluator[ValueSet | None]):
         self, left: ValueSet | None, right: ValueSet | None, addend: ValueSet | None
     ) -> ValueSet | None:
         return self._operate(self.numbers.fused, left, right, addend)
+
+    def convert(self, x: ValueSet | None, source: AnySystem, target: AnySystem) -> ValueSet | None:
+        if x is None:
+            return None
+        return frozenset(self.numbers.convert(v, source, target) for v in x if v is not None)
 
     def _operate(
         self, operation: Callable[..., Number], *operands: ValueSet | None

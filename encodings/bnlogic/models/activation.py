@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bnlogic.models.attention import RELATIONS
+from bnlogic.numbers.ieee import IeeeSystem
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import parse_number
 
@@ -38,6 +39,8 @@ class Activation:
 
     name: str
     pieces: tuple[Piece, ...]
+    # A format, narrower than the network's, into which the result is rounded.
+    into: IeeeSystem | None = None
 
     @property
     def order(self) -> int:
@@ -55,7 +58,7 @@ class Activation:
             terms = tuple((into_system(factor), power) for factor, power in piece.polynomial.terms)
             polynomial = Polynomial(terms, into_system(piece.polynomial.constant))
             pieces.append(replace(piece, polynomial=polynomial))
-        return Activation(self.name, tuple(pieces))
+        return replace(self, pieces=tuple(pieces))
 
 
 def _built_in(name: str, *rows: tuple[str, str]) -> Activation:
@@ -73,6 +76,12 @@ def _built_in(name: str, *rows: tuple[str, str]) -> Activation:
 
 
 IDENTITY = _built_in("identity", ("", "1 0"))
+
+
+def cast_into(system: IeeeSystem) -> Activation:
+    """The activation that only rounds into a narrower format. It has that format's name."""
+    return Activation(system.name, IDENTITY.pieces, system)
+
 
 BUILT_IN = {
     activation.name: activation

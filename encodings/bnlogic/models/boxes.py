@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from itertools import product
 
 from bnlogic.models import formula
-from bnlogic.models.attention import OPPOSITE, Comparison, NodeValue, mirrored
-from bnlogic.models.conditions import Condition
+from bnlogic.models.attention import OPPOSITE, NodeValue, mirrored
+from bnlogic.models.conditions import Atom, Condition
+from bnlogic.models.linear import LinearComparison
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.rounding import neighbours
 from bnlogic.numbers.system import Number, ratio
@@ -27,14 +28,24 @@ def boxes_of(condition: Condition, system: AnySystem) -> list[Box]:
     return formula.fold_sides(condition.code, leaf, _meet, _union)[0]
 
 
-def _of_comparison(comparison: Comparison, system: AnySystem) -> _Sides:
-    left, relation, right = comparison.left, comparison.relation, comparison.right
+def as_bound(atom: Atom) -> tuple[int, str, Number] | None:
+    """The variable, the relation and the number, if the atom compares a variable with a number."""
+    if isinstance(atom, LinearComparison) or atom.offset:
+        return None
+    left, relation, right = atom.left, atom.relation, atom.right
     if isinstance(right, NodeValue):
         left, relation, right = right, mirrored(relation), left
-    if not isinstance(left, NodeValue) or isinstance(right, NodeValue) or comparison.offset:
+    if not isinstance(left, NodeValue) or isinstance(right, NodeValue):
+        return None
+    return left.node, relation, right
+
+
+def _of_comparison(atom: Atom, system: AnySystem) -> _Sides:
+    if (bound := as_bound(atom)) is None:
         return [{}], [{}]
-    true, false = (members_with(x, right, system) for x in (relation, OPPOSITE[relation]))
-    return [{left.node: each} for each in true], [{left.node: each} for each in false]
+    variable, relation, number = bound
+    true, false = (members_with(x, number, system) for x in (relation, OPPOSITE[relation]))
+    return [{variable: each} for each in true], [{variable: each} for each in false]
 
 
 def members_with(relation: str, bound: Number, system: AnySystem) -> list[tuple[Number, Number]]:

@@ -7,12 +7,21 @@ from functools import cached_property
 from bnlogic.models import formula
 from bnlogic.models.attention import RELATIONS, Comparison, NodeValue
 from bnlogic.models.formula import NOT, Formula
-from bnlogic.numbers.ieee import is_finite, real
+from bnlogic.models.linear import LinearComparison
+from bnlogic.numbers.ieee import INFINITY, is_finite, real
 from bnlogic.numbers.system import Number
+
+Atom = Comparison | LinearComparison
 
 
 def shifted(value: Number, offset: Number) -> Number:
     return real(value) + offset if offset and is_finite(value) else value
+
+
+def variables_of(atom: Atom) -> list[int]:
+    if isinstance(atom, LinearComparison):
+        return [variable for variable, _ in atom.terms]
+    return [side.node for side in (atom.left, atom.right) if isinstance(side, NodeValue)]
 
 
 @dataclass(frozen=True)
@@ -20,19 +29,25 @@ class Condition:
     """Its atoms are positions in `comparisons`. A predicate X is the comparison X == 1."""
 
     code: Formula = (formula.TRUE,)
-    comparisons: tuple[Comparison, ...] = ()
+    comparisons: tuple[Atom, ...] = ()
 
     @property
     def variables(self) -> list[int]:
-        sides = (side for each in self.comparisons for side in (each.left, each.right))
-        return list(dict.fromkeys(side.node for side in sides if isinstance(side, NodeValue)))
+        return list(dict.fromkeys(x for each in self.comparisons for x in variables_of(each)))
+
+    @property
+    def symbols(self) -> list[Atom | int]:
+        """The code, with each atom in the place of its position."""
+        return [self.comparisons[x] if x >= 0 else x for x in self.code]
 
     def holds(self, values: Sequence[Number]) -> bool:
         def value(side: NodeValue | Number) -> Number:
             return values[side.node] if isinstance(side, NodeValue) else side
 
         truth = [
-            RELATIONS[each.relation](value(each.left), shifted(value(each.right), each.offset))
+            RELATIONS[each.relation](each.total(values), each.bound)
+            if isinstance(each, LinearComparison)
+            else RELATIONS[each.relation](value(each.left), shifted(value(each.right), each.offset))
             for each in self.comparisons
         ]
         return self._branches.evaluate(truth) == 1
@@ -56,8 +71,29 @@ def bounded(variable: int, relation: str, bound: Number) -> Condition:
     return Condition((0,), (Comparison(NodeValue(variable), relation, bound),))
 
 
+def polarities(code: Formula) -> list[bool]:
+    """For each symbol of a formula, whether it stands under an even number of negations."""
+    pending, found = [True], []
+    for symbol in reversed(code):
+        found.append(positive := pending.pop())
+        if symbol == NOT:
+            pending.append(not positive)
+        elif symbol == formula.IMPLIES:
+            pending += not positive, positive
+        elif symbol < formula.IMPLIES:
+            pending += [positive] * formula.operand_count(symbol)
+    return found[::-1]
+
+
+def of_symbols(symbols: Iterable[Atom | int]) -> Condition:
+    """The condition whose postfix code is given with the atoms themselves in it."""
+    position: dict[Atom, int] = {}
+    code = [x if isinstance(x, int) else position.setdefault(x, len(position)) for x in symbols]
+    return Condition(tuple(code), tuple(position))
+
+
 def all_of(conditions: Iterable[Condition]) -> Condition:
-    position: dict[Comparison, int] = {}
+    position: dict[Atom, int] = {}
     code, count = list[int](), 0
     for each in conditions:
         atoms = [position.setdefault(x, len(position)) for x in each.comparisons]
@@ -73,6 +109,13 @@ def any_of(conditions: Iterable[Condition]) -> Condition:
 
 def no_nan(variables: Iterable[int]) -> Condition:
     return all_of(compared(x, "==", x) for x in variables)
+
+
+def with_defined_sums(claim: Condition) -> Condition:
+    """The claim, and that none of its sums is NaN, as the difference of two infinities is."""
+    sums = [each.terms for each in claim.comparisons if isinstance(each, LinearComparison)]
+    defined = (Condition((0,), (LinearComparison(terms, "<=", INFINITY),)) for terms in sums)
+    return all_of([*defined, claim]) if sums else claim
 
 
 def agreement(count: int, within: Number | None, same_argmax: bool) -> Condition:

@@ -184,8 +184,9 @@ def _intricacy(value: Number) -> tuple[int, bool, Number]:
 
 
 def shortened(system: AnySystem, digits: int) -> System:
-    """With so many digits, and at least the range."""
-    return System(digits, system.q if isinstance(system, System) else 8, system.base)
+    """A system with so many digits, and with at least the range of the given one."""
+    q = system.q if isinstance(system, System) else max(system.exponent_width, 8)
+    return System(digits, q, system.base)
 
 
 def _sample_member(system: AnySystem, rng: random.Random) -> Number:

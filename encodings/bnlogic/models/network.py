@@ -12,6 +12,8 @@ from bnlogic.models.neuron import Arithmetic, Neuron, NumberEvaluator
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import Number, System
 
+Shapes = tuple[tuple[int, ...], ...]
+
 
 class Node(NamedTuple):
     """A rule: one source for each of the neuron's weights."""
@@ -26,6 +28,8 @@ class Network(Model):
     nodes: tuple[Node, ...]
     # The operators of its file for which it has only an approximation.
     approximated: tuple[str, ...] = field(default=(), compare=False)
+    # The shapes of its file's input tensors and output tensors, if the file has tensors.
+    shapes: tuple[Shapes, Shapes] | None = field(default=None, compare=False)
 
     @property
     def numbers(self) -> AnySystem:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, reduce
 from typing import Generic, TypeVar
@@ -17,7 +17,7 @@ from bnlogic.numbers.ieee import (
     of_double,
     real,
 )
-from bnlogic.numbers.rounding import Rounding, round_into
+from bnlogic.numbers.rounding import Rounding, converted, round_into
 from bnlogic.numbers.system import Number, System
 
 T = TypeVar("T")
@@ -36,10 +36,22 @@ class Arithmetic:
     numbers: AnySystem
     rounding: Rounding = Rounding.NEAREST
     order: SumOrder = SumOrder.PAIRWISE
+    # A wider format in which each rule is computed, before its result is rounded into `numbers`.
+    accumulator: IeeeSystem | None = None
 
     def __str__(self) -> str:
         truncating = ", rounding truncate" * (self.rounding is Rounding.TRUNCATE)
-        return f"{self.numbers}{truncating}, sum {self.order}"
+        wider = f" in {self.accumulator}" if self.accumulator else ""
+        return f"{self.numbers}{truncating}, sum {self.order}{wider}"
+
+    @cached_property
+    def working(self) -> "Arithmetic":
+        """The arithmetic of the operations inside a rule. Weights are members of its system."""
+        return replace(self, numbers=self.accumulator or self.numbers, accumulator=None)
+
+    def narrowing(self, activation: Activation) -> AnySystem | None:
+        """The system into which a rule's result is rounded, if it was computed in a wider one."""
+        return activation.into or (self.numbers if self.accumulator else None)
 
     @property
     def is_ieee(self) -> bool:
@@ -55,7 +67,7 @@ class Arithmetic:
 
 @dataclass(frozen=True)
 class Neuron:
-    """A rule without the names of its sources. All its numbers are members of the system."""
+    """A rule without the names of its sources. Its numbers are members of the working system."""
 
     weights: tuple[Number, ...]
     bias: Number
@@ -95,9 +107,25 @@ class Evaluator(ABC, Generic[T]):
         """left · right + addend, rounded once."""
         raise TypeError(f"{type(self).__name__} is not for IEEE formats")
 
+    def convert(self, x: T, source: AnySystem, target: AnySystem) -> T:
+        """Rounds a value of one IEEE format into another."""
+        raise TypeError(f"{type(self).__name__} is not for IEEE formats")
+
+    @cached_property
+    def widened(self) -> "Evaluator[T]":
+        """An evaluator of the same kind for the working arithmetic."""
+        return type(self)(self.arithmetic.working)
+
     def neuron(self, neuron: Neuron, operands: Sequence[T]) -> T:
-        total = self.weighted_sum(neuron.weights, operands, neuron.bias, from_zero=True)
-        return self.activate(neuron.activation, total)
+        stored, accumulator, inner = self.arithmetic.numbers, self.arithmetic.accumulator, self
+        if accumulator:
+            inner, operands = self.widened, [self.convert(x, stored, accumulator) for x in operands]
+        total = inner.weighted_sum(neuron.weights, operands, neuron.bias, from_zero=True)
+        result = inner.activate(neuron.activation, total)
+        if narrow := self.arithmetic.narrowing(neuron.activation):
+            result = self.convert(result, accumulator or stored, narrow)
+            result = result if narrow == stored else self.convert(result, narrow, stored)
+        return result
 
     def weighted_sum(
         self,
@@ -161,6 +189,9 @@ class NumberEvaluator(Evaluator[Number]):
 
     def fused(self, left: Number, right: Number, addend: Number) -> Number:
         return self._ieee(left, right, addend)
+
+    def convert(self, x: Number, source: AnySystem, target: AnySystem) -> Number:
+        return converted(target, x, self.arithmetic.rounding)
 
     def _ieee(self, left: Number, right: Number, addend: Number) -> Number:
         operands = left, right, addend

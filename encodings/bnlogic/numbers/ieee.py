@@ -79,7 +79,7 @@ def is_negative(value: Number) -> bool:
 
 
 def real(value: Number) -> Number:
-    """With one zero for the two."""
+    """The value as a real number, which makes −0 into 0."""
     return 0 if value == MINUS_ZERO else value
 
 
@@ -159,13 +159,21 @@ class IeeeSystem:
 AnySystem = System | IeeeSystem
 
 FLOAT32 = IeeeSystem("float32", 24, 8)
-FORMATS = {x.name: x for x in (FLOAT32, IeeeSystem("float16", 11, 5), IeeeSystem("bfloat16", 8, 8))}
+FLOAT16 = IeeeSystem("float16", 11, 5)
+BFLOAT16 = IeeeSystem("bfloat16", 8, 8)
+FLOAT64 = IeeeSystem("float64", 53, 11)
+FORMATS = {x.name: x for x in (FLOAT32, FLOAT16, BFLOAT16, FLOAT64)}
+
+
+def includes(wide: AnySystem, narrow: AnySystem) -> bool:
+    """Whether `wide` has every member of `narrow`, which has the same base."""
+    return wide.p >= narrow.p and wide.greatest >= narrow.greatest and _reaches(wide, narrow)
 
 
 def covering(left: AnySystem, right: AnySystem) -> AnySystem:
     """A system that has the members of two with one base: one of them, where that will do."""
     for wide, narrow in ((left, right), (right, left)):
-        if wide.p >= narrow.p and wide.greatest >= narrow.greatest and _reaches(wide, narrow):
+        if includes(wide, narrow):
             return wide
     if isinstance(left, IeeeSystem) and isinstance(right, IeeeSystem):
         return FLOAT32
@@ -174,7 +182,7 @@ def covering(left: AnySystem, right: AnySystem) -> AnySystem:
 
 
 def _reaches(wide: AnySystem, narrow: AnySystem) -> bool:
-    """Whether it has the smallest members of the other, to their last digit."""
+    """Whether `wide` has the smallest members of `narrow`, to their last digit."""
     if isinstance(wide, IeeeSystem) and isinstance(narrow, System):
         return wide.least * (1 << narrow.p - 1) <= narrow.least
     return wide.least <= narrow.least

@@ -2,7 +2,15 @@
 
 from enum import StrEnum
 
-from bnlogic.numbers.ieee import INFINITY, MINUS_INFINITY, MINUS_ZERO, AnySystem, IeeeSystem, real
+from bnlogic.numbers.ieee import (
+    INFINITY,
+    MINUS_INFINITY,
+    MINUS_ZERO,
+    AnySystem,
+    IeeeSystem,
+    Special,
+    real,
+)
 from bnlogic.numbers.system import Number, Parts, System, magnitude
 
 
@@ -18,10 +26,11 @@ def round_into(system: AnySystem, exact: Number, rounding: Rounding = Rounding.N
     return -size if exact < 0 else size
 
 
-def converted(system: AnySystem, value: Number) -> Number:
-    """A member of another system, by `nearest`. A zero keeps its sign where it can."""
-    keeps_sign = isinstance(system, IeeeSystem) and value == MINUS_ZERO
-    return value if keeps_sign else round_into(system, real(value))
+def converted(system: AnySystem, value: Number, rounding: Rounding = Rounding.NEAREST) -> Number:
+    """Rounds a value of another system. An IEEE format keeps −0, the infinities and NaN."""
+    if isinstance(system, IeeeSystem) and isinstance(value, Special):
+        return value
+    return round_into(system, real(value), rounding)
 
 
 def _round_size(system: System, size: Number, rounding: Rounding) -> Number:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, Aig
 from bnlogic.aig.words import Word
-from bnlogic.numbers.ieee import AnySystem
+from bnlogic.numbers.ieee import INFINITY, AnySystem, is_finite, real
 from bnlogic.numbers.rounding import Rounding, neighbours
 from bnlogic.numbers.system import Number, Parts, System
 from bnlogic.reference.digits import DigitArithmetic, Digits, flat
@@ -109,7 +109,7 @@ class NumberCircuits(ABC):
 
     @abstractmethod
     def against(self, x: Float, bound: Number) -> tuple[int, int]:
-        """Whether x is below an exact number, which need not be a member, and whether above."""
+        """Whether x is below a value of any system, and whether above. With NaN it is neither."""
 
     @abstractmethod
     def add(self, a: Float, b: Float) -> Float: ...
@@ -162,7 +162,9 @@ class FloatCircuits(NumberCircuits):
         return words.equal(self.aig, a.bits, b.bits)
 
     def against(self, x: Float, bound: Number) -> tuple[int, int]:
-        floor, ceiling = neighbours(self.system, bound)
+        if not is_finite(bound):
+            return int(bound == INFINITY), int(bound < 0)
+        floor, ceiling = neighbours(self.system, real(bound))
         below = 1 if ceiling is None else self.less(x, self.constant(ceiling))
         above = 1 if floor is None else self.less(self.constant(floor), x)
         return below, above

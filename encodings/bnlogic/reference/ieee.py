@@ -114,6 +114,12 @@ class IeeeCircuits(NumberCircuits):
         padding = [FALSE] * (self.system.p + 2 - len(number.digits))
         return self._round(_Term(number.negative, exponent, padding + flat(number.digits)))
 
+    def converted(self, source: "IeeeCircuits", x: Float) -> Float:
+        """Rounds any value of another format, which may be an infinity or NaN."""
+        infinities = [(source.is_infinite(x), x.negative)]
+        result = self.round_from(source.unpacked(x))
+        return self._unless_special(result, [source.is_nan(x)], infinities)
+
     def _term(self, x: Float) -> _Term:
         normal = self.aig.any(x.exponent)
         exponent = [self.aig.or_(x.exponent[0], normal ^ 1), *x.exponent[1:]]

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from itertools import product
 
 from bnlogic.aig import words
@@ -96,6 +96,19 @@ class ValueCircuits(Evaluator[SymbolicValue]):
         self, left: SymbolicValue, right: SymbolicValue, addend: SymbolicValue
     ) -> SymbolicValue:
         return self._operate(self.numbers.fused, self.floats.fused, left, right, addend)
+
+    def convert(self, x: SymbolicValue, source: AnySystem, target: AnySystem) -> SymbolicValue:
+        if not isinstance(x, Float):
+            cases = ((self.numbers.convert(v, source, target), lit) for v, lit in x.items())
+            return choice(self.aig, cases)
+        assert isinstance(source, IeeeSystem)
+        assert isinstance(target, IeeeSystem)
+        circuits = IeeeCircuits(self.aig, target, self.arithmetic.rounding)
+        return circuits.converted(IeeeCircuits(self.aig, source), x)
+
+    @cached_property
+    def widened(self) -> "ValueCircuits":
+        return ValueCircuits(self.aig, self.arithmetic.working)
 
     def _operate(
         self,

@@ -34,7 +34,12 @@ from bnlogic.reference.values import ValueCircuits, circuits_of
 from support import SPECS, cli, cli_json, model
 from verifier.engines.solvers.simulation import lanes_of
 
-TYPES = {"float32": np.float32, "float16": np.float16, "bfloat16": ml_dtypes.bfloat16}
+TYPES = {
+    "float64": np.float64,
+    "float32": np.float32,
+    "float16": np.float16,
+    "bfloat16": ml_dtypes.bfloat16,
+}
 TINY = IeeeSystem("float6", 3, 3)
 SMALL = [TINY, IeeeSystem("wide", 2, 4), IeeeSystem("fine", 4, 2), System(2, 1, 2), System(2, 2, 2)]
 
@@ -207,7 +212,7 @@ def test_special_values_in_a_run(rule, given, printed, write):
     ("text", "message"),
     [
         ("system 8 3 2\nsum fused\na :- a", "2:5: `fused` exists only in"),
-        ("system float64\na :- a", "1:8: expected P Q BASE, or one of float32"),
+        ("system float80\na :- a", "1:8: expected P Q BASE, or one of float32"),
         ("system float16\na :- 70000*a", "2:1: 70000 is past the greatest number in float16"),
     ],
 )

@@ -217,9 +217,7 @@ def test_the_command_line(write, tmp_path):
         ({"always": "0 < s < 1"}, "two sides"),
         ({"always": " "}, "no formula"),
         ({"always": "s > 0", "assume": "s > 0"}, "`s` is not an input"),
-        ({"always": "s > 0", "assume": "x == 0.1"}, "empty in float32"),
-        ({"always": "s > 0", "assume": "x > 1 & x < 1.0000001"}, "empty"),
-        ({"always": "s > 0", "assume": "x > 1e39"}, "empty"),
+        ({"always": "s > 0", "assume": "x > 1 & x < 1"}, "empty: no real number .* `x`"),
         ({"always": "s > 0", "assume": "x != x"}, "empty"),
     ],
 )

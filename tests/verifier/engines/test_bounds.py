@@ -22,6 +22,8 @@ from verifier.engines.bounds.propagation import Propagation
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "8")))
 KINDS = [(4, 1, 2), (3, 2, 2), (2, 1, 2), (1, 2, 2), (2, 1, 3), (1, 1, 10), "float6"]
+# The members of these, and their products, are doubles.
+EXACT_FORMATS = [name for name in FORMATS if name != "float64"]
 
 
 def unrolled(rng, kind):
@@ -109,7 +111,7 @@ def test_values_do_escape_bounds_that_forget_rounding(monkeypatch):
     assert any(escapes(rng, unrolled(rng, (3, 2, 2))) for _ in range(12))
 
 
-@pytest.mark.parametrize("kind", [*FORMATS, (24, 7, 2), (3, 2, 2), (1, 2, 2)], ids=str)
+@pytest.mark.parametrize("kind", [*EXACT_FORMATS, (24, 7, 2), (3, 2, 2), (1, 2, 2)], ids=str)
 @pytest.mark.parametrize("seed", SEEDS[:4])
 def test_a_point_is_what_the_simulator_gives(seed, kind):
     rng = random.Random(f"points {kind} {seed}")

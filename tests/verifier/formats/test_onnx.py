@@ -260,7 +260,7 @@ def test_an_approximation_is_asked_for_and_named(tmp_path):
         ([("Softmax", "x"), ("Exp", "x")], "not read: `Softmax`, `Exp`"),
         ([("Mul", "x", "x")], "Mul `t0`: both factors"),
         ([("Div", "x", np.float32(3))], "Div `t0`: it is read only on constants"),
-        ([("Cast", "x", {"to": TensorProto.FLOAT16})], "casts to FLOAT16"),
+        ([("Cast", "x", {"to": TensorProto.INT32})], "casts to INT32"),
         ([("Add", "x", np.float32("inf"))], "a weight is finite"),
         ([("MatMul", "x", eighths(3, 2))], "do not fit"),
         ([("Reshape", "x", whole(7))], "Reshape `t0` is malformed"),
@@ -343,9 +343,11 @@ def test_nan_and_fused_sums(write):
         ("(set-info :source (a (b)))\n(assert (< Y_0 X_0))(check-sat)", "proved"),
         ("(assert (<= X_0 0.1))(assert (>= Y_0 0.1))", "proved"),
         ("(assert (distinct Y_0 X_0))", "refuted"),
+        ("(assert (or (and (= X_0 0.1) (> Y_0 0))))", "refuted"),
+        ("(assert (<= (+ Y_0 X_0) 0))", "refuted"),
         ("(assert " + "(not " * 20_000 + "(< Y_0 0)" + ")" * 20_001, "proved"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_properties(assertions, verdict, write):
     assert (
@@ -358,10 +360,13 @@ def test_properties(assertions, verdict, write):
     ("text", "message"),
     [
         (DECLARED + "(assert (<= X_0 0))(assert (>= X_0 1))(assert (> Y_0 0))", "empty"),
-        (DECLARED + "(assert (or (and (= X_0 0.1) (> Y_0 0))))", "empty"),
+        (
+            DECLARED + "(assert (or (and (= X_0 0.1) (> X_0 0.1) (> Y_0 0))))",
+            ":3:30: .* empty.*`X_0`",
+        ),
         (DECLARED + "(assert (<= X_0 0))", "nothing is unsafe"),
         (DECLARED + "(assert (<= Y_1 0))", ":3:13: `Y_1` is not declared"),
-        (DECLARED + "(assert (<= (+ Y_0 X_0) 0))", ":3:13: this use of `\\+` is not read"),
+        (DECLARED + "(assert (<= (* Y_0 X_0) 0))", ":3:13: a product of two variables"),
         (DECLARED + "(assert (<= Y_0 0)", ":3:1: this `\\(` is never closed"),
         (DECLARED + "(assert (<= Y_0 0)))", ":3:20: expected `\\(`"),
         (DECLARED + "(assert Y_0)", "takes formulas"),

@@ -1,5 +1,6 @@
 """Firings that can be computed together, as arrays."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,9 +10,10 @@ import numpy as np
 
 from bnlogic.models.firings import Firing, Firings
 from bnlogic.models.neuron import SumOrder
+from bnlogic.numbers.ieee import FLOAT32, includes
 from bnlogic.numbers.system import Number, magnitude
 from verifier.engines.bounds.grid import LARGE, SMALL, Array, Grid, Range, doubles, known
-from verifier.engines.bounds.pieces import Pieces
+from verifier.engines.bounds.pieces import Pieces, regions_of
 
 _MAX_DENSE = 2**20
 
@@ -22,8 +24,8 @@ class Layer:
     def __init__(self, firings: list[Firing], start: int, place: list[int]) -> None:
         neuron, arithmetic, _ = firings[0]
         self.span = slice(start, start + len(firings))
-        self.grid = Grid(arithmetic)
-        self.pieces = Pieces(neuron.activation, self.grid)
+        self.grid = Grid(arithmetic.working)
+        self.pieces = Pieces(neuron.activation, arithmetic)
         shape = len(firings), len(neuron.weights)
         self.weights = np.reshape([list(map(float, x.neuron.weights)) for x in firings], shape)
         self.sources = np.array([[place[x] for x in each.operands] for each in firings], int)
@@ -70,7 +72,11 @@ class Stack:
         self.spans = [slice(0, count), *(layer.span for layer in self.layers)]
         self.widest = max(span.stop - span.start for span in self.spans)
 
-    def blocks_of(self, sources: Any, weights: Array) -> dict[int, Any]:
+    def owner_of(self, place: int) -> int:
+        """The number of the span that has a place."""
+        return bisect_right(self.spans, place, key=lambda span: span.stop)
+
+    def _blocks_of(self, sources: Any, weights: Array) -> dict[int, Any]:
         """Rows of weighted places as matrices, one for each span that they read, by its number."""
         owners = np.searchsorted([span.stop for span in self.spans], sources, side="right")
         blocks = {}
@@ -90,15 +96,20 @@ class Stack:
     @cached_property
     def blocks(self) -> list[dict[int, Any]]:
         """Those of each span's weights."""
-        return [{}, *(self.blocks_of(layer.sources, layer.weights) for layer in self.layers)]
+        return [{}, *(self._blocks_of(layer.sources, layer.weights) for layer in self.layers)]
 
 
 def fits_doubles(firings: Firings) -> bool:
+    """Whether every constant has a size for which the bounds on doubles are rigorous."""
     return all(x == 0 or SMALL <= magnitude(x) <= LARGE for x in set(_constants(firings)))
 
 
 def _constants(firings: Firings) -> Iterator[Number]:
-    for neuron in {each.neuron for each in firings.listed if not each.arithmetic.is_ieee}:
+    """Those of the rules in formats up to float32 always fit, and are left out."""
+    rules = {(each.neuron, each.arithmetic.working) for each in firings.listed}
+    wide = [(x, y.numbers) for x, y in rules if not (y.is_ieee and includes(FLOAT32, y.numbers))]
+    for neuron, _ in wide:
         yield from (*neuron.weights, neuron.bias)
-        for piece in neuron.activation.pieces:
-            yield from (piece.polynomial.constant, *(x for x, _ in piece.polynomial.terms))
+    for activation, system in {(neuron.activation, system) for neuron, system in wide}:
+        for _, _, polynomial in regions_of(activation, system):
+            yield from (polynomial.constant, *(x for x, _ in polynomial.terms))

@@ -7,6 +7,7 @@ import numpy as np
 from bnlogic.models.activation import Activation, Polynomial
 from bnlogic.models.attention import OPPOSITE
 from bnlogic.models.boxes import members_with
+from bnlogic.models.neuron import Arithmetic
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import Number
 from verifier.engines.bounds.grid import SLACK, Array, Grid, Range, doubles, known, size_of
@@ -30,8 +31,10 @@ class _Part(NamedTuple):
 
 
 class Pieces:
-    def __init__(self, activation: Activation, grid: Grid) -> None:
-        self._grid, regions = grid, _regions(activation, grid.arithmetic.numbers)
+    def __init__(self, activation: Activation, arithmetic: Arithmetic) -> None:
+        self._grid, narrow = Grid(arithmetic.working), arithmetic.narrowing(activation)
+        self._narrow = Grid(Arithmetic(narrow, arithmetic.rounding)) if narrow else None
+        regions = regions_of(activation, arithmetic.working.numbers)
         self._regions = [(doubles(a)[0], doubles(b)[1], x) for a, b, x in regions]
         self.is_linear = len(regions) == 1 and activation.order <= 1
 
@@ -40,6 +43,7 @@ class Pieces:
         for low, high, polynomial in self._regions:
             share = ends.clip(low, high)
             results = self._grid.polynomial(polynomial, Range(share))
+            results = self._narrow.rounded(*results) if self._narrow else results
             parts.append(_Part((ends[0] <= high) & (ends[1] >= low), share, results))
         return parts
 
@@ -85,7 +89,9 @@ class Pieces:
         return slopes
 
 
-def _regions(activation: Activation, system: AnySystem) -> list[tuple[Number, Number, Polynomial]]:
+def regions_of(
+    activation: Activation, system: AnySystem
+) -> list[tuple[Number, Number, Polynomial]]:
     """The least and the greatest member to which each piece applies, in rising order."""
     regions: list[tuple[Number, Number, Polynomial]] = []
     low, high = -system.greatest, system.greatest

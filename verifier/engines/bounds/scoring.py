@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlogic.models import formula
-from bnlogic.models.attention import Comparison, NodeValue
 from bnlogic.models.conditions import all_of
 from bnlogic.models.firings import UnrolledQuery
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.numbers.ieee import real
 from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number
-from verifier.engines.bounds.grid import SMALL, Array, Grid, doubles, two_sum
+from verifier.engines.bounds.forms import LinearForms
+from verifier.engines.bounds.grid import SMALL, Array, Grid
 from verifier.engines.bounds.layers import Stack
-from verifier.engines.bounds.propagation import Propagation, dense, times
+from verifier.engines.bounds.propagation import Propagation, times
 
 _ENTRIES_PER_BATCH = 2**18
 _MAX_BATCH = 2048
@@ -44,53 +44,28 @@ class Assessment(NamedTuple):
 
 
 class Scorer:
-    """A form is the difference of a comparison's two variables, or its one. Row 2f is minus form f,
-    and row 2f + 1 is form f.
-    """
-
     def __init__(self, query: UnrolledQuery) -> None:
         self._query, self.stack = query, Stack(query.firings)
         self.grid = Grid(Arithmetic(query.firings.system))
         self._condition = all_of([query.assumption, query.bad])
-        forms = [self._form_of(each) for each in self._condition.comparisons]
-        count = self.stack.input_count
-        self._forms = sorted(set(forms), key=lambda x: x[0] == x[1] or max(x) < count)
-        # Linear functions add nothing to the forms after these, which are of inputs, or are 0.
-        self._linear_count = sum(x[0] != x[1] and max(x) >= count for x in self._forms)
-        number = {form: at for at, form in enumerate(self._forms)}
-        self._atoms = [
-            (number[form], each.relation, *doubles(_threshold(each)))
-            for form, each in zip(forms, self._condition.comparisons, strict=True)
-        ]
-        places = (
-            np.reshape(self._forms[: self._linear_count], (-1, 2)).astype(int).repeat(2, axis=0)
-        )
-        signs = np.tile([[-1.0, 1], [1, -1]], (self._linear_count, 1)) * (places >= 0)
-        blocks = self.stack.blocks_of(
-            np.where(places < 0, places.max(axis=1, keepdims=True, initial=0), places), signs
-        )
-        self._rows = {at: dense(x) for at, x in blocks.items()}
+        self._forms = LinearForms(self._condition.comparisons, self.stack)
+        self._rows, self._linear_count = self._forms.rows, self._forms.row_forms
         widest = max(self.stack.widest, 1)
         per_box = max(2 * widest * widest, 2 * self._linear_count * widest, 4 * self.stack.size)
         self.batch = min(_ENTRIES_PER_BATCH // per_box + 1, _MAX_BATCH)
 
-    def _form_of(self, comparison: Comparison) -> tuple[int, int]:
-        """−1 is the place of a constant."""
-        sides = comparison.left, comparison.right
-        left, right = (self.stack.place[x.node] if isinstance(x, NodeValue) else -1 for x in sides)
-        return left, right
-
     def assess(self, boxes: Array) -> Assessment:
         """`boxes` is 2 × inputs × boxes, with members at the ends where the grid is exact."""
         found = Propagation(self.stack, boxes, linear=bool(self._rows))
-        spans = self._spans(found.ends)
+        spans = self._forms.intervals(found.ends)
         if not self._rows:
             margin, nothing = self._sides(spans)[0].margin, np.zeros(boxes[0].T.shape)
             return Assessment(margin, nothing, nothing)
         upper, coefficients = found.backward({at: x[None] for at, x in self._rows.items()})
         low, high = spans[:, : self._linear_count]
-        np.copyto(low, -upper.T[0::2], where=-upper.T[0::2] > low)
-        np.copyto(high, upper.T[1::2], where=upper.T[1::2] < high)
+        upper = self._forms.corrected(upper.T, found.ends)
+        np.copyto(low, -upper[0::2], where=-upper[0::2] > low)
+        np.copyto(high, upper[1::2], where=upper[1::2] < high)
         margin, row = self._sides(spans)[0]
         lanes = np.arange(len(row))
         chosen = {at: x[lanes % len(x), row] for at, x in coefficients.items()}
@@ -99,7 +74,7 @@ class Scorer:
     def sides(self, boxes: Array) -> tuple[Sides, Propagation]:
         """By intervals alone, which is all that a point needs."""
         found = Propagation(self.stack, boxes, linear=False)
-        return self._sides(self._spans(found.ends)), found
+        return self._sides(self._forms.intervals(found.ends)), found
 
     def gradients(self, found: Propagation, row: NDArray[np.intp]) -> Array:
         """Points × inputs: that of a row at each point, as if nothing were rounded."""
@@ -117,16 +92,6 @@ class Scorer:
         inputs = [real(round_into(firings.system, _exact(x))) for x in point]
         return inputs if self._condition.holds(firings.evaluate(inputs)) else None
 
-    def _spans(self, ends: Array) -> Array:
-        """The ends of each form."""
-        left, right = np.reshape(self._forms, (-1, 2)).astype(int).T
-        ours = np.where((left >= 0)[:, None], ends[:, left], 0)
-        theirs = np.where((right >= 0)[:, None], ends[::-1, right], 0)
-        total, lack = two_sum(ours, -theirs)
-        low = np.where(lack[0] < 0, np.nextafter(total[0], -np.inf), total[0])
-        high = np.where(lack[1] > 0, np.nextafter(total[1], np.inf), total[1])
-        return np.where((left == right)[:, None], 0 * ours, [low, high])
-
     def _sides(self, spans: Array) -> Sides:
         lanes = spans.shape[-1]
 
@@ -141,7 +106,7 @@ class Scorer:
                     Score(np.full(lanes, x), np.zeros(lanes, int)) for x in (np.inf, -np.inf)
                 )
                 return (yes, no) if code == formula.TRUE else (no, yes)
-            form, relation, floor, ceiling = self._atoms[code]
+            form, relation, floor, ceiling = self._forms.atoms[code]
             low, high = spans[:, form]
             unknown = np.isnan(low)
 
@@ -161,13 +126,6 @@ class Scorer:
             return ours(len(relation) == 1), theirs(len(relation) == 2)
 
         return formula.fold_sides(self._condition.code, leaf, _least, _greatest)
-
-
-def _threshold(comparison: Comparison) -> Number:
-    left, right = (
-        0 if isinstance(x, NodeValue) else x for x in (comparison.left, comparison.right)
-    )
-    return right + comparison.offset - left
 
 
 def _exact(value: float) -> Number:

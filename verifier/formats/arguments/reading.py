@@ -8,7 +8,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic, SumOrder
 from bnlogic.models.rerounding import rerounded
-from bnlogic.numbers.ieee import FLOAT32, AnySystem, IeeeSystem
+from bnlogic.numbers.ieee import FLOAT32, FLOAT64, FORMATS, AnySystem, IeeeSystem
 from bnlogic.numbers.system import Number, magnitude
 from verifier.errors import InputError
 from verifier.formats.arguments.fixing import FixSpec, fixed_models
@@ -34,14 +34,14 @@ class Reading:
             raise InputError(f"--sum is one of {', '.join(SumOrder)}")
         numbers = None if system is None else any_system_of(system)
         if sum == SumOrder.FUSED and not isinstance(numbers, IeeeSystem | None):
-            raise InputError("--sum fused exists only in float32, float16 and bfloat16")
+            raise InputError(f"--sum fused exists only in {', '.join(FORMATS)}")
         return cls(fix, numbers, None if sum is None else SumOrder(sum), approximate)
 
     def load(self, paths: Sequence[str], notes: list[str]) -> list[Model]:
         return self.applied([self.read(path, notes) for path in paths], notes)
 
     def read(self, path: str, notes: list[str]) -> Model:
-        """Only `applied` makes it ready for use."""
+        """The model is not ready for use until it has been through `applied`."""
         return load(path, notes, self.approximate)
 
     def applied(self, models: list[Model], notes: list[str]) -> list[Model]:
@@ -59,15 +59,17 @@ class Reading:
         system, order = self.system or network.numbers, self.order or network.arithmetic.order
         if order is SumOrder.FUSED and not isinstance(system, IeeeSystem):
             order = SumOrder.SEQUENTIAL
-        arithmetic, changed = Arithmetic(system, network.arithmetic.rounding, order), set()
+        accumulator = None if self.system else network.arithmetic.accumulator
+        arithmetic = Arithmetic(system, network.arithmetic.rounding, order, accumulator)
+        working, changed = arithmetic.working.numbers, set()
 
         @cache
         def member(number: Number) -> Number:
-            # The greatest float32 stands for no bound, as in a Clip with one side.
-            if magnitude(number) == FLOAT32.greatest:
-                number = max(-system.greatest, min(number, system.greatest))
+            # The greatest float stands for no bound, as in a Clip with one side.
+            if magnitude(number) in (FLOAT32.greatest, FLOAT64.greatest):
+                number = max(-working.greatest, min(number, working.greatest))
             try:
-                rounded = number if number in system else constant_of(system, number)
+                rounded = number if number in working else constant_of(working, number)
             except ValueError as error:
                 raise InputError(str(error), network.source) from None
             changed.update([number] if rounded != number else [])
@@ -75,7 +77,8 @@ class Reading:
 
         result, flags = rerounded(network, arithmetic, member), network.flags
         if arithmetic != network.arithmetic:
-            flags += "--system", str(system).strip("()"), "--sum", order
+            flags += () if accumulator else ("--system", str(system).strip("()"))
+            flags += "--sum", order
             notes.append(
                 f"{network.source} is read in {arithmetic}; "
                 f"rounding changed {len(changed):,} of its numbers"

@@ -1,17 +1,22 @@
 """What a tensor is made of while a model is read: constants, and rules that are not named yet."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlogic.models.activation import IDENTITY, Activation
+from bnlogic.models.activation import BUILT_IN, IDENTITY, Activation
+from bnlogic.numbers.ieee import of_double, real
+from bnlogic.numbers.system import Number
+from verifier.formats.scanner import shown
 
 MAX_ELEMENTS = 2**22
 MAX_WEIGHTS = 5_000_000
+# The elements of the inputs and of all results that are computed from them, each a Python object.
+MAX_RULES = 500_000
 
 # A tensor that depends on an input has the type `object`, and holds Rules and constants.
 Tensor = NDArray[Any]
@@ -30,10 +35,12 @@ class Rule:
     bias: float = 0.0
     activation: Activation = IDENTITY
     name: str = ""
+    # Its result is rounded into a narrower type than its sum is in, so nothing more fits into it.
+    is_sealed: bool = False
 
     @property
     def is_bare_sum(self) -> bool:
-        return bool(self.operands) and self.activation is IDENTITY
+        return bool(self.operands) and self.activation is IDENTITY and not self.is_sealed
 
 
 Element = Rule | np.floating[Any] | float
@@ -41,11 +48,16 @@ Element = Rule | np.floating[Any] | float
 
 @dataclass
 class Call:
-    """One node of the graph. An input that is left out is None."""
+    """A node that fits its schema. An input that is left out is None."""
 
     inputs: list[Tensor | None]
+    # Those that the schema has a default for are filled in.
     attributes: Mapping[str, Any]
-    output_count: int
+    # The names of its results. One that is left out has the empty name.
+    outputs: Sequence[str]
+    opset: int
+    # ONNX's code for the type of the first input.
+    element_type: int
     shared: "Shared"
 
     def optional(self, at: int) -> Tensor | None:
@@ -61,28 +73,69 @@ class Call:
             raise Refused(f"input {at + 1} must be a constant")
         return self[at]
 
-    def setting(self, name: str, at: int, default: Any = None) -> Any:
-        """What was an attribute in early opsets, and is an input in later ones."""
-        given = self.optional(at) is not None
-        return self.constant(at).tolist() if given else self.attributes.get(name, default)
+    def scalar(self, at: int, name: str = "") -> Any:
+        """An input with one element, or the attribute that early opsets have in its place."""
+        if self.optional(at) is None:
+            return self.attributes.get(name)
+        require(self[at].size == 1, f"input {at + 1} must have one element")
+        return self.constant(at).item()
+
+    def integers(self, at: int, name: str = "") -> list[int] | None:
+        """An input that is a list, or the attribute that early opsets have in its place."""
+        if self.optional(at) is None:
+            return self.attributes.get(name)
+        require(name not in self.attributes, f"`{name}` is given twice")
+        is_list = self.constant(at).ndim <= 1 and self[at].dtype.kind in "iu"
+        require(is_list, f"input {at + 1} must be a list of integers")
+        return list(self[at].ravel().tolist())
+
+    def choice(self, name: str, *values: Any) -> Any:
+        """An attribute that has one of these values. The first is for opsets that lack it."""
+        value = self.attributes.get(name, values[0])
+        if value not in values:
+            known = ", ".join(str(x) for x in values if x != "")
+            raise Refused(f"`{name}` is {shown(str(value))}, which is none of {known}")
+        return value
 
 
 @dataclass
 class Shared:
+    """What the nodes of one graph have in common."""
+
     may_approximate: bool
     # What a size is taken to be if the file leaves it open.
     open_size: int = 1
-    # ONNX's code for the type of the inputs.
-    element_type: int = 0
     approximated: dict[str, None] = field(default_factory=dict)
     activations: dict[object, Activation] = field(default_factory=dict)
     sequence_lengths: list[int] = field(default_factory=list)
     weight_count: int = 0
+    rule_count: int = 0
 
-    def spend(self, weights: int) -> None:
-        self.weight_count += weights
-        if self.weight_count > MAX_WEIGHTS:
+    def check(self, weights: int, rules: int = 0) -> None:
+        """Refuses work that would pass a limit, before any of it is done."""
+        if self.weight_count + weights > MAX_WEIGHTS:
             raise Refused(f"the network is past the limit of {MAX_WEIGHTS:,} weights")
+        if self.rule_count + rules > MAX_RULES:
+            raise Refused(f"the network is past the limit of {MAX_RULES:,} computed values")
+
+    def spend(self, weights: int, rules: int = 0) -> None:
+        self.check(weights, rules)
+        self.weight_count += weights
+        self.rule_count += rules
+
+
+Operator = Callable[[Call], Tensor | list[Tensor]]
+
+
+def require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise Refused(complaint)
+
+
+def exact(value: Any) -> Number:
+    if not math.isfinite(value):
+        raise Refused(f"a constant is {value}, and a weight is finite")
+    return real(of_double(float(value)))
 
 
 def is_variable(tensor: Tensor) -> bool:
@@ -98,6 +151,13 @@ def tensor_of(elements: Iterable[Element], shape: Sequence[int]) -> Tensor:
     return np.fromiter(elements, object, math.prod(shape)).reshape(shape)
 
 
+def each(shared: Shared, function: Callable[..., Element], *tensors: Tensor) -> Tensor:
+    """Applies a function to the elements of tensors that are broadcast together."""
+    shape = np.broadcast_shapes(*(x.shape for x in tensors))
+    shared.spend(math.prod(shape), math.prod(shape))
+    return tensor_of(map(function, *(np.broadcast_to(x, shape).flat for x in tensors)), shape)
+
+
 def dot(left: Iterable[Element], right: Iterable[Element]) -> Element:
     """The products, in this order. Those of a constant zero and a constant are left out."""
     weights, operands = [], []
@@ -105,7 +165,11 @@ def dot(left: Iterable[Element], right: Iterable[Element]) -> Element:
         operand, weight = (a, b) if isinstance(a, Rule) else (b, a)
         if isinstance(weight, Rule):
             raise Refused("both factors depend on the input, and a weight is a constant")
-        if isinstance(operand, Rule) or (operand != 0 and weight != 0):
+        if (
+            isinstance(operand, Rule)
+            or (operand != 0 and weight != 0)
+            or math.isnan(operand * weight)
+        ):
             weights.append(float(weight))
             operands.append(as_rule(operand))
     return Rule(weights, operands) if operands else 0.0
@@ -117,19 +181,20 @@ def plus(left: Element, right: Element, sign: int = 1) -> Element:
         if isinstance(left, Rule):
             return Rule((1, sign), (left, right))
         return plus(right if sign == 1 else Rule((-1,), (right,)), left)
-    if not isinstance(left, Rule):
-        return np.float32(left) + sign * np.float32(right)
     if right == 0:
         return left
+    if not isinstance(left, Rule):
+        return plus(as_rule(left), right, sign) if left else sign * float(right)
     fits = left.is_bare_sum and left.bias == 0
     return replace(left if fits else Rule((1,), (left,)), bias=sign * float(right), name="")
 
 
 def activated(x: Element, activation: Activation) -> Rule:
     rule = as_rule(x)
-    return replace(
-        rule if rule.is_bare_sum else Rule((1,), (rule,)), activation=activation, name=""
-    )
+    # It makes no difference whether a sum is rounded before a ReLU or after it.
+    is_sum = rule.operands and rule.activation is IDENTITY
+    fits = rule.is_bare_sum or (is_sum and activation is BUILT_IN["relu"])
+    return replace(rule if fits else Rule((1,), (rule,)), activation=activation, name="")
 
 
 def as_rule(x: Element) -> Rule:

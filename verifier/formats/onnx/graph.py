@@ -1,53 +1,53 @@
-"""From a file to a network. Its inputs keep their values, and it prints once, at the end."""
+"""Reads an ONNX file, by running its graph on tensors whose elements are rules."""
 
+import heapq
 import math
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cache
-from graphlib import TopologicalSorter
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper
 
-from bnlogic.models.activation import IDENTITY
-from bnlogic.models.attention import Attention, Rounds
-from bnlogic.models.base import distinct
-from bnlogic.models.network import Network, Node
-from bnlogic.models.neuron import Arithmetic, Neuron, SumOrder
+from bnlogic.models.network import Network
 from bnlogic.numbers.ieee import FLOAT32
 from verifier.errors import InputError
 from verifier.formats.files import read_bytes
-from verifier.formats.onnx import layers, shapes
+from verifier.formats.onnx import activations, layers, schemas, shapes
+from verifier.formats.onnx.assembly import assembled
+from verifier.formats.onnx.constants import FLOATS, array_of, widened
 from verifier.formats.onnx.elements import (
+    MAX_RULES,
     Call,
     Refused,
     Rule,
     Shared,
     Tensor,
     as_rule,
-    check_size,
+    exact,
     is_variable,
+    require,
     tensor_of,
 )
+from verifier.formats.onnx.precision import Precision
 from verifier.formats.scanner import shown
 
-_OPERATORS = layers.OPERATORS | shapes.OPERATORS
-_FLOATS: dict[int, str] = {
-    TensorProto.FLOAT: "float32",
-    TensorProto.FLOAT16: "float16",
-    TensorProto.BFLOAT16: "bfloat16",
-    TensorProto.DOUBLE: "float64",
-}
+_COMPUTING = layers.OPERATORS | activations.OPERATORS
+OPERATORS = {*_COMPUTING, *shapes.OPERATORS, "Cast"}
+
+# The elements of all results together, constants among them.
+_MAX_HELD = 2**25
 # What NumPy and onnx raise when shapes, indices or attributes do not fit.
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
 
 
 def read_onnx(path: str, approximate: bool, notes: list[str]) -> Network:
-    """In float32 with fused sums, but with the file's own numbers, which are yet to be rounded."""
+    """The network is in the type of the model's inputs. The coefficients of an approximation are
+    yet to be rounded.
+    """
     try:
         with np.errstate(all="ignore"):
             model, shared = _model(path), Shared(approximate)
@@ -76,46 +76,64 @@ def _model(path: str) -> onnx.ModelProto:
     if not model.graph.output:
         raise Refused("this is no ONNX model, or it has no output")
     names = dict.fromkeys(map(_operator, model.graph.node))
-    if foreign := [name for name in names if name not in _OPERATORS]:
+    if foreign := [name for name in names if name not in OPERATORS]:
         listed = ", ".join(map(shown, foreign))
         hint = "if they come last, cut them off with onnx.utils.extract_model"
         raise Refused(f"it has operators that are not read: {listed}; {hint}")
+    for function in model.functions:
+        is_shadowing = function.domain in schemas.DEFAULT_DOMAIN and function.name in names
+        require(not is_shadowing, f"it defines {shown(function.name)} anew, as a function")
     return model
 
 
 def _operator(node: onnx.NodeProto) -> str:
-    return str(node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}")
+    return str(
+        node.op_type if node.domain in schemas.DEFAULT_DOMAIN else f"{node.domain}.{node.op_type}"
+    )
 
 
-def _array(tensor: onnx.TensorProto) -> Tensor:
-    array = numpy_helper.to_array(tensor)
-    if tensor.data_type == TensorProto.BFLOAT16:
-        return array.astype(np.float32)
-    if array.dtype.kind not in "biuf":
-        raise Refused(f"the tensor {shown(tensor.name)} has no plain numbers")
-    return array
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    if isinstance(value, onnx.TensorProto):
-        return _array(value)
-    return value.decode() if isinstance(value, bytes) else value
+def _in_order(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    """The nodes in the file's order, except that each waits for those that give its inputs."""
+    nodes, readers = list(graph.node), defaultdict(list)
+    computed = {name for node in nodes for name in node.output if name}
+    waiting = [computed.intersection(node.input) for node in nodes]
+    for at, names in enumerate(waiting):
+        for name in names:
+            readers[name].append(at)
+    ready = [at for at, names in enumerate(waiting) if not names]
+    while ready:
+        yield (node := nodes[heapq.heappop(ready)])
+        for name in node.output:
+            for reader in readers.pop(name, ()):
+                waiting[reader].remove(name)
+                if not waiting[reader]:
+                    heapq.heappush(ready, reader)
+    if readers:
+        raise Refused(f"the tensor {shown(min(readers))} depends on a cycle of nodes")
 
 
 class _Reader:
     def __init__(self, model: onnx.ModelProto, path: str, shared: Shared, notes: list[str]) -> None:
         self._graph, self._path, self._shared, self._notes = model.graph, path, shared, notes
-        self._tensors = {each.name: _array(each) for each in model.graph.initializer}
+        self._opset = schemas.opset_of(model)
+        # By name, each tensor and ONNX's code for its element type.
+        self._tensors: dict[str, Tensor] = {}
+        self._types: dict[str, int] = {}
+        self._held = 0
         self._inputs: list[Rule] = []
         self._uses = Counter[str]()
+        for dense in model.graph.initializer:
+            self._define(dense.name, array_of(dense))
+        for sparse in model.graph.sparse_initializer:
+            self._define(sparse.values.name, array_of(sparse))
+        self._declared = [x for x in model.graph.input if x.name not in self._tensors]
+        kinds = (FLOATS.get(x.type.tensor_type.elem_type, FLOAT32) for x in self._declared)
+        self._precision = Precision(next(kinds, FLOAT32), shared)
 
     def network(self) -> Network:
-        for value in self._graph.input:
-            if value.name not in self._tensors:
-                self._declare(value)
-        for node in self._graph.node:
+        for value in self._declared:
+            self._declare(value)
+        for node in _in_order(self._graph):
             where = f"{node.op_type} {shown(node.name or ''.join(node.output[:1]))}"
             try:
                 self._apply(node)
@@ -123,82 +141,95 @@ class _Reader:
                 raise Refused(f"{where}: {error}") from None
             except _MALFORMED as error:
                 raise Refused(f"{where} is malformed: {error}") from None
-        return self._assembled(list(self._outputs()))
+        for kind in self._precision.narrow_formats:
+            self._notes.append(
+                f"{self._path} stores {kind}: each operator computes in float32, and rounds its "
+                f"result into {kind}; a runtime that skips that rounding can differ"
+            )
+        network = assembled(self._inputs, list(self._outputs()), self._precision.arithmetic)
+        ends = self._declared, self._graph.output
+        inputs, outputs = (tuple(self._tensors[x.name].shape for x in end) for end in ends)
+        approximated = tuple(self._shared.approximated)
+        return replace(
+            network, source=self._path, approximated=approximated, shapes=(inputs, outputs)
+        )
+
+    def _define(self, name: str, tensor: Tensor, element_type: int = 0) -> None:
+        """A constant has its own type, and needs no `element_type`."""
+        require(name not in self._tensors, f"the tensor {shown(name)} is defined twice")
+        self._held += tensor.size
+        require(
+            self._held <= _MAX_HELD, f"its tensors are past the limit of {_MAX_HELD:,} elements"
+        )
+        if not is_variable(tensor):
+            element_type = helper.np_dtype_to_tensor_dtype(tensor.dtype)
+        self._tensors[name], self._types[name] = tensor, element_type
 
     def _declare(self, value: onnx.ValueInfoProto) -> None:
-        kind, shared = value.type.tensor_type, self._shared
-        if kind.elem_type not in _FLOATS or shared.element_type not in (0, kind.elem_type):
-            raise Refused(f"the input {shown(value.name)} is no tensor of the model's floats")
-        if not kind.HasField("shape"):
-            raise Refused(f"the input {shown(value.name)} has no shape")
-        if not shared.element_type and kind.elem_type != TensorProto.FLOAT:
-            stored = f"{self._path} is stored in {_FLOATS[kind.elem_type]}"
-            self._notes.append(f"{stored}, but computes in float32 here unless --system is given")
-        shared.element_type, sizes = kind.elem_type, [each.dim_value for each in kind.shape.dim]
-        if min(sizes[1:] or sizes, default=1) < 1:
-            self._notes.append(f"each open size of the input {shown(value.name)} is taken as 1")
-        check_size(shape := [size if size > 0 else shared.open_size for size in sizes])
-        shared.spend(math.prod(shape))
-        fresh = [Rule(name=f"X_{len(self._inputs) + at}") for at in range(math.prod(shape))]
-        self._tensors[value.name] = tensor_of(fresh, shape)
+        kind, shared, name = value.type.tensor_type, self._shared, f"the input {shown(value.name)}"
+        is_float = FLOATS.get(kind.elem_type) == self._precision.system
+        require(is_float, f"{name} is no tensor of the model's floats")
+        require(kind.HasField("shape"), f"{name} has no shape")
+        # Some exporters write an open size as -1, and an open batch size as 0.
+        sizes = [
+            x.dim_value if x.HasField("dim_value") and x.dim_value >= (at == 0) else None
+            for at, x in enumerate(kind.shape.dim)
+        ]
+        if None in (sizes[1:] or sizes):
+            self._notes.append(f"each open size of {name} is taken as 1")
+        shape = [shared.open_size if size is None else size for size in sizes]
+        shared.spend(count := math.prod(shape), count)
+        fresh = [Rule(name=f"X_{len(self._inputs) + at}") for at in range(count)]
+        self._define(value.name, tensor_of(fresh, shape), kind.elem_type)
         self._inputs += fresh
 
     def _tensor(self, name: str) -> Tensor:
         if name not in self._tensors:
-            raise Refused(f"nothing before it gives the tensor {shown(name)}")
+            raise Refused(f"nothing before it or after it gives the tensor {shown(name)}")
         return self._tensors[name]
 
     def _apply(self, node: onnx.NodeProto) -> None:
-        attributes = {x.name: _plain(helper.get_attribute_value(x)) for x in node.attribute}
+        operator, schema = node.op_type, schemas.schema_of(node, self._opset)
+        attributes = schemas.attributes_of(node, schema, self._opset)
         inputs = [self._tensor(name) if name else None for name in node.input]
-        result = _OPERATORS[node.op_type](Call(inputs, attributes, len(node.output), self._shared))
-        self._uses[node.op_type] += 1
-        layer = f"{node.op_type.lower()}{self._uses[node.op_type]}"
-        for name, tensor in zip(
-            node.output, result if isinstance(result, list) else [result], strict=False
-        ):
-            self._tensors[name] = tensor = np.asarray(tensor)
+        types = [self._types[name] if name else None for name in node.input]
+        schemas.check_inputs(schema, types)
+        kind = next(filter(None, types), 0)
+        call = Call(inputs, attributes, node.output, self._opset, kind, self._shared)
+        if operator == "Cast":
+            result, kind = self._precision.cast(call)
+            results = [result]
+        elif operator in _COMPUTING:
+            call.inputs = [None if x is None else widened(x) for x in inputs]
+            results = _listed(_COMPUTING[operator](call))
+            results = self._precision.computed(results, kind, operator in activations.EXACT)
+        else:
+            results = _listed(shapes.OPERATORS[operator](call))
+        self._uses[operator] += 1
+        layer = f"{operator.lower()}{self._uses[operator]}"
+        for name, tensor in zip(node.output, results, strict=False):
+            if name:
+                self._define(name, tensor, kind)
             for at, element in enumerate(tensor.flat if is_variable(tensor) else ()):
                 if isinstance(element, Rule) and not element.name:
                     element.name = f"{layer}_{at}"
 
     def _outputs(self) -> Iterator[Rule]:
+        tensors, system = [self._tensor(x.name) for x in self._graph.output], self._precision.system
+        count = sum(x.size for x in tensors)
+        require(count <= MAX_RULES, f"its outputs are past the limit of {MAX_RULES:,} values")
         taken = set(self._inputs)
-        elements = (x for value in self._graph.output for x in self._tensor(value.name).flat)
-        for at, rule in enumerate(map(as_rule, elements)):
+        for at, element in enumerate(x for tensor in tensors for x in tensor.ravel().tolist()):
+            if not isinstance(element, Rule):
+                number = element if isinstance(element, int) else exact(element)
+                require(number in system, f"the output Y_{at} is {element}, which {system} lacks")
+            rule = as_rule(element)
             rule = Rule((1,), (rule,)) if rule in taken else rule
             taken.add(rule)
             rule.name = f"Y_{at}"
             yield rule
 
-    def _assembled(self, outputs: list[Rule]) -> Network:
-        if not outputs:
-            raise Refused("its outputs are empty")
-        graph, pending = {rule: rule.operands for rule in (*self._inputs, *outputs)}, list(outputs)
-        for rule in pending:
-            fresh = [x for x in dict.fromkeys(rule.operands) if x not in graph]
-            graph.update((x, x.operands) for x in fresh)
-            pending += fresh
-        depth = dict.fromkeys(self._inputs, 0)
-        for rule in TopologicalSorter(graph).static_order():
-            depth.setdefault(rule, 1 + max((depth[x] for x in rule.operands), default=0))
-        rules = sorted(graph, key=depth.__getitem__)
-        place, number, held = (
-            {x: at for at, x in enumerate(rules)},
-            cache(layers.exact),
-            len(self._inputs),
-        )
-        nodes = [Node(Neuron((1,), 0, IDENTITY), (at,)) for at in range(held)]
-        for rule in rules[held:]:
-            neuron = Neuron(tuple(map(number, rule.weights)), number(rule.bias), rule.activation)
-            nodes.append(Node(neuron, tuple(place[x] for x in rule.operands)))
-        return Network(
-            names=distinct(rule.name or f"sum{at}" for at, rule in enumerate(rules)),
-            arithmetic=Arithmetic(FLOAT32, order=SumOrder.FUSED),
-            nodes=tuple(nodes),
-            initial=dict.fromkeys(range(held, len(nodes)), 0),
-            printed=tuple(place[rule] for rule in outputs),
-            attention=Attention(Rounds((max(depth.values()),))),
-            source=self._path,
-            approximated=tuple(self._shared.approximated),
-        )
+
+def _listed(results: Tensor | list[Tensor]) -> list[Tensor]:
+    """NumPy gives a scalar where a tensor has no axes."""
+    return [np.asarray(x) for x in (results if isinstance(results, list) else [results])]
