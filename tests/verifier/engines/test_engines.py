@@ -64,6 +64,7 @@ ENGINES = {
     "k-induction": k_induction.check,
     "pdr": pdr.check,
     "bdd": reachability.check,
+    "squaring": reachability.check,
     "induction by sat": partial(reduced_then_simulated, sweeping.Sweeper),
     "induction by bdd": partial(reduced_then_simulated, BddProver),
 }
@@ -72,7 +73,8 @@ ENGINES = {
 @pytest.mark.parametrize("name", ENGINES)
 def test_each_engine_agrees_with_brute_force(name, limit_effort):
     # With one blind lane, induction must find by proof what simulation would have shown it.
-    if name.startswith("induction"):
+    # The same setting makes BDD reachability square its step at once.
+    if name.startswith(("induction", "squaring")):
         limit_effort(simulation=False)
     rng, verdicts = random.Random(7), []
     for _ in range(250):

@@ -18,15 +18,13 @@ from verifier.engines.attractors.questions import (
     prime_factors,
 )
 from verifier.engines.solvers.bdd import HAS_CUDD, Manager, Node, memory_errors
-from verifier.engines.solvers.images import Map, declare_variables
+from verifier.engines.solvers.images import Map, declare_variables, squared
 from verifier.runtime.effort import Budget
 
 METHOD = "BDDs" + ("" if HAS_CUDD else " (in pure Python, as CUDD is not installed)")
 
 # Squaring is first tried after so many plain steps.
 _PLAIN_STEPS = Budget("attractors.plain_steps", 48, without_simulation=0)
-# A power may have so many nodes for each latch, beyond twice those of the map itself.
-_NODES_PER_LATCH = 400
 
 
 @memory_errors()
@@ -111,16 +109,10 @@ class _Symbolic:
         return self._manager.compose(node, dict(zip(self._latches, functions, strict=True)))
 
     def _square(self) -> bool:
-        manager, last, squared = self._manager, self._powers[-1], []
-        room = 2 * sum(map(manager.size, self._powers[0])) + _NODES_PER_LATCH * len(last)
-        for function in last if self._squares_stay_small else ():
-            squared.append(self._after(function, last))
-            room -= manager.size(squared[-1])
-            if room < 0:
-                break
-        self._squares_stay_small &= room >= 0
         if self._squares_stay_small:
-            self._powers.append(squared)
+            twice = squared(self._manager, self._latches, self._powers[-1], self._powers[0])
+            self._squares_stay_small = twice is not None
+            self._powers += [] if twice is None else [twice]
         return self._squares_stay_small
 
     def _levels(self) -> Iterator[int]:

@@ -7,6 +7,8 @@ from bnlogic.aig.aig import Aig, Circuit
 from verifier.engines.solvers.bdd import Manager, Node
 
 _CLUSTER_NODES = 2500
+# A power may have so many nodes for each latch, beyond twice those of the step itself.
+_NODES_PER_LATCH = 400
 
 
 def declare_variables(
@@ -68,10 +70,26 @@ class Map:
         return self._manager.pick(among, self._sources)
 
 
+def squared(
+    manager: Manager, latches: Sequence[str], power: Sequence[Node], step: Sequence[Node]
+) -> list[Node] | None:
+    """A power of the step, applied twice. None if that takes far more nodes than the step."""
+    room = 2 * sum(map(manager.size, step)) + _NODES_PER_LATCH * len(latches)
+    inner, twice = dict(zip(latches, power, strict=True)), []
+    for function in power:
+        twice.append(manager.compose(function, inner))
+        room -= manager.size(twice[-1])
+        if room < 0:
+            return None
+    return twice
+
+
 def _variable_order(
     start: Circuit, step: Circuit, parameters: list[str], latches: list[str]
 ) -> list[str]:
-    """Depth first from any further outputs, with latches that start out equal side by side."""
+    """Order the variables depth first from the step's outputs that are no latches. Latches that
+    start out equal come side by side.
+    """
     aig = Aig()
     free, state = aig.leaves(len(parameters)), aig.leaves(len(latches))
     initial = start.build(aig, free)
