@@ -22,9 +22,14 @@ pytestmark = [
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_engine_disagrees_with_brute_force(kind, tmp_path):
     numbers = range(2 + KINDS[kind][1] // 5)
-    tally = sum((trials.trial(number, [kind], 0.1, tmp_path) for number in numbers), Counter())
+    # A translation has no engine to ask alone, so it always goes to the whole command.
+    tallies = [trials.trial(number, [kind], 0.1, tmp_path) for number in numbers]
+    tally = sum(tallies, Counter())
     assert not [what for what in tally if "FAILED" in what], tmp_path
-    assert kind == "translation" or any(what.endswith("right") for what in tally)
+    # An engine that never answers would pass for one that is never wrong.
+    outcomes = [what.rpartition(": ") for what in tally if not what.startswith("case")]
+    right = {engine for engine, _, outcome in outcomes if outcome == "right"}
+    assert right >= {engine for engine, _, _ in outcomes} != set()
 
 
 def test_only_located_errors_come_out_of_the_readers(tmp_path):

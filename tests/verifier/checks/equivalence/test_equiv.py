@@ -1,6 +1,7 @@
 """Pairs that sampling and bounded search get wrong, and the rules of pairing."""
 
 import random
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -89,9 +90,25 @@ def test_a_side_that_prints_once_in_1024_rounds(equiv, engine, attention):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_difference_at_output_2_to_the_70_is_never_proved(equiv, engine):
-    result = equiv(counter(71) + "print c70", "z :- z\nz^0 = 0", engine=engine, timeout=3)
-    assert result.verdict == "unknown"
-    assert result.established is None or result.established.startswith("no difference")
+    """The engines must get past the depth at which BDDs try squaring, and give no verdict."""
+
+    def stop_when_deep(text):
+        found = re.match(r"no difference in the first ([\d,]+) outputs", text)
+        if found and int(found[1].replace(",", "")) > 65:
+            raise TimeoutError
+
+    zero = "z :- z\nz^0 = 0"
+    with pytest.raises(TimeoutError):
+        equiv(counter(71) + "print c70", zero, engine=engine, progress=stop_when_deep)
+    assert equiv(counter(8) + "print c7", zero, engine=engine).counterexample.index == 2**7
+
+
+@pytest.mark.parametrize("engine", ["auto", "bdd"])
+def test_an_output_in_round_one_million(equiv, engine):
+    late = "\nattention rounds 1000000"
+    assert equiv("a :- !a" + late, "a :- a" + late, engine=engine).verdict == "proved"
+    other = equiv("a :- !a\nattention rounds 1000001", "a :- a" + late, engine=engine)
+    assert other.counterexample.left.round == 1_000_001
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -6,6 +6,11 @@ import re
 import pytest
 
 import verifier
+from bnlogic.models.pairing import pair
+from support import model
+from verifier.checks.equivalence.outcomes import Settings
+from verifier.checks.equivalence.structural import run_in_step
+from verifier.engines.solvers.choice import EngineChoice
 
 
 def wide(seed=0):
@@ -64,6 +69,9 @@ def test_harmless_changes(change, method, write):
     ],
 )
 def test_harmful_changes(change, write):
+    # Simulation refutes these before the structural proof is tried, so that is asked directly.
+    pairing = pair(model(wide()), model(change(wide())))
+    assert run_in_step(pairing, Settings(None, EngineChoice.AUTO)) is None
     result = verifier.equiv(write("a.nn", wide()), write("b.nn", change(wide())), timeout=120)
     assert result.verdict == "refuted"
 
