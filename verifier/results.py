@@ -193,7 +193,7 @@ class ProveCounterexample:
     replay: tuple[str, ...]
     # For an AIGER circuit: the inputs of every round, the bad signal, and the run as an AIGER
     # witness. `input` has the latches without a reset, and `state` all of them.
-    inputs: tuple[dict[str, int], ...] = ()
+    inputs: tuple[dict[str, Fraction | int], ...] = ()
     violated: str | None = None
     witness: str | None = None
 

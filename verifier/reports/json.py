@@ -1,10 +1,13 @@
 """Results as JSON. Bits and numbers are exact strings, and counts are exact integers."""
 
+import dataclasses
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
-from functools import singledispatch
-from typing import Any
+from collections.abc import Callable
+from dataclasses import asdict, is_dataclass, replace
+from fractions import Fraction
+from functools import cache, partial, singledispatch
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin
 
 from bnlogic.numbers.text import exact_text
 from verifier.errors import InputError, ToolFault
@@ -12,22 +15,13 @@ from verifier.results import (
     AbnetExportResult,
     AbnetPredictResult,
     AbnetTrainResult,
-    ArithResult,
+    Attractor,
     AttractorsResult,
     CheckResult,
-    Counterexample,
-    DynamicsResult,
     EquivResult,
-    FixedPointsResult,
-    HaltingResult,
     InfoResult,
-    Output,
-    ProveResult,
-    RecheckResult,
     RunResult,
     SuiteResult,
-    TransientResult,
-    TranslateResult,
     Value,
 )
 
@@ -53,15 +47,8 @@ def _(fault: ToolFault) -> dict[str, Any]:
 
 @fields.register
 def _(result: RunResult) -> dict[str, Any]:
-    report = {
-        "printed": result.printed,
-        "outputs": [_output(output) for output in result.outputs],
-        "silent": result.silent,
-        "notes": result.notes,
-    }
-    if result.trace is not None:
-        report["trace"] = [_state(state) for state in result.trace]
-    return report
+    report = _record(result, RunResult)
+    return {key: value for key, value in report.items() if value is not None}
 
 
 @fields.register
@@ -80,36 +67,14 @@ def _(result: AbnetExportResult) -> dict[str, Any]:
     return (fields(result.proof) if result.proof else {}) | own
 
 
+@fields.register
+def _(result: CheckResult) -> dict[str, Any]:
+    """A verdict that has no form of its own here gives all its public fields."""
+    return _record(result, type(result)) | _check(result)
+
+
 def _check(result: CheckResult) -> dict[str, Any]:
-    return {
-        "verdict": result.verdict,
-        "method": result.method,
-        "seconds": round(result.seconds, 3),
-        "notes": result.notes,
-        "established": result.established,
-        "certificate": result.certificate,
-        "arithmetic": result.arithmetic,
-        "fix": _state(result.fix),
-        "rounded": result.rounded,
-    }
-
-
-@fields.register
-def _(result: RecheckResult) -> dict[str, Any]:
-    return vars(result) | _check(result)
-
-
-@fields.register
-def _(result: ProveResult) -> dict[str, Any]:
-    report = vars(result) | _check(result)
-    if example := result.counterexample:
-        report["counterexample"] = asdict(example) | {
-            "input": _state(example.input),
-            "value": list(map(_text, example.value)),
-            "state": _state(example.state),
-            "inputs": list(map(_state, example.inputs)),
-        }
-    return report
+    return _record(result, CheckResult) | {"seconds": round(result.seconds, 3)}
 
 
 @fields.register
@@ -123,71 +88,52 @@ def _(result: SuiteResult) -> dict[str, Any]:
 
 
 @fields.register
-def _(result: DynamicsResult) -> dict[str, Any]:
-    report = vars(result) | _check(result)
-    if isinstance(result, HaltingResult) and (example := result.counterexample):
-        report["counterexample"] = asdict(example) | {"input": _state(example.input)}
-    if isinstance(result, TransientResult) and result.witness is not None:
-        report["witness"] = _state(result.witness)
-    if isinstance(result, FixedPointsResult):
-        report["states"] = list(map(_state, result.states))
-    if isinstance(result, AttractorsResult):
-        report["attractors"] = [
-            vars(each) | {"states": list(map(_state, each.states)), "truncated": each.truncated}
-            for each in result.attractors
-        ]
-    return report
-
-
-@fields.register
-def _(result: ArithResult) -> dict[str, Any]:
-    report = asdict(result) | _check(result)
-    if example := result.counterexample:
-        report["counterexample"] |= {
-            "input": _state(example.input),
-            "expected": _text(example.expected),
-            "got": None if example.got is None else _text(example.got),
-            "exact": _text(example.exact),
-            "neighbours": [None if x is None else _text(x) for x in example.neighbours],
-        }
-    return report
+def _(result: AttractorsResult) -> dict[str, Any]:
+    listed = [_record(x, Attractor) | {"truncated": x.truncated} for x in result.attractors]
+    return (
+        _record(replace(result, attractors=()), AttractorsResult)
+        | _check(result)
+        | {"attractors": listed}
+    )
 
 
 @fields.register
 def _(result: EquivResult) -> dict[str, Any]:
-    report = _check(result) | {
-        "kind": result.kind,
-        "first": result.first,
-        "assume": result.assume,
-        "within": None if result.within is None else _text(result.within),
-        "same_argmax": result.same_argmax,
-        "delay": result.delay and asdict(result.delay),
-        "counterexample": result.counterexample and _counterexample(result.counterexample),
-    }
-    if isinstance(result, TranslateResult):
-        report |= {"written": result.written, "size": result.size, "nodes": result.nodes}
-    return report
+    report = _record(result, type(result)) | _check(result)
+    return {key: value for key, value in report.items() if key not in ("left", "right")}
 
 
-def _counterexample(counterexample: Counterexample) -> dict[str, Any]:
-    return {
-        "input": _state(counterexample.input),
-        "index": counterexample.index,
-        "left": counterexample.left and _output(counterexample.left),
-        "right": counterexample.right and _output(counterexample.right),
-        "replayed": counterexample.replayed,
-        "causes": [asdict(cause) for cause in counterexample.causes],
-        "divergence": counterexample.divergence and asdict(counterexample.divergence),
-        "replay": counterexample.replay,
-    }
+def _record(value: object, kind: type) -> dict[str, Any]:
+    return {name: encode(getattr(value, name)) for name, encode in _field_encoders(kind).items()}
 
 
-def _output(output: Output) -> dict[str, Any]:
-    return {"round": output.round, "value": [_text(value) for value in output.value]}
+@cache
+def _field_encoders(kind: type) -> dict[str, Callable[[Any], Any]]:
+    return {x.name: _encoder(x.type) for x in dataclasses.fields(kind) if x.name[0] != "_"}
 
 
-def _state(values: Mapping[str, Value]) -> dict[str, str]:
-    return {name: _text(value) for name, value in values.items()}
+def _encoder(hint: Any) -> Callable[[Any], Any]:
+    """A field's declared type decides its form. An `int` that could be a `Fraction` is a model's
+    value, and becomes exact text. Any other is a count, and stays a number.
+    """
+    parts = get_args(hint)
+    if isinstance(hint, UnionType):
+        options = [part for part in parts if part is not NoneType]
+        inner = _text if Fraction in parts else _encoder(options[0]) if len(options) == 1 else _same
+        return lambda value: None if value is None else inner(value)
+    if get_origin(hint) is tuple and len(set(parts) - {...}) == 1:
+        item = _encoder(parts[0])
+        return lambda values: list(map(item, values))
+    if get_origin(hint) is dict:
+        entry = _encoder(parts[1])
+        return lambda values: {key: entry(value) for key, value in values.items()}
+    if isinstance(hint, type) and is_dataclass(hint):
+        return partial(_record, kind=hint)
+    return _same
+
+
+def _same(value: object) -> object:
+    return value
 
 
 def _text(value: Value) -> str:
