@@ -31,7 +31,9 @@ def patterns(width: int) -> Array:
 
 
 def normalised(inputs: Array, beta: float) -> Array:
-    """With a 1 for the bias, and divided by the deviation of a neuron's noise on that input."""
+    """Return the inputs with a 1 for the bias, each row divided by the deviation of a neuron's
+    noise on it.
+    """
     extended = np.ones((len(inputs), inputs.shape[1] + 1))
     extended[:, :-1] = inputs
     extended /= np.sqrt(np.einsum("ij,ij->i", inputs, inputs) + beta)[:, None]
@@ -122,7 +124,9 @@ def layered(layers: Layers, inputs: Array, beta: float) -> Array:
 
 
 def pbgnet(layers: Layers, inputs: Array, beta: float) -> tuple[Array, Backward]:
-    """Both signs' probabilities are kept, since 1 − p would lose one that is tiny."""
+    """Compute PBGNet's F. Both signs' probabilities are kept, since 1 − p would lose one that is
+    tiny.
+    """
     joint, first_backward = pattern_probabilities(inputs @ layers[0].T)
     tape = []
     for layer in layers[1:]:

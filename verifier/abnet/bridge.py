@@ -24,12 +24,14 @@ OUTPUT = "y"
 
 
 def member(system: System, value: float) -> Number:
-    """A double stands for its shortest decimal, as in a file."""
+    """Round a double into the system. The double stands for its shortest decimal, as in a file."""
     return round_into(system, Fraction(repr(float(value))))
 
 
 def sign_network(layers: Layers, features: Sequence[str], system: System) -> Network:
-    """It prints +1 or −1 once, when the inputs have gone through all layers."""
+    """Build the mean network. It prints +1 or −1 once, when the inputs have gone through all
+    layers.
+    """
     neurons = [_neurons(layer, system, "sign") for layer in layers]
     return _stacked(features, neurons, system)
 

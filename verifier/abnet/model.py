@@ -23,7 +23,7 @@ _ENTRIES_PER_CHUNK = 2**22
 
 
 def check_shape(widths: Sequence[int]) -> None:
-    """These are the hidden layers' widths."""
+    """Refuse hidden layers of these widths if they are past the limits."""
     if not 1 <= len(widths) <= MAX_LAYERS:
         raise InputError(f"the number of hidden layers is from 1 to {MAX_LAYERS}")
     if min(widths) < 1:
@@ -40,7 +40,7 @@ def check_shape(widths: Sequence[int]) -> None:
 
 
 def chunks(count: int, layers: Layers) -> Iterator[slice]:
-    """Of so many rows, as many at a time as keeps the arrays small."""
+    """Cut so many rows into slices that keep the arrays small."""
     step = 1 + _ENTRIES_PER_CHUNK // max(layers[0].shape[1], 1 << max(map(len, layers)))
     return (slice(start, start + step) for start in range(0, count, step))
 
@@ -80,7 +80,9 @@ class Aggregate:
 
     @cached_property
     def pattern_values(self) -> Array:
-        """H. With it, an ABNet predicts at the same cost whatever its depth."""
+        """H, the expected output on each pattern of the first layer. With it, an ABNet predicts at
+        the same cost whatever its depth.
+        """
         return aggregation.compact(self.layers[1:], self.beta)[0]
 
     @cached_property

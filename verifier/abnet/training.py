@@ -200,7 +200,7 @@ class _Trainer:
     report: EpochReport
 
     def run(self, stage: _Stage, prior: Layers) -> Trained:
-        """Starts at the prior, and keeps the best epoch."""
+        """Train from the prior on, and keep the best epoch."""
         layers, log_c = [layer.copy() for layer in prior], np.zeros(1)
         adam, rate, history = _Adam([*layers, log_c]), stage.rate, list[tuple[float, float]]()
         best, to_beat, idle = self._measured(stage, layers, prior, history), math.inf, 0

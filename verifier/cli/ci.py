@@ -44,7 +44,9 @@ def annotated(check: Callable[[], SuiteResult], as_json: bool) -> SuiteResult:
 
 
 def _print(lines: Iterable[str], stream: TextIO) -> None:
-    """A stream that has closed must not stop the checks. The final report deals with it."""
+    """Print the lines and ignore a closed stream, which must not stop the checks. The final report
+    tells of it.
+    """
     with suppress(OSError):
         for line in lines:
             print(line, file=stream, flush=True)

@@ -91,7 +91,9 @@ def under_github() -> bool:
 
 
 def inert(text: str, as_json: bool = False) -> str:
-    """GitHub's runner obeys a line that starts with `::` or has `##[` in it."""
+    """Break up what GitHub's runner would obey as a command: a line that starts with `::` or has
+    `##[` in it.
+    """
     if not under_github():
         return text
     text = text.replace("##[", r"#\u0023[" if as_json else "## [")

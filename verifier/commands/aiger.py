@@ -101,7 +101,9 @@ def _printed(circuit: Sequential, signals: Signals) -> tuple[int, ...]:
 
 
 def read_stimulus(circuit: Sequential, given: InputSpec) -> Stimulus:
-    """Rows of bits with commas between: the latches without a reset, then each round's inputs."""
+    """Read `--input` for a circuit. It is rows of bits with commas between: first the latches
+    without a reset, then each round's inputs.
+    """
     text = given if isinstance(given, str) else ",".join(map(str, given))
     rows = [row.strip() for row in text.split(",")] if text.strip() else []
     free, width = len(circuit.free_names), len(circuit.input_names)
@@ -159,8 +161,8 @@ def write_circuit(
     path: str,
     proves: bool,
 ) -> None:
-    """For the proof the file is read back, and its outputs are compared with those of the
-    program's own circuit in every round.
+    """Write a program as an AIGER circuit. For the proof the file is read back, and its outputs are
+    compared with those of the program's own circuit in every round.
     """
     if not isinstance(model, Program):
         raise InputError("AIGER is written from a program; translate to .bnl first", model.source)

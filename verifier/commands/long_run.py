@@ -54,7 +54,9 @@ class DynamicsQuestion(Question[R]):
         return model
 
     def known(self, periods: list[int], time: int) -> str:
-        """What it tells the user that runs have been found with these periods and this time."""
+        """Put into words, for an `unknown`, that runs with these periods and this transient time
+        have been found.
+        """
         return f"there are attractors of period {', '.join(map(str, periods))}"
 
     def establish(self, session: Session[Self, R], periods: list[int], time: int) -> None:
@@ -138,7 +140,9 @@ class CensusQuestion(DynamicsQuestion[R]):
     def take_census(
         self, session: Session[Self, R], query: LongRunQuery
     ) -> tuple[Census, list[Attractor]] | None:
-        """None if the engines have given up, which the session has then been told."""
+        """Count the attractors. Returns None if the engines have given up, which the session has
+        then been told.
+        """
         model = self.load(session)
         lowered, anywhere = LoweredModel(model), from_any_state(model)
         found = answer(lowered.dynamics(), query, self.choice, partial(self.establish, session))

@@ -154,7 +154,9 @@ class TranslateQuestion(Question[TranslateResult]):
 
 
 def _original(path: str, reading: Reading, notes: list[str]) -> Model:
-    """`--system` rounds the source where an IEEE format has a part, and else is the target's."""
+    """Load the model to translate. `--system` rounds it if it or the target is in an IEEE format,
+    and otherwise only names the target's numbers.
+    """
     model = reading.read(path, notes)
     if not isinstance(model, Network) or not model.arithmetic.is_ieee:
         if isinstance(model, Network) and isinstance(reading.system, IeeeSystem):

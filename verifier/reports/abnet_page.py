@@ -12,7 +12,9 @@ from verifier.results import AbnetTrainResult
 def training_page(
     result: AbnetTrainResult, trained: Trained, points: Array, signs: Array, names: Sequence[str]
 ) -> str:
-    """`points` and `signs` are some of the training rows."""
+    """Make the page of a training run. `points` and `signs` are some of the training rows, for its
+    plots.
+    """
     figures = {}
     if find_spec("matplotlib") is not None:
         from verifier.reports import plots

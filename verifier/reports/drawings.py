@@ -27,7 +27,9 @@ class HeatMap(NamedTuple):
 
 
 def heat_map(attractors: Sequence[Attractor]) -> HeatMap | None:
-    """The variables that tell states apart come first."""
+    """Lay out variables against the attractors' states. The variables that tell states apart come
+    first.
+    """
     shown: list[Attractor] = []
     for each in attractors:
         if sum(len(other.states) for other in shown) < _HEAT_COLUMNS:
@@ -51,7 +53,7 @@ def heat_map(attractors: Sequence[Attractor]) -> HeatMap | None:
 
 
 def basins(result: AttractorsResult) -> list[tuple[int, int, str, float]]:
-    """For each listed attractor: its number, its period, its basin and that in percent."""
+    """Give each listed attractor's number, its period, and its basin as a count and in percent."""
     return [
         (number, x.period, counted(x.basin, "start state"), float(Fraction(100 * x.basin, total)))
         for number, x in enumerate(result.attractors[:_HEAT_COLUMNS], 1)
@@ -77,7 +79,9 @@ class SliceDrawing(NamedTuple):
 
 
 def slice_drawing(layers: Sequence[SliceLayer]) -> SliceDrawing:
-    """Time runs from left to right, and a layer is a column."""
+    """Place the boxes and edges of a slice of the dependency graph. Time runs from left to right,
+    and each layer is a column.
+    """
     height = _TOP + _ROW * max(len(layer.boxes) + bool(layer.left_out) for layer in layers)
     drawing = SliceDrawing(_COLUMN * (len(layers) - 1) + BOX_WIDTH + 2, height, [], [], [])
     for depth, layer in enumerate(layers):

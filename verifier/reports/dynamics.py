@@ -101,7 +101,9 @@ def _tables(result: DynamicsResult) -> Iterator[str]:
 def _states(
     title: str, first: int, states: Sequence[Mapping[str, Value]], truncated: bool
 ) -> Iterator[str]:
-    """Variables against states. Those that are the same in all are gathered by their value."""
+    """Tabulate variables against states. Variables that are the same in all states are gathered by
+    their value.
+    """
     labels = range(first, first + len(states))
     extent = "" if len(states) == 1 else "in all these " if truncated else "always "
     rows, steady = [[title, *map(str, labels)]], dict[str, list[str]]()

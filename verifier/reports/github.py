@@ -10,8 +10,8 @@ from verifier.results import SuiteResult
 
 
 def annotations(result: SuiteResult, workspace: str) -> Iterator[str]:
-    """One at each failed check, then one at each line that has a part in a failure. GitHub shows
-    only the first ten of a step.
+    """Yield an annotation at each failed check, and only then those at the lines that have a part
+    in a failure, since GitHub shows the first ten of a step.
     """
     failed = [check for check in result.checks if not check.ok]
     for check in failed:

@@ -52,7 +52,7 @@ def framed(title: str, body: str) -> str:
 
 
 def section_in(whole_page: str) -> str:
-    """What `page` has put into its frame."""
+    """Return the body of a page that `page` has made, without its frame."""
     return whole_page.partition("<main>")[2].rpartition("</main>")[0]
 
 

@@ -11,7 +11,9 @@ _ERRORS = (Status.BAD_INPUT, Status.FAULT)
 
 
 def junit_text(result: SuiteResult) -> str:
-    """A suite a spec file. An `unknown` that was not expected is a failure."""
+    """Write JUnit XML, with a test suite for each spec file. An `unknown` that was not expected is
+    a failure.
+    """
     root = Element("testsuites", _totals("verify check", list(result.checks)))
     for file, group in groupby(result.checks, key=lambda check: printable(check.file)):
         checks = list(group)

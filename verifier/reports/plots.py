@@ -42,7 +42,9 @@ def learning_curve(history: Sequence[tuple[float, float]], kept: int) -> Figure:
 
 
 def decision_maps(model: Aggregate, points: Array, signs: Array, names: Sequence[str]) -> Figure:
-    """For two features: F, its sign, the mean network, and each pattern's part of an ABNet's F."""
+    """Plot, for a model with two features: F, its sign, the mean network, and each pattern's part
+    of an ABNet's F.
+    """
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, (high - low) / 10, np.maximum(np.abs(high) / 10, 1))
     (left, bottom), (right, top) = low - margin, high + margin
@@ -87,7 +89,9 @@ def decision_maps(model: Aggregate, points: Array, signs: Array, names: Sequence
 
 
 def against_depth(candidates: Sequence[AbnetCandidate]) -> Figure:
-    """A curve a method and a width. Candidates of one shape give a mean and a spread."""
+    """Plot one curve for each method and width. Candidates of one shape give a mean
+    and a spread.
+    """
     curves: dict[tuple[str, int], dict[int, list[AbnetCandidate]]] = defaultdict(
         lambda: defaultdict(list)
     )

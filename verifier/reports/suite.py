@@ -49,7 +49,7 @@ def explanation(check: SpecOutcome) -> str:
 
 
 def suite_lines(result: SuiteResult) -> Iterator[str]:
-    """What follows the checks' own lines. The headline is last."""
+    """Yield the report that follows the checks' own lines. The headline comes last."""
     for check in result.checks:
         if not check.ok:
             yield ""

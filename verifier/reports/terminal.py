@@ -29,13 +29,15 @@ _LINE_EXCERPT = 100
 
 
 def render(result: object) -> str:
-    """A control character in a user's name must not reach the terminal as a command."""
+    """Give the result as text. A control character in a user's name is replaced, lest the terminal
+    obey it.
+    """
     return "\n".join(printable(line).rstrip() for line in lines(result))
 
 
 @singledispatch
 def lines(result: object) -> Iterator[str]:
-    """A result that has no form of its own here is a verdict."""
+    """Yield a result's lines. A type that registers no form here is shown by its `summary`."""
     verdict = summary(result)
     yield from (str(verdict.headline), "", *verdict.body(with_states=True))
 

@@ -6,7 +6,9 @@ import psutil
 
 
 def processes_over(pid: int, limit: int) -> list[int]:
-    """The process and its descendants, by rising size, if together they are over the limit."""
+    """Return the process and its descendants, by rising size, if together they use more than the
+    limit, and else nothing.
+    """
     with suppress(psutil.Error):
         root = psutil.Process(pid)
         tree = [root, *root.children(recursive=True)]

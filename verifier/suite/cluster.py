@@ -30,7 +30,7 @@ _WORKERS_LOST = GaveUp("each worker that ran the check was lost")
 
 @contextmanager
 def cluster(address: str, jobs: int) -> Iterator[Venue]:
-    """It connects to a scheduler that the user has started, and listens on no port."""
+    """Connect to a Dask scheduler that the user has started. This listens on no port."""
     # Without an address, Dask would start a cluster of its own.
     if not address.strip():
         raise InputError("--scheduler is an address, such as tcp://HOST:8786")
@@ -119,7 +119,7 @@ def _relay(future: Future[Ending], task: Any) -> None:
 
 
 def _settle(future: Future[Ending], ending: Ending) -> None:
-    """The first ending stands."""
+    """Give the future this ending, unless it already has one."""
     with suppress(InvalidStateError):
         future.set_result(ending)
 

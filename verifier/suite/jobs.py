@@ -55,7 +55,9 @@ class Ending:
 
 
 def run_job(job: Job, is_abandoned: Callable[[], bool]) -> Ending:
-    """Jobs run on several threads, so they go to supervisors even from the command line."""
+    """Run the job under a supervisor. Jobs run on several threads, so even the command line may not
+    fork them itself.
+    """
     started = time.monotonic()
     seconds = job.seconds and job.seconds + _OVERTIME_SECONDS.value * ("timeout" in job.arguments)
     with tempfile.TemporaryDirectory(prefix="verify-") as scratch:

@@ -70,7 +70,7 @@ def _certificate_status(
 
 
 def _same(wanted: Any, found: Any) -> bool:
-    """As JSON has it, where true is not 1."""
+    """Whether two values are equal as JSON values, among which true is not 1."""
     pending = [(wanted, found)] if wanted == found else None
     while pending:
         a, b = pending.pop()

@@ -17,7 +17,9 @@ from verifier.suite.jobs import Job
 def job_of(
     spec: Spec, timeout: float | None, engine: str, wants_html: bool, memory: MemorySpec = None
 ) -> Job:
-    """`timeout`, `engine` and `memory` hold where the check does not name its own."""
+    """Parse the check's command line. `timeout`, `engine` and `memory` hold where the check does
+    not name its own.
+    """
     command: click.Command = verify
     path, arguments = list[str](), list(spec.arguments)
     try:

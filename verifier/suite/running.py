@@ -125,7 +125,9 @@ def outcome_of(spec: Spec) -> SpecOutcome:
 def _endings(
     specs: Sequence[Spec], plan: Callable[[Spec], Job], venue: Venue
 ) -> Iterator[tuple[int, Ending]]:
-    """Each spec's position and ending, as they come. Nothing that befalls one stops the others."""
+    """Yield each spec's position and ending as it comes. A check that fails in any way does not
+    stop the others.
+    """
     waiting: dict[int, Job] = {}
     for index, spec in enumerate(specs):
         try:
@@ -154,7 +156,9 @@ def _endings(
 
 
 def _predecessors(jobs: dict[int, Job]) -> dict[int, set[int]]:
-    """Checks that share a file, which one of them writes, keep their order."""
+    """For each job, the earlier ones that it must wait for, because they share a file which one of
+    the two writes.
+    """
     readers: dict[str, set[int]] = {}
     writer: dict[str, int] = {}
     earlier = {}

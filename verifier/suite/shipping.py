@@ -27,7 +27,9 @@ class Parcel:
 
 
 def packed(job: Job) -> Parcel:
-    """A file that does not exist is left out, so that the job itself says what is missing."""
+    """Bundle the job with the files that it reads. A file that does not exist is left out, so that
+    the job itself says what is missing.
+    """
     names = [job.arguments[name] for name in job.inputs]
     check_outputs(list(_outputs(job).values()), [os.path.join(job.folder, x) for x in names])
     referred = []
@@ -63,7 +65,9 @@ def _referred_to(job: Job, _: object) -> list[str]:
 
 
 def _external_data(path: str) -> Iterator[str]:
-    """ONNX allows it only in the model's own folder or below, and not by way of a link."""
+    """Yield the files that hold a model's tensors. ONNX allows them only in the model's own folder
+    or below, and not by way of a link.
+    """
     import onnx
     from google.protobuf.message import DecodeError, Message
 

@@ -16,7 +16,7 @@ class Venue(Protocol):
     def submit(self, job: Job) -> Future[Ending]: ...
 
     def ended(self, running: Collection[Future[Ending]]) -> Collection[Future[Ending]]:
-        """Wait until some of these have ended, and return those."""
+        """Wait until some of the running jobs have ended, and return those."""
 
     def receive(self, job: Job, future: Future[Ending]) -> Ending:
         """The ending of a job. When this returns, the job's files are in place."""

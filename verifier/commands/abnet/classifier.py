@@ -90,7 +90,7 @@ class ABNetClassifier:
         return self._adopt(StoredModel(trained.model, columns, None, record), classes)
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """F, the expected output, in [−1, 1]."""
+        """Return the expected output F for each row. It lies in [−1, 1]."""
         model, features = self._fitted().model, _matrix(X)
         if features.shape[1] != model.feature_count:
             raise ValueError(
@@ -113,12 +113,12 @@ class ABNetClassifier:
         return float(np.mean(self.predict(X) == np.ravel(y)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As the file that `verify abnet predict` and `export` take."""
+        """Write the model as the file that `verify abnet predict` and `export` take."""
         write_atomically(os.fspath(path), model_json(self._fitted()))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """The classes of a model that the command has trained are −1 and +1."""
+        """Read a model file. If the command has trained the model, its classes are −1 and +1."""
         stored, known = read_model(os.fspath(path)), cls().get_params()
         estimator = cls(**{key: x for key, x in stored.training.items() if key in known})
         return estimator._adopt(stored, np.array(stored.training.get("classes", [-1, 1])))

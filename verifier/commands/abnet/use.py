@@ -137,7 +137,7 @@ def _examples(stored: StoredModel, path: str, notes: list[str]) -> tuple[Array, 
 
 
 def _training_table(stored: StoredModel, model: str) -> str | None:
-    """If it is still there, and unchanged."""
+    """Read the table that the model was trained on, if it is still there and unchanged."""
     if stored.origin is None:
         return None
     path = os.path.normpath(

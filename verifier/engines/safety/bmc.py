@@ -21,7 +21,9 @@ def check(system: TransitionSystem, report: DepthReport) -> Answer:
 
 
 def deepen(system: TransitionSystem, report: DepthReport) -> Iterator[Answer | None]:
-    """None for each depth that has no bad state, until there is an answer."""
+    """Try depth 0, 1, 2, … in turn. Yields None for each depth that has no bad state, and at last
+    the answer.
+    """
     aig = Aig()
     parameters = aig.leaves(system.parameter_count)
     prover = Sweeper(aig, dict(zip(parameters, system.samples, strict=True)))

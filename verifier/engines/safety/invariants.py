@@ -24,7 +24,9 @@ class Inductive:
 
 
 def find_invariant(system: TransitionSystem, choice: EngineChoice) -> Inductive | Unsafe | GaveUp:
-    """Every latch must have a name of its own, and no run may be `finished`."""
+    """Search for an inductive invariant that excludes the bad states. Every latch must have a name
+    of its own, and no run may be `finished`.
+    """
     found = correspond(system, prover_for(choice))
     if isinstance(found, Unsafe):
         return found

@@ -31,7 +31,9 @@ class Correspondence:
 
 
 class _Classes:
-    """Position 0 is the constant false, and position i + 1 is latch i."""
+    """Classes of latches that are thought to be equal or opposite. Position 0 is the constant
+    false, and position i + 1 is latch i.
+    """
 
     def __init__(self, one_state: Sequence[int]) -> None:
         self._phase = [0, *one_state]
@@ -103,8 +105,8 @@ def correspond(system: TransitionSystem, prover: type[Prover]) -> Correspondence
     decide = prover(aig, dict(zip(parameters + own, [*batch.parameters, *reached], strict=True)))
 
     def enforce(circuit: Circuit, inputs: list[int]) -> tuple[list[int], bool]:
-        """Refine until the circuit's results keep the classes. Returns them, and if they did at
-        once.
+        """Split the classes until the circuit's results keep them. Returns the results, and whether
+        no split was needed.
         """
         results, kept = circuit.build(aig, inputs), True
         for latch in range(system.latch_count):

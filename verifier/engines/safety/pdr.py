@@ -88,7 +88,7 @@ class _Step:
         self._switch = solver.fresh()
 
     def solve_with(self, clause: list[int], assumptions: list[int]) -> bool:
-        """The clause counts for this call only."""
+        """Solve with one more clause, which counts for this call only."""
         self.solver.add_clause([-self._switch])
         self._switch = self.solver.fresh()
         self.solver.add_clause([-self._switch, *clause])
@@ -135,7 +135,9 @@ class _Search:
         return self._lift(None)
 
     def _lift(self, successor: _Goal | None) -> _Goal:
-        """As much of the state that was just found as it takes to make a goal."""
+        """Make a goal of the state that the solver has just found, keeping only the latches that
+        matter.
+        """
         state, inputs = self._step.state_and_inputs()
         if self._lifter.queries > _QUERIES_PER_SOLVER:
             self._lifter = _Step(self.graph)
@@ -197,7 +199,9 @@ class _Search:
         return None
 
     def _run_through(self, goal: _Goal | None) -> Unsafe:
-        """From the start state that was just found."""
+        """Build the counterexample that leads from the start state just found through the chain of
+        goals.
+        """
         witness, inputs = self._starts.true_leaves(), []
         while goal is not None:
             inputs.append(goal.inputs)

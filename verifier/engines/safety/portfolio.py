@@ -61,7 +61,9 @@ class Portfolio:
 
     @property
     def answer(self) -> Answer | None:
-        """None while the race is on. A counterexample has been simulated before it is given."""
+        """The answer, or None while the race is on. A counterexample has been simulated before it
+        is given.
+        """
         if self._race.outcome is None:
             return None
         answer = self._race.outcome[1]
@@ -115,7 +117,9 @@ def decide(
 def _reduce(
     system: TransitionSystem, choice: EngineChoice, report: Callable[[TransitionSystem], None]
 ) -> Answer:
-    """Reports ever smaller systems with the same runs."""
+    """Merge equal latches and then equal gates, and report each smaller system. All have the same
+    runs.
+    """
     found = latch_correspondence.reduce(system, prover_for(choice))
     if not isinstance(found, TransitionSystem):
         return found

@@ -31,7 +31,9 @@ _LANES, _STEPS_PER_WITNESS = 60, 2
 
 
 def reduce(system: TransitionSystem, report: Callable[[TransitionSystem], None]) -> Safe | GaveUp:
-    """Reports ever smaller systems with the same runs."""
+    """Merge signals that are proved equal, and report each smaller system. All have
+    the same runs.
+    """
     for k in _DEPTHS:
         if k * system.size > _MAX_UNROLLED_GATES:
             break
@@ -124,7 +126,9 @@ class _Pass:
         self._given: list[list[int]] = []
 
     def holds(self, k: int) -> bool:
-        """From the start, in the first k steps; else in a step after k in which they held."""
+        """Whether the classes hold: in the base case for the first k steps from the start, and else
+        in a step that follows k steps in which they held.
+        """
         solver, state = self._solver, self._first
         for depth in range(k if self._from_start else k + 1):
             self._given.append(self._aig.leaves(self._system.input_count))

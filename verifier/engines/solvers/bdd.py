@@ -55,7 +55,9 @@ def memory_errors() -> Iterator[None]:
 
 
 class Manager:
-    """Variables are named by strings, and start in the order in which they are declared."""
+    """A table of BDDs. Variables are named by strings, and start in the order in which they are
+    declared.
+    """
 
     def __init__(self, small: bool = False) -> None:
         """A `small` one is much quicker to set up."""
@@ -71,7 +73,9 @@ class Manager:
         return self._bdd.var(name)
 
     def build(self, circuit: Circuit, inputs: Sequence[Node], most: int = 0) -> list[Node]:
-        """With `most`, it gives no nodes if a gate needs about that many or more."""
+        """Return the BDD of each output of the circuit. With `most`, the list is empty if a gate
+        needs about that many nodes or more.
+        """
         last_use = {operand >> 1: at for at, gate in enumerate(circuit.gates) for operand in gate}
         last_use.update(dict.fromkeys((output >> 1 for output in circuit.outputs), -1))
         nodes = [self.false, *inputs]
@@ -107,8 +111,8 @@ class Manager:
         return backend.restrict(node, care) if HAS_CUDD else node & care
 
     def count(self, node: Node, variables: int) -> int:
-        """Its satisfying values of so many variables, among which is its support. dd's own count
-        is a float.
+        """Count the values of so many variables that satisfy the node, whose support must be among
+        them. The count is exact, where dd's own is a float.
         """
         everything = 1 << variables
         counts = {self.true: everything, self.false: 0}
@@ -132,7 +136,9 @@ class Manager:
         )
 
     def circuit(self, root: Node, names: Sequence[str], most: float = math.inf) -> Circuit | None:
-        """Gates for a node, with the named variables as inputs. None if it takes over `most`."""
+        """Return gates that compute the node from the named variables, or None if that takes more
+        than `most`.
+        """
         aig = Aig()
         leaves = {name: aig.leaf() for name in names}
         literals, pending = {self.true: TRUE, self.false: FALSE}, [root]
@@ -176,7 +182,7 @@ class BddProver:
         self._aig, self._manager = aig, Manager()
 
     def declare(self, leaves: Iterable[int]) -> None:
-        """Start with these in this order."""
+        """Give these leaves the first places in the variable order, as they come."""
         for leaf in leaves:
             self._manager.variable(f"x{leaf}")
 

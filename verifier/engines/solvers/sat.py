@@ -50,7 +50,9 @@ class Solver:
         return answer
 
     def solve_within(self, assumptions: Sequence[int], conflicts: int) -> bool | None:
-        """None if it takes more conflicts than that."""
+        """Whether the assumptions can be satisfied, or None if that takes more than so many
+        conflicts.
+        """
         if not _BOUNDED_CALLS.value:
             return None
         self._solver.conf_budget(conflicts)

@@ -60,7 +60,9 @@ def moved_lanes(before: Sequence[int], after: Sequence[int]) -> int:
 
 
 def sampled_batch(system: TransitionSystem) -> Batch:
-    """SAMPLE_LANES runs, which are all there are if the parameters are few."""
+    """Return SAMPLE_LANES runs to simulate. If the parameters are few, these are all the runs there
+    are.
+    """
     if not simulates():
         return Batch([word & 1 for word in system.samples], 1)
     if 1 << system.parameter_count <= SAMPLE_LANES:
@@ -71,7 +73,9 @@ def sampled_batch(system: TransitionSystem) -> Batch:
 def frames(
     system: TransitionSystem, batch: Batch, inputs: Iterable[Sequence[int]] = ()
 ) -> Iterator[tuple[list[int], int, int]]:
-    """The state, `bad` and `finished`, at depth 0, 1, 2, …, on `inputs` and then the batch's."""
+    """Yield the state, `bad` and `finished` at depth 0, 1, 2, … The steps take `inputs` while those
+    last, and then the batch's own.
+    """
     state = system.start.evaluate(batch.parameters, batch.mask)
     for given in chain(inputs, batch.inputs(system)):
         *following, bad, finished = system.step.evaluate([*state, *given], batch.mask)
@@ -92,7 +96,7 @@ def check(system: TransitionSystem, report: DepthReport) -> Answer:
 
 
 def _wander(system: TransitionSystem) -> Answer:
-    """Runs on random inputs, which never repeat: short ones first, then longer ones."""
+    """Simulate runs on random inputs, which never repeat: short ones first, then longer ones."""
     for batch, steps in zip(_random_batches(system), _WANDERED_STEPS, strict=False):
         for depth, (_, bad, _) in enumerate(islice(frames(system, batch), steps)):
             if bad:
@@ -101,7 +105,9 @@ def _wander(system: TransitionSystem) -> Answer:
 
 
 def _follow(system: TransitionSystem, batch: Batch) -> Answer | None:
-    """None if every lane has finished or come back to an earlier state, and was never bad."""
+    """Simulate a batch. Returns None if every lane has finished or come back to an earlier state,
+    and was never bad.
+    """
     open_lanes, marked_depth, marked = batch.mask, -1, None
     for depth, (state, bad, finished) in enumerate(frames(system, batch)):
         if bad:

@@ -79,7 +79,9 @@ class SweptGraph:
         self._classes: dict[int, list[int]] = defaultdict(list, {0: [FALSE]})
 
     def find(self, literal: int, bridges: Sequence[int] = ()) -> set[int] | None:
-        """`bridges` are gates outside the literal's cone that others may be merged into."""
+        """Find leaves that make the literal true, as `Prover.find` does. `bridges` are gates
+        outside the literal's cone that others may be merged into.
+        """
         source, copies, landmarks = self._source, self._copies, self._landmarks
         for variable in source.cone([literal, *bridges], done=copies):
             if a := source.low[variable]:
