@@ -9,6 +9,8 @@ from importlib import import_module
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
+    from verifier.api.model import Model, load, parse
+    from verifier.api.numbers import NumberSystem
     from verifier.commands.abnet.classifier import ABNetClassifier
     from verifier.commands.abnet.training import abnet_train
     from verifier.commands.abnet.use import abnet_export, abnet_predict
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from verifier.commands.recheck import recheck
     from verifier.commands.run import run
     from verifier.commands.translate import translate
-    from verifier.errors import InputError, ToolFault
+    from verifier.errors import InputError, NotProved, ToolFault
     from verifier.results import (
         AbnetCandidate,
         AbnetExportResult,
@@ -72,6 +74,9 @@ __all__ = [
     "HaltingResult",
     "InfoResult",
     "InputError",
+    "Model",
+    "NotProved",
+    "NumberSystem",
     "Output",
     "ProveCounterexample",
     "ProveResult",
@@ -95,6 +100,8 @@ __all__ = [
     "fixed_points",
     "halting",
     "info",
+    "load",
+    "parse",
     "prove",
     "recheck",
     "run",
@@ -105,7 +112,9 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("attractors", "fixed_points", "halting", "transient"), "commands.dynamics"),
-    **dict.fromkeys(("InputError", "ToolFault"), "errors"),
+    **dict.fromkeys(("InputError", "NotProved", "ToolFault"), "errors"),
+    **dict.fromkeys(("Model", "load", "parse"), "api.model"),
+    "NumberSystem": "api.numbers",
     **dict.fromkeys(("abnet_export", "abnet_predict"), "commands.abnet.use"),
     "ABNetClassifier": "commands.abnet.classifier",
     "abnet_train": "commands.abnet.training",
@@ -119,7 +128,16 @@ def _load(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'verifier' has no attribute {name!r}")
     module = _HOMES.get(name) or (f"commands.{name}" if name.islower() else "results")
-    return getattr(import_module(f"verifier.{module}"), name)
+    found = getattr(import_module(f"verifier.{module}"), name)
+    if name.islower():
+        found = import_module("verifier.api.arguments").checked(found)
+        # Pickle finds a function by its module and name.
+        found.__module__ = __name__
+    return globals().setdefault(name, found)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 if not TYPE_CHECKING:

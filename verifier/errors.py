@@ -25,6 +25,14 @@ class ToolFault(Exception):
     """The tool caught itself in an error, such as a counterexample that does not replay."""
 
 
+class NotProved(AssertionError):
+    """`require` has met a result that is not proved. The text is its report."""
+
+    def __init__(self, report: str, result: object = None) -> None:
+        super().__init__(report)
+        self.result = result
+
+
 NO_REPLAY = "an engine's counterexample does not replay in the plain simulator"
 
 

@@ -1,10 +1,18 @@
 """What the commands return. Fields that start with an underscore serve the reports only."""
 
+import warnings
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum, StrEnum
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Self
+
+from verifier.errors import NotProved
+
+if TYPE_CHECKING:
+    from verifier.api.model import Model
 
 # A bit or a number, exactly. Bits that should be a number's one-hot form, and are not, are a
 # string such as "0b100110". An infinity, NaN or negative zero is good for `float` and `str` only.
@@ -56,6 +64,58 @@ class Status(IntEnum):
     FAULT = 4
 
 
+def _report(module: str) -> Any:
+    """The reports are built on this module, and only a caller who shows a result needs them."""
+    return import_module(f"verifier.reports.{module}")
+
+
+class _Shown:
+    """A result that prints as on the terminal, and shows itself in a notebook."""
+
+    def __str__(self) -> str:
+        return str(_report("terminal").render(self))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return str(_report("notebook").cell(self))
+
+
+class _Table(_Shown):
+    """A result that is a table."""
+
+    def to_frame(self) -> Any:
+        """The table as a `pandas.DataFrame`."""
+        return _report("frames").frame(self)
+
+
+class _Decided(_Shown):
+    """A result with a `verdict`."""
+
+    @property
+    def proved(self) -> bool:
+        return getattr(self, "verdict", None) is Verdict.PROVED
+
+    def require(self) -> Self:
+        """Return the result if it is proved, and else raise NotProved with its report."""
+        __tracebackhide__ = True
+        if not self.proved:
+            raise NotProved(str(self), self)
+        return self
+
+    def __bool__(self) -> bool:
+        """A result is always true. As `assert` on one that is not proved passes, that warns."""
+        if not self.proved:
+            verdict = getattr(self, "verdict", None) or "not proved"
+            warnings.warn(
+                f"a result is always true, but this one is {verdict}; "
+                "test `result.proved`, or call `result.require()`",
+                stacklevel=2,
+            )
+        return True
+
+
 @dataclass(frozen=True)
 class Output:
     round: int
@@ -63,7 +123,7 @@ class Output:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunResult:
+class RunResult(_Table):
     # What each position of an output's `value` is called.
     printed: tuple[str, ...]
     outputs: tuple[Output, ...]
@@ -77,7 +137,7 @@ class RunResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class InfoResult:
+class InfoResult(_Shown):
     """A program has `size` and `depth`; a network has `nodes`, `degree`, `piece_size` and
     `order`.
     """
@@ -146,7 +206,7 @@ class Counterexample:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckResult:
+class CheckResult(_Decided):
     # None only where no proof was asked for.
     verdict: Verdict | None
     method: str = ""
@@ -216,6 +276,13 @@ class TranslateResult(EquivResult):
     # A program's size or a circuit's AND gates, and a network's nodes.
     size: int | None = None
     nodes: int | None = None
+    # The translation, as a `HeldFile`.
+    _held: str | None = field(default=None, repr=False, compare=False)
+
+    @cached_property
+    def model(self) -> "Model | None":
+        """The translation, or None if the verdict is `unknown`."""
+        return None if self._held is None else import_module("verifier").Model(self._held)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -293,7 +360,7 @@ class TransientResult(DynamicsResult):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FixedPointsResult(DynamicsResult):
+class FixedPointsResult(DynamicsResult, _Table):
     count: int | None = None
     states: tuple[dict[str, Fraction | int], ...] = ()
     truncated: bool = False
@@ -311,7 +378,7 @@ class Attractor(_Counts):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AttractorsResult(DynamicsResult):
+class AttractorsResult(DynamicsResult, _Table):
     count: int | None = None
     by_period: dict[int, int] | None = None
     attractors: tuple[Attractor, ...] = ()
@@ -361,7 +428,7 @@ class SpecOutcome:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SuiteResult(CheckResult):
+class SuiteResult(CheckResult, _Table):
     """`proved` if every check is as expected, and None if one had bad input or a fault."""
 
     checks: tuple[SpecOutcome, ...]
@@ -380,7 +447,7 @@ class AbnetCandidate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AbnetTrainResult:
+class AbnetTrainResult(_Shown):
     """A loss is the expected error of a drawn network, and an error is that of the sign of F."""
 
     # The file that was written.
@@ -410,7 +477,7 @@ class AbnetTrainResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AbnetPredictResult:
+class AbnetPredictResult(_Table):
     outputs: tuple[float, ...]
     form: str
     # None unless the table has labels that the model knows.
@@ -423,7 +490,7 @@ class AbnetPredictResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AbnetExportResult:
+class AbnetExportResult(_Decided):
     file: str
     system: tuple[int, int, int]
     written: bool = False

@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 import click
 
-from verifier.cli.main import INTERRUPTED
 from verifier.errors import InputError, ToolFault
 from verifier.results import Status, SuiteResult, Verdict
 from verifier.runtime.hosting import own_process
@@ -33,7 +32,7 @@ def execute(group: click.Group) -> int:
         try:
             return group.main(arguments, "verify", standalone_mode=False)
         except click.Abort:
-            return INTERRUPTED
+            raise KeyboardInterrupt from None
         except SystemExit:
             # Where its help meets a closed pipe, click exits with 1, which here means `refuted`.
             return _CLOSED_PIPE

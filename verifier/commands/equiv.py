@@ -44,7 +44,7 @@ def equiv(
     first: int | None = None,
     by_name: bool = False,
     assume: str | None = None,
-    within: Given | float | None = None,
+    within: Given | None = None,
     same_argmax: bool = False,
     round_inputs: bool = False,
     fix: FixSpec | None = None,
@@ -73,7 +73,6 @@ def equiv(
     extras = Extras.of(
         [left, right], certificate=certificate, export=export, report=report, vcd=vcd
     )
-    within = repr(float(within)) if isinstance(within, float) else within
     tolerance = None if within is None else number_of("--within", within)
     if tolerance is not None and tolerance < 0:
         raise InputError("--within cannot be negative")

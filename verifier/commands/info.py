@@ -56,14 +56,14 @@ def _examine(
             return measure_circuit(load_circuit(path, reading, notes), notes), {}
         (model,) = reading.load([path], notes)
     if graph is None:
-        return _measure(model, notes), {}
+        return measure(model, notes), {}
     from verifier.formats.graph import dot_text, svg_text
 
     drawing = dot_text(model) if extension(graph) == ".dot" else svg_text(model, notes)
-    return _measure(model, notes), {graph: drawing}
+    return measure(model, notes), {graph: drawing}
 
 
-def _measure(model: Model, notes: list[str]) -> InfoResult:
+def measure(model: Model, notes: list[str]) -> InfoResult:
     result = InfoResult(
         inputs=tuple(model.input_names),
         printed=tuple(model.printed_names),

@@ -126,7 +126,7 @@ def _file(model: Model, text: str | None) -> File:
         # What is stored is the network as it was read, with any names fixed.
         return File(f"{model.source}.as-read.nn", model_text(model))
     text = "\n".join(read_source(model.source).lines) if text is None else text
-    return File(model.source, text, {name: exact_text(x) for name, x in model.fixed.items()})
+    return File(str(model.source), text, {name: exact_text(x) for name, x in model.fixed.items()})
 
 
 def _longest_wait(correspondence: RegisterCorrespondence) -> int | None:

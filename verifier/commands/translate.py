@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
+from pathlib import PurePath
 from typing import Any, Self
 
 from bnlogic.models.activation import BUILT_IN
@@ -29,6 +30,7 @@ from verifier.errors import InputError, ToolFault
 from verifier.formats.arguments.fixing import FixSpec, fixed_models
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.bnet import write_bnet
+from verifier.formats.files import HeldFile
 from verifier.formats.models import extension, is_aiger, model_text
 from verifier.formats.scanner import MAX_ROUND
 from verifier.results import TranslateResult, Verdict
@@ -39,13 +41,15 @@ from verifier.runtime.supervision import Progress
 ACTIVATIONS = ("relu", "heaviside")
 DEFAULT_SYSTEM = System(4, 2, 2)
 
+_TARGETS = (".bnl", ".nn", ".bnet", ".aig", ".aag")
 _ONLY_FOR_NETWORKS = "--system and --activation apply when the output is a network (.nn)"
 
 
 def translate(
     source: str | os.PathLike[str],
-    output: str | os.PathLike[str],
+    output: PathSpec = None,
     *,
+    to: str | None = None,
     system: str | tuple[int, int, int] | None = None,
     activation: str | None = None,
     prove: bool = True,
@@ -60,17 +64,16 @@ def translate(
     export: PathSpec = None,
     report: PathSpec = None,
 ) -> TranslateResult:
-    """Translate a file into the format that `output`'s extension names.
+    """Translate a file into the format that `output`'s extension names, or with `to="bnl"`
+    and the like into no file. Either way the result's `model` is the translation.
 
     The text is read back and proved equivalent to the source, and only then written. A program's
     network is in `system`, by default (4,2,2), with the `activation` "relu" or "heaviside". Given
     an `activation`, a network is rebuilt in the same way, on the one-hot bits of its numbers.
     An ONNX file, or a network in an IEEE format, is first rounded into `system`.
     """
-    source, output = os.fspath(source), os.fspath(output)
-    if extension(output) not in (".bnl", ".nn", ".bnet") and not is_aiger(output):
-        kinds = ".bnl, .nn, .bnet, .aig or .aag"
-        raise InputError(f"the output's kind is told by its extension: {kinds}", output)
+    source = os.fspath(source)
+    target = _target(source, output, to)
     if activation is not None and activation not in ACTIVATIONS:
         raise InputError(f"--activation is one of {', '.join(ACTIVATIONS)}")
     reading = Reading.of(fix, system, sum, approximate)
@@ -79,7 +82,7 @@ def translate(
     )
     return TranslateQuestion(
         source=source,
-        output=output,
+        output=target,
         activation=activation,
         proves=prove,
         reading=reading,
@@ -87,6 +90,22 @@ def translate(
         limits=Limits.of(timeout, memory),
         extras=extras,
     ).ask(progress)
+
+
+def _target(source: str, output: PathSpec, to: str | None) -> str:
+    """The name of the translation, whose extension tells its format."""
+    suffix = None if to is None else f".{to.lower().removeprefix('.')}"
+    if output is None:
+        if suffix not in _TARGETS:
+            raise InputError(f"give an output file, or `to`: {', '.join(x[1:] for x in _TARGETS)}")
+        return f"<{PurePath(source).stem.strip('<>')} translated>{suffix}"
+    target = os.fspath(output)
+    if extension(target) not in _TARGETS:
+        kinds = f"{', '.join(_TARGETS[:-1])} or {_TARGETS[-1]}"
+        raise InputError(f"the output's kind is told by its extension: {kinds}", target)
+    if suffix not in (None, extension(target)):
+        raise InputError("`to` and the output's extension name different formats", target)
+    return target
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,8 +168,11 @@ class TranslateQuestion(Question[TranslateResult]):
             raise ToolFault(
                 f"the translation is wrong, and was not written: {result.counterexample}"
             )
-        written = result.verdict is not Verdict.UNKNOWN
-        return super().conclude(replace(result, written=written), attached)
+        if result.verdict is not Verdict.UNKNOWN:
+            content = attached[OUTPUT]
+            held = HeldFile(self.output, content.encode() if isinstance(content, str) else content)
+            result = replace(result, written=self.extras.output is not None, _held=held)
+        return super().conclude(result, attached)
 
 
 def _original(path: str, reading: Reading, notes: list[str]) -> Model:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import charset_normalizer
 
@@ -40,7 +41,24 @@ class Source:
         return InputError(message, self.name, line, column, self.lines[line - 1])
 
 
+class HeldFile(str):
+    """The name of a file that is in memory, with its content. It goes wherever a path goes, to
+    other processes too, and `read_bytes` answers from it.
+    """
+
+    data: bytes
+    # Whether the file is always read as with `--approximate`.
+    approximate: bool
+
+    def __new__(cls, name: str, data: bytes = b"", approximate: bool = False) -> Self:
+        held = super().__new__(cls, name)
+        held.data, held.approximate = data, approximate
+        return held
+
+
 def read_bytes(path: str) -> bytes:
+    if isinstance(path, HeldFile):
+        return path.data
     try:
         if os.path.getsize(path) > MAX_FILE_BYTES:
             raise InputError(f"the file is past the limit of {MAX_FILE_BYTES >> 30} GiB", path)
@@ -80,6 +98,8 @@ def _refuse_damaged_unicode(path: str, data: bytes) -> None:
 
 def check_writable(path: str, *inputs: str) -> None:
     """Refuse, before any long work, a path that cannot be written or that would lose an input."""
+    if isinstance(path, HeldFile):
+        raise InputError("a model cannot be written to; an output is a path", path)
     with _writing(path):
         if _is_stream(path):
             return

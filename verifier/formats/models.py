@@ -12,7 +12,7 @@ from bnlogic.products.sequential import Sequential
 from verifier.errors import InputError
 from verifier.formats import bnet, bnl, nn, nn_writer
 from verifier.formats.aiger import read_aiger
-from verifier.formats.files import Source, read_bytes, read_source
+from verifier.formats.files import HeldFile, Source, read_bytes, read_source
 from verifier.formats.grammar import attention_text
 from verifier.formats.sbml.qual import read_sbml
 
@@ -86,6 +86,7 @@ def is_aiger(path: str) -> bool:
 
 def read_file(path: str, notes: list[str], approximate: bool = False) -> Model | Sequential:
     """Read a file of any format, and add to `notes` what the user should know about the reading."""
+    approximate = approximate or (isinstance(path, HeldFile) and path.approximate)
     return format_of(path).read(path, notes, approximate)
 
 

@@ -41,7 +41,7 @@ def page(result: CheckResult, excerpts: Sequence[Excerpt] | None = None) -> str:
         pair=pair,
         aligned=_aligned(excerpts, pair.index) if pair and excerpts else None,
         excerpts=excerpts or (),
-        heat=drawings.heat_map(_attractors(result)),
+        heat=heat_map(result),
         basins=drawings.basins(result) if isinstance(result, AttractorsResult) else None,
     )
     return framed(words["claim"], body)
@@ -91,10 +91,10 @@ def wording(result: object) -> dict[str, str]:
     }
 
 
-def _attractors(result: object) -> Sequence[Attractor]:
+def heat_map(result: object) -> drawings.HeatMap | None:
     if isinstance(result, FixedPointsResult):
-        return [Attractor(1, (state,), None) for state in result.states]
-    return result.attractors if isinstance(result, AttractorsResult) else ()
+        return drawings.heat_map([Attractor(1, (state,), None) for state in result.states])
+    return drawings.heat_map(result.attractors) if isinstance(result, AttractorsResult) else None
 
 
 def _aligned(excerpts: Sequence[Excerpt], last: int) -> list[AlignedRow]:

@@ -64,7 +64,7 @@ def _(result: AbnetTrainResult | AbnetPredictResult) -> dict[str, Any]:
 @fields.register
 def _(result: AbnetExportResult) -> dict[str, Any]:
     own = {key: value for key, value in vars(result).items() if key != "proof"}
-    return (fields(result.proof) if result.proof else {}) | own
+    return ({} if result.proof is None else fields(result.proof)) | own
 
 
 @fields.register

@@ -68,9 +68,8 @@ def _(result: EquivResult) -> Summary:
         details.append(f"  delay    {'' if result.delay.exact else 'at most '}{result.delay.value}")
     if isinstance(result, TranslateResult):
         measure = f"size {result.size}" if result.nodes is None else f"{result.nodes} nodes"
-        details.append(
-            f"  wrote    {f'{result.right}, {measure}' if result.written else 'nothing'}"
-        )
+        made = "nothing" if result._held is None else f"{result.right}, {measure}"
+        details.append(f"  {'made ' if result._held and not result.written else 'wrote'}    {made}")
     headline = Headline.of(result.verdict, f"{files} {claim}", f"{files} {fault}")
     return Summary(headline, details, result.notes)
 

@@ -10,7 +10,14 @@ from bnlogic.models.program import Program, shared_prefixes
 from bnlogic.numbers.ieee import is_finite, real
 from bnlogic.numbers.system import Number
 from verifier.errors import InputError
-from verifier.formats.arguments.inputs import Given, form_of, member_of, named_items, number_of
+from verifier.formats.arguments.inputs import (
+    Given,
+    by_name,
+    form_of,
+    member_of,
+    named_items,
+    number_of,
+)
 from verifier.formats.names import suggestion
 from verifier.formats.scanner import shown
 
@@ -22,8 +29,9 @@ def fixed_models(models: list[Model], spec: FixSpec | None, notes: list[str]) ->
     if not spec:
         return models
     try:
-        given = named_items(spec) if isinstance(spec, str) else spec
-        values = {name: number_of(name, value) for name, value in given.items()}
+        given = named_items(spec) if isinstance(spec, str) else by_name(spec)
+        system = next((x.numbers for x in models if isinstance(x, Network)), None)
+        values = {name: number_of(name, value, system) for name, value in given.items()}
         places = list(map(_places, models))
         known = [name for each in places for name in each]
         for name in values.keys() - set(known):

@@ -1,23 +1,25 @@
 """The value of `--input`: `001`, `-2,-0.9` or `a=-2,b=-0.9`."""
 
+import numbers
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from fractions import Fraction
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program, number_names
 from bnlogic.numbers.forms import Form
-from bnlogic.numbers.ieee import MINUS_ZERO, SPECIALS, AnySystem, Special
+from bnlogic.numbers.ieee import MINUS_ZERO, SPECIALS, AnySystem, IeeeSystem, Special
 from bnlogic.numbers.rounding import round_into
-from bnlogic.numbers.system import Number, System
+from bnlogic.numbers.system import Number, System, ratio
 from bnlogic.numbers.text import compact_text, parse_number
 from verifier.errors import InputError
 from verifier.formats.names import suggestion
 from verifier.formats.scanner import shown
 
-Given = str | Fraction | int
+Given = str | Fraction | int | float
 InputSpec = str | Sequence[Given] | Mapping[str, Given]
 
 _ITEM = re.compile(r'\s*(?:(?:"([^"]*)"|([^,="]*?))\s*=)?([^,]*)(?:,|$)')
@@ -39,8 +41,9 @@ def _read(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
         names = number_names(names, form, "input")
     else:
         form = None
-    read = _float_of if isinstance(model, Network) and model.arithmetic.is_ieee else number_of
-    values = list(map(read, names, _in_order(model, given, names)))
+    system = model.numbers if isinstance(model, Network) else form.system if form else None
+    ordered = zip(names, _in_order(model, given, names), strict=True)
+    values = [value_for(system, name, value) for name, value in ordered]
     if form is not None:
         return [
             bit
@@ -95,6 +98,7 @@ def _in_order(
             count = f"{len(given)} value{'' if len(given) == 1 else 's'}"
             raise InputError(f"{count} given, but {model.source} {wanted}{hint}")
         return given
+    given = by_name(given)
     for name in given.keys() - set(names):
         raise InputError(
             f"{shown(name)} is not an input of {model.source}{suggestion(name, names)}"
@@ -105,13 +109,34 @@ def _in_order(
     return [given[name] for name in names]
 
 
-def number_of(name: str, value: Given) -> Number:
-    if isinstance(value, Special):
+def by_name(given: Mapping[str, Given]) -> dict[str, Given]:
+    """The mapping with its keys as a file's names are read. A sympy symbol stands for its name."""
+    return {unicodedata.normalize("NFC", str(name)): value for name, value in given.items()}
+
+
+def number_of(name: str, value: Given, system: AnySystem | None = None) -> Number:
+    """The exact number behind text, or behind a number of Python or NumPy.
+
+    A float stands for its shortest decimal, so 0.1 is one tenth. It stands for its binary value
+    where that is a member of `system`, or where the two would round to different binary numbers.
+    """
+    if isinstance(value, Special | Decimal):
         return number_of(name, str(value))
-    if isinstance(value, Fraction | int):
-        return value
+    if isinstance(value, numbers.Rational):
+        return ratio(int(value.numerator), int(value.denominator))
+    if isinstance(value, numbers.Real):
+        decimal, binary = number_of(name, str(value)), ratio(*value.as_integer_ratio())
+        if system is None or decimal == binary:
+            return decimal
+        member = round_into(system, binary)
+        is_binary = isinstance(system, IeeeSystem) or system.base == 2
+        keeps = member == binary or (is_binary and member != round_into(system, decimal))
+        return binary if keeps else decimal
+    if getattr(value, "dtype", None) == "bool" and getattr(value, "ndim", None) == 0:
+        return int(value)
     if not isinstance(value, str):
-        raise InputError(f"{shown(name)} must be an int, a Fraction or a string, which are exact")
+        kind = type(value).__name__
+        raise InputError(f"{shown(name)} takes a number, and not a value of type {kind}")
     text = value.strip().replace("−", "-")
     try:
         return (
@@ -121,11 +146,15 @@ def number_of(name: str, value: Given) -> Number:
         raise InputError(f"{shown(name)}: {error}") from None
 
 
-def _float_of(name: str, value: Given) -> Number:
-    text = str(value).strip().lower().replace("−", "-") if isinstance(value, str | Special) else ""
+def value_for(system: AnySystem | None, name: str, value: Given) -> Number:
+    """As `number_of`, but an IEEE format also has its infinities, NaN and −0."""
+    if not isinstance(system, IeeeSystem):
+        return number_of(name, value, system)
+    is_exact = isinstance(value, numbers.Rational) and not isinstance(value, Special)
+    text = "" if is_exact else str(value).strip().lower().replace("−", "-")
     if (special := SPECIALS.get(text.removeprefix("+").replace("infinity", "inf"))) is not None:
         return special
-    number = number_of(name, value)
+    number = number_of(name, value, system)
     return MINUS_ZERO if number == 0 and text.startswith("-") else number
 
 

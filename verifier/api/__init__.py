@@ -1,0 +1,1 @@
+"""What only Python callers see: models in memory, number systems, and results on display."""
