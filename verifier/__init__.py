@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from verifier.commands.equiv import equiv
     from verifier.commands.info import info
     from verifier.commands.prove import prove
+    from verifier.commands.reach import reach
     from verifier.commands.recheck import recheck
     from verifier.commands.run import run
+    from verifier.commands.screen import screen
     from verifier.commands.translate import translate
     from verifier.errors import InputError, NotProved, ToolFault
     from verifier.results import (
@@ -31,7 +33,9 @@ if TYPE_CHECKING:
         ArithCounterexample,
         ArithResult,
         Attractor,
+        AttractorGroup,
         AttractorsResult,
+        Changes,
         Counterexample,
         Delay,
         Divergence,
@@ -40,11 +44,15 @@ if TYPE_CHECKING:
         HaltingCounterexample,
         HaltingResult,
         InfoResult,
+        Lasso,
         Output,
         ProveCounterexample,
         ProveResult,
+        ReachResult,
         RecheckResult,
+        RuleChange,
         RunResult,
+        ScreenResult,
         SpecOutcome,
         Status,
         SuiteResult,
@@ -64,7 +72,9 @@ __all__ = [
     "ArithCounterexample",
     "ArithResult",
     "Attractor",
+    "AttractorGroup",
     "AttractorsResult",
+    "Changes",
     "Counterexample",
     "Delay",
     "Divergence",
@@ -74,14 +84,18 @@ __all__ = [
     "HaltingResult",
     "InfoResult",
     "InputError",
+    "Lasso",
     "Model",
     "NotProved",
     "NumberSystem",
     "Output",
     "ProveCounterexample",
     "ProveResult",
+    "ReachResult",
     "RecheckResult",
+    "RuleChange",
     "RunResult",
+    "ScreenResult",
     "SpecOutcome",
     "Status",
     "SuiteResult",
@@ -103,8 +117,10 @@ __all__ = [
     "load",
     "parse",
     "prove",
+    "reach",
     "recheck",
     "run",
+    "screen",
     "transient",
     "translate",
 ]

@@ -44,7 +44,7 @@ class _Counts:
         for name, value in vars(self).items():
             if isinstance(value, int):
                 object.__setattr__(self, name, showable(value))
-            elif name == "by_period" and value:
+            elif name in ("by_period", "settled") and value:
                 object.__setattr__(self, name, {showable(x): showable(y) for x, y in value.items()})
 
 
@@ -205,6 +205,27 @@ class Counterexample:
     _differing: tuple[tuple[tuple[str, Value], ...], ...] = field(default=(), repr=False)
 
 
+@dataclass(frozen=True)
+class RuleChange:
+    """A variable whose rule is another function in the right model than in the left."""
+
+    name: str
+    # The two rules, their lines, and values of their variables on which they differ.
+    left: str
+    right: str
+    lines: tuple[int | None, ...]
+    state: dict[str, Fraction | int]
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How two models differ where their variables go by name. Only programs' rules are compared."""
+
+    only_left: tuple[str, ...]
+    only_right: tuple[str, ...]
+    rules: tuple[RuleChange, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckResult(_Decided):
     # None only where no proof was asked for.
@@ -238,6 +259,20 @@ class EquivResult(CheckResult):
     assume: str | None = None
     within: Fraction | int | None = None
     same_argmax: bool = False
+    # With `by_name`, for two programs or two networks.
+    changes: Changes | None = None
+
+
+@dataclass(frozen=True)
+class Lasso(_Counts):
+    """A run that is in a cycle of this period from round `entry` on."""
+
+    entry: int
+    period: int
+    # From round 0 to the end of the first turn, but 1,000 at most.
+    states: tuple[dict[str, Fraction | int], ...]
+    # False if the run is too long to simulate, and BDDs have confirmed it.
+    replayed: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -256,6 +291,8 @@ class ProveCounterexample:
     inputs: tuple[dict[str, Fraction | int], ...] = ()
     violated: str | None = None
     witness: str | None = None
+    # With `ends_in`, the run. `round` is then the first of its cycle in which the claim fails.
+    lasso: Lasso | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -266,6 +303,8 @@ class ProveResult(CheckResult):
     assume: str | None = None
     always: str | None = None
     counterexample: ProveCounterexample | None = None
+    # The formula that is to hold in every attractor, in the place of `always`.
+    ends_in: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -332,6 +371,8 @@ class DynamicsResult(CheckResult, _Counts):
     # None if time ran out while reading.
     start_count: int | None = None
     variables: tuple[str, ...] = ()
+    # The formula that the start states meet.
+    assume: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -359,8 +400,31 @@ class TransientResult(DynamicsResult):
     witness: dict[str, Fraction | int] | None = None
 
 
+@dataclass(frozen=True)
+class AttractorGroup(_Counts):
+    """The attractors in which some variables behave alike."""
+
+    # The values of the inputs `by`, and for each variable of `show` 0, 1 or "changing".
+    inputs: dict[str, Fraction | int]
+    shown: dict[str, Value]
+    count: int
+    # With `basins`: the start states that end in the group, and their part of all start states.
+    basin: int | None
+    share: Fraction | None
+
+
 @dataclass(frozen=True, kw_only=True)
-class FixedPointsResult(DynamicsResult, _Table):
+class CensusResult(DynamicsResult, _Table):
+    # The formula that holds in every state of the attractors that are counted.
+    where: str | None = None
+    # With either of these, `groups` takes the place of the list of states.
+    show: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    groups: tuple[AttractorGroup, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixedPointsResult(CensusResult):
     count: int | None = None
     states: tuple[dict[str, Fraction | int], ...] = ()
     truncated: bool = False
@@ -378,12 +442,45 @@ class Attractor(_Counts):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AttractorsResult(DynamicsResult, _Table):
+class AttractorsResult(CensusResult):
     count: int | None = None
     by_period: dict[int, int] | None = None
     attractors: tuple[Attractor, ...] = ()
     # Whether the list, or the states of an attractor in it, are cut short.
     truncated: bool = False
+    # With `unknown`: periods that occur, the exact counts of some, and a lower bound of `count`.
+    periods: tuple[int, ...] = ()
+    settled: dict[int, int] = field(default_factory=dict)
+    at_least: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReachResult(DynamicsResult, _Table):
+    """`proved` means that a run gets there, and `refuted` that none does. `assume` is `from_`."""
+
+    to: str
+    # The first round in which the run has the formula `to`.
+    round: int | None = None
+    # False if time ran out before it was proved that no run gets there sooner.
+    shortest: bool = False
+    # The run's inputs, its first 1,000 states, and the arguments of a `verify` that shows it.
+    witness: dict[str, Fraction | int] | None = None
+    states: tuple[dict[str, Fraction | int], ...] = ()
+    replay: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenResult(DynamicsResult, _Table):
+    """`proved` means that `sets` is complete. With `unknown`, those in it are still minimal."""
+
+    ends_in: str
+    size: int
+    only: str | None = None
+    # The variables that may be forced.
+    candidates: tuple[str, ...] = ()
+    count: int | None = None
+    # Smallest first. Each is good for `fix`. The empty set means that nothing has to be forced.
+    sets: tuple[dict[str, Fraction | int], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

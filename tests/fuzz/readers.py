@@ -82,6 +82,8 @@ def _readers():
         "nn": (_model, _some("*.nn") + made(generators.network), "line"),
         "bnet": (_model, _some("*.bnet"), "line"),
         "sbml": (_model, _some("*.sbml"), "line"),
+        "aeon": (_model, _some("*.aeon"), "line"),
+        "booleannet": (_model, _some("*.booleannet"), "line"),
         "onnx": (_model, _some("*.onnx"), "file"),
         "aag": (_circuit, _some("*.aag") + circuits, "line"),
         "aig": (_circuit, [aiger_bytes(read_aiger("c.aag", x, [])) for x in circuits], "line"),

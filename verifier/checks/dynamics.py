@@ -1,5 +1,6 @@
 """The plain simulator checks what the engines say about a model's long run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bnlogic.lowering.dynamics import LoweredModel
@@ -12,10 +13,22 @@ from verifier.errors import ToolFault
 
 # What a replay may cost, in the units of `Model.round_cost`.
 _REPLAY_COST = 10**7
+_MOST_STATES, _MOST_VALUES = 1000, 10**6
 
 
 def affordable_rounds(model: Model) -> int:
     return max(200, _REPLAY_COST // model.step_cost)
+
+
+def first_states(
+    model: Model, inputs: Sequence[Number], count: int
+) -> tuple[dict[str, Number], ...]:
+    """The states of a run's first `count` rounds, or as many of them as a result can hold."""
+    run, states = Run(model, inputs), []
+    for _ in range(min(count, _MOST_STATES, 1 + _MOST_VALUES // len(model.names))):
+        states.append(dict(zip(model.names, run.state, strict=True)))
+        run.step()
+    return tuple(states)
 
 
 def replayed_start(lowered: LoweredModel, longest: Longest) -> list[Number]:

@@ -7,6 +7,7 @@ import click
 
 import verifier
 from verifier.cli.abnet import abnet
+from verifier.cli.long_run import formula_option, phenotype_options, reach, screen
 from verifier.cli.options import (
     INPUT,
     OUTPUT,
@@ -103,6 +104,7 @@ def translate(**arguments: Any) -> object:
 @click.argument("right", type=INPUT)
 @click.option("--first", type=int, metavar="N", help="Claim the first N outputs only.")
 @click.option("--by-name", is_flag=True, help="Pair inputs and outputs by name, not by position.")
+@click.option("--rename", metavar="OLD=NEW,...|PREFIX", help="Pair by name after these changes.")
 @assume_option
 @click.option("--within", metavar="EPS", help="Outputs may differ by so much.")
 @click.option("--same-argmax", is_flag=True, help="Only the place of the greatest output counts.")
@@ -127,6 +129,7 @@ def equiv(**arguments: Any) -> object:
     metavar="F",
     help="The formula that is to hold in every output round.",
 )
+@formula_option("--ends-in", help="The formula that is to hold in every attractor.")
 @reading_options
 @vcd_option
 @click.option("--witness", type=OUTPUT, metavar="OUT", help="Write a circuit's AIGER witness.")
@@ -176,6 +179,7 @@ def halting(**arguments: Any) -> object:
 
 @verify.command()
 @click.argument("file", type=INPUT)
+@phenotype_options
 @all_states_option
 @limit_option
 @csv_option
@@ -189,6 +193,7 @@ def fixed_points(**arguments: Any) -> object:
 @verify.command()
 @click.argument("file", type=INPUT)
 @click.option("--basins", is_flag=True, help="Count the start states that end in each.")
+@phenotype_options
 @all_states_option
 @limit_option
 @csv_option
@@ -241,6 +246,8 @@ def recheck(**arguments: Any) -> object:
 
 
 verify.add_command(abnet)
+verify.add_command(reach)
+verify.add_command(screen)
 
 
 def _checked(command: Callable[..., R], arguments: dict[str, Any]) -> R:

@@ -2,13 +2,10 @@
 
 import os
 
+from verifier.checks.starts import NameList
+from verifier.commands.census import AttractorsQuestion, FixedPointsQuestion
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.long_run import (
-    AttractorsQuestion,
-    FixedPointsQuestion,
-    HaltingQuestion,
-    TransientQuestion,
-)
+from verifier.commands.long_run import HaltingQuestion, TransientQuestion
 from verifier.commands.options import engine_choice
 from verifier.errors import InputError
 from verifier.formats.arguments.fixing import FixSpec
@@ -88,6 +85,10 @@ def transient(
 def fixed_points(
     file: str | os.PathLike[str],
     *,
+    where: str | None = None,
+    assume: str | None = None,
+    show: NameList | None = None,
+    by: NameList | None = None,
     all_states: bool = False,
     limit: int = 20,
     csv: str | os.PathLike[str] | None = None,
@@ -101,12 +102,19 @@ def fixed_points(
     progress: Progress | None = None,
     report: PathSpec = None,
 ) -> FixedPointsResult:
-    """Count the fixed points that start states reach, and list `limit` of them, also in `csv`."""
+    """Count the fixed points that start states reach, and list `limit` of them, also in `csv`.
+
+    `where`, `assume`, `show` and `by` are as for `attractors`.
+    """
     return FixedPointsQuestion(
         file=os.fspath(file),
         all_states=all_states,
-        limit=limit,
-        extras=_listing_extras(file, limit, csv, report),
+        limit=_checked_limit(limit),
+        where=where,
+        assume=assume,
+        show=show,
+        by=by,
+        extras=table_extras(file, csv, report),
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
@@ -117,6 +125,10 @@ def attractors(
     file: str | os.PathLike[str],
     *,
     basins: bool = False,
+    where: str | None = None,
+    assume: str | None = None,
+    show: NameList | None = None,
+    by: NameList | None = None,
     all_states: bool = False,
     limit: int = 20,
     csv: str | os.PathLike[str] | None = None,
@@ -132,24 +144,33 @@ def attractors(
 ) -> AttractorsResult:
     """Count the attractors that start states reach, by period, and list `limit` of them with
     `limit` states each, also in `csv`. With `basins`, count the start states that end in each.
+
+    Only attractors with the formula `where` in all their states count, and only start states with
+    `assume`. `show` groups them by what some variables do, and `by` by the values of some inputs.
     """
     return AttractorsQuestion(
         file=os.fspath(file),
         all_states=all_states,
-        limit=limit,
+        limit=_checked_limit(limit),
+        where=where,
+        assume=assume,
+        show=show,
+        by=by,
         basins=basins,
-        extras=_listing_extras(file, limit, csv, report),
+        extras=table_extras(file, csv, report),
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
     ).ask(progress)
 
 
-def _listing_extras(
-    file: str | os.PathLike[str], limit: int, csv: PathSpec, report: PathSpec
-) -> Extras:
+def _checked_limit(limit: int) -> int:
     if not 0 <= limit <= MAX_LIMIT:
         raise InputError(f"--limit is from 0 to {MAX_LIMIT:,}")
+    return limit
+
+
+def table_extras(file: str | os.PathLike[str], csv: PathSpec, report: PathSpec) -> Extras:
     if csv is not None and extension(os.fspath(csv)) in (".xlsx", ".xls", ".ods"):
         raise InputError("--csv writes text, which a spreadsheet opens if its name ends in .csv")
     return Extras.of([file], output=csv, report=report)

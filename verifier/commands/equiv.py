@@ -11,6 +11,7 @@ from bnlogic.models.pairing import Kind, Pairing, PairingError, pair
 from bnlogic.numbers.system import Number
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.equivalence.verdict import check_equivalence
+from verifier.checks.equivalence.versions import RenameSpec, changes, renamed, telling_prefix
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.options import engine_choice
 from verifier.commands.question import (
@@ -29,7 +30,8 @@ from verifier.formats.arguments.fixing import FixSpec
 from verifier.formats.arguments.inputs import Given, number_of
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec
-from verifier.results import EquivResult, Verdict
+from verifier.reports.changes import change_lines
+from verifier.results import Changes, EquivResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.session import Session
 from verifier.runtime.supervision import Channel, Progress
@@ -43,6 +45,7 @@ def equiv(
     *,
     first: int | None = None,
     by_name: bool = False,
+    rename: RenameSpec | None = None,
     assume: str | None = None,
     within: Given | None = None,
     same_argmax: bool = False,
@@ -63,7 +66,8 @@ def equiv(
     """Decide whether two files print the same sequence of outputs on every input.
 
     `first` limits the claim to that many outputs. `by_name` pairs inputs and outputs by name and
-    not by position. `progress` is called with a few words whenever the work moves on.
+    not by position, and gives `changes`. So does `rename`, which is a prefix to drop or a map from
+    old names to new. `progress` is called with a few words whenever the work moves on.
 
     `assume` is a formula on the inputs. For two networks, `within` and `same_argmax` take the place
     of equal outputs, and `round_inputs` rounds each input into each side's system.
@@ -79,7 +83,15 @@ def equiv(
     return EquivQuestion(
         left=os.fspath(left),
         right=os.fspath(right),
-        claim=PairClaim(first, by_name, round_inputs, assume, tolerance, same_argmax),
+        claim=PairClaim(
+            first,
+            by_name or rename is not None,
+            round_inputs,
+            assume,
+            tolerance,
+            same_argmax,
+            rename,
+        ),
         choice=engine_choice(engine),
         reading=Reading.of(fix, system, sum, approximate),
         limits=Limits.of(timeout, memory),
@@ -97,12 +109,31 @@ class PairClaim:
     assume: str | None = None
     within: Number | None = None
     same_argmax: bool = False
+    rename: RenameSpec | None = None
+
+    def changes(self, left: Model, right: Model) -> Changes | None:
+        if not self.by_name or type(left) is not type(right):
+            return None
+        return changes(*renamed(left, right, self.rename), (left, right))
+
+    def _misfit(self, error: PairingError, left: Model, right: Model) -> InputError:
+        """Two versions that cannot be paired are still told apart, variable by variable."""
+        lines = [str(error)]
+        if (found := self.changes(left, right)) is not None:
+            if prefix := telling_prefix(found):
+                lines[0] += f"; --rename {prefix} drops that prefix"
+            lines += change_lines(found, left.source, right.source)
+        return InputError("\n".join(lines), right.source)
 
     def pairing(self, left: Model, right: Model) -> Pairing:
         try:
-            pairing = pair(left, right, self.by_name, self.round_inputs)
+            pairing = pair(*renamed(left, right, self.rename), self.by_name, self.round_inputs)
         except PairingError as error:
-            raise InputError(str(error), right.source) from None
+            raise self._misfit(error, left, right) from None
+        if self.rename is not None:
+            # The new names have served to pair the variables. Reports use each file's own.
+            first, second = replace(pairing.left, model=left), replace(pairing.right, model=right)
+            pairing = replace(pairing, left=first, right=second)
         pairing = replace(pairing, within=self.within, same_argmax=self.same_argmax)
         if pairing.is_relaxed and pairing.kind is not Kind.NETWORKS:
             raise InputError("--within and --same-argmax are for two networks", right.source)
@@ -135,6 +166,8 @@ class EquivQuestion(Question[EquivResult]):
     def decide(self, session: Session[Self, EquivResult]) -> None:
         left, right = load_models(session, self.left, self.right)
         compare(session, left, right, self.claim)
+        if self.claim.by_name:
+            session.publish(replace(session.result, changes=self.claim.changes(left, right)))
 
 
 def compare(
@@ -156,6 +189,8 @@ def compare(
     if not pairing.is_plain:
         reason = "only plain equivalence, in systems (p, q, β), can be stored or exported"
         without_certificate(session, reason)
+    elif claim.rename is not None:
+        without_certificate(session, "a claim with --rename cannot be stored or exported")
     elif extras.certificate or extras.export:
         from verifier.commands.storing import Store
         from verifier.formats.certificate import Equivalent

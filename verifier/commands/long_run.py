@@ -1,19 +1,17 @@
-"""The questions about the long run: halting, transient time, fixed points and attractors."""
+"""The questions about the long run: what they share, halting and transient time."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from bnlogic.lowering.dynamics import LoweredModel
 from bnlogic.models.base import Model
 from bnlogic.models.domains import start_count
 from bnlogic.models.fixing import from_any_state
 from bnlogic.models.network import Network
-from bnlogic.numbers.system import Number
-from bnlogic.numbers.text import exact_text
-from verifier.checks.dynamics import replayed_orbit, replayed_start
+from verifier.checks.dynamics import replayed_start
 from verifier.checks.halting import HaltingProof, check_halting
+from verifier.checks.starts import Starts
 from verifier.commands.question import (
     Question,
     load_models,
@@ -21,15 +19,11 @@ from verifier.commands.question import (
     without_certificate,
 )
 from verifier.engines.attractors.portfolio import answer
-from verifier.engines.attractors.questions import Ask, Census, Longest, LongRunQuery
+from verifier.engines.attractors.questions import Ask, Longest, LongRunQuery
 from verifier.errors import GaveUp
 from verifier.evidence.display import ROUNDS_AFTER, ShownRun, run_arguments
-from verifier.formats.tables.csv_writer import csv_text
 from verifier.results import (
-    Attractor,
-    AttractorsResult,
     DynamicsResult,
-    FixedPointsResult,
     HaltingCounterexample,
     HaltingResult,
     TransientResult,
@@ -44,13 +38,22 @@ R = TypeVar("R", bound=DynamicsResult)
 class DynamicsQuestion(Question[R]):
     file: str
     all_states: bool = False
+    assume: str | None = None
+
+    def load_starts(self, session: Session[Self, R], flag: str = "--assume") -> Starts:
+        """`flag` is what the user calls `assume`."""
+        model = self.load(session)
+        with session.reading([self.file]) as notes:
+            starts = Starts(model, self.assume, flag, notes)
+        if self.assume is not None:
+            session.publish(replace(session.result, start_count=starts.count()))
+        return starts
 
     def load(self, session: Session[Self, R]) -> Model:
         (model,) = load_models(session, self.file)
         model = from_any_state(model) if self.all_states else model
-        session.publish(
-            replace(session.result, variables=model.names, start_count=start_count(model))
-        )
+        count = start_count(model) if self.assume is None else None
+        session.publish(replace(session.result, variables=model.names, start_count=count))
         return model
 
     def known(self, periods: list[int], time: int) -> str:
@@ -129,109 +132,3 @@ class TransientQuestion(DynamicsQuestion[TransientResult]):
         proved = replace(session.result, verdict=Verdict.PROVED, method=found.method)
         session.publish(replace(proved, time=found.time, witness=witness))
         show_runs(session, lambda: [ShownRun(model, inputs, found.time + 1)])
-
-
-@dataclass(frozen=True, kw_only=True)
-class CensusQuestion(DynamicsQuestion[R]):
-    """It counts attractors and lists `limit` of them. Its `extras.output` is the file of --csv."""
-
-    limit: int
-
-    def take_census(
-        self, session: Session[Self, R], query: LongRunQuery
-    ) -> tuple[Census, list[Attractor]] | None:
-        """Count the attractors. Returns None if the engines have given up, which the session has
-        then been told.
-        """
-        model = self.load(session)
-        lowered, anywhere = LoweredModel(model), from_any_state(model)
-        found = answer(lowered.dynamics(), query, self.choice, partial(self.establish, session))
-        if isinstance(found, GaveUp):
-            session.give_up(found)
-            return None
-        assert isinstance(found, Census)
-        orbits = [replayed_orbit(lowered, anywhere, each, self.limit) for each in found.cycles]
-        return found, [
-            Attractor(
-                x.period, tuple(dict(zip(model.names, y, strict=True)) for y in x.states), x.basin
-            )
-            for x in sorted(orbits, key=lambda orbit: (orbit.period, orbit.states))
-        ]
-
-    def with_table(
-        self,
-        result: R,
-        attached: Mapping[str, Any],
-        titles: list[str],
-        rows: Iterable[tuple[Sequence[object], dict[str, Number]]],
-        truncated: bool,
-    ) -> tuple[R, dict[str, str | bytes]]:
-        """Conclude with a CSV file, each row of which has labels under `titles`, then a state."""
-        path = self.extras.output
-        if path is None or result.verdict is not Verdict.PROVED:
-            return super().conclude(result, attached)
-        cells = ([*labels, *map(exact_text, state.values())] for labels, state in rows)
-        table = csv_text([*titles, *result.variables], cells)
-        extent = "only the listed states; raise --limit for more" if truncated else "every state"
-        noted = replace(result, notes=(*result.notes, f"{path} has {extent}"))
-        noted, contents = super().conclude(noted, attached)
-        return noted, contents | {path: table}
-
-
-@dataclass(frozen=True, kw_only=True)
-class FixedPointsQuestion(CensusQuestion[FixedPointsResult]):
-    def draft(self) -> FixedPointsResult:
-        return FixedPointsResult(
-            verdict=Verdict.UNKNOWN, file=self.file, all_states=self.all_states
-        )
-
-    def decide(self, session: Session[Self, FixedPointsResult]) -> None:
-        if found := self.take_census(session, LongRunQuery(Ask.FIXED_POINTS, self.limit)):
-            census, listed = found
-            count, states = census.by_period.get(1, 0), tuple(each.states[0] for each in listed)
-            proved = replace(session.result, verdict=Verdict.PROVED, method=census.method)
-            session.publish(
-                replace(proved, count=count, states=states, truncated=count > len(states))
-            )
-
-    def conclude(
-        self, result: FixedPointsResult, attached: Mapping[str, Any]
-    ) -> tuple[FixedPointsResult, dict[str, str | bytes]]:
-        rows = (((), state) for state in result.states)
-        return self.with_table(result, attached, [], rows, result.truncated)
-
-
-@dataclass(frozen=True, kw_only=True)
-class AttractorsQuestion(CensusQuestion[AttractorsResult]):
-    basins: bool
-
-    def draft(self) -> AttractorsResult:
-        return AttractorsResult(verdict=Verdict.UNKNOWN, file=self.file, all_states=self.all_states)
-
-    def decide(self, session: Session[Self, AttractorsResult]) -> None:
-        if found := self.take_census(
-            session, LongRunQuery(Ask.ATTRACTORS, self.limit, self.basins)
-        ):
-            census, listed = found
-            count = sum(census.by_period.values())
-            result = replace(
-                session.result,
-                verdict=Verdict.PROVED,
-                method=census.method,
-                count=count,
-                by_period=dict(sorted(census.by_period.items())),
-                attractors=tuple(listed),
-                truncated=count > len(listed) or any(each.truncated for each in listed),
-            )
-            session.publish(result)
-
-    def conclude(
-        self, result: AttractorsResult, attached: Mapping[str, Any]
-    ) -> tuple[AttractorsResult, dict[str, str | bytes]]:
-        titles = ["attractor", "period", *["basin"] * self.basins, "round"]
-        rows = (
-            ([number, each.period, *[exact_text(each.basin or 0)] * self.basins, round], state)
-            for number, each in enumerate(result.attractors, 1)
-            for round, state in enumerate(each.states)
-        )
-        return self.with_table(result, attached, titles, rows, result.truncated)

@@ -39,6 +39,7 @@ def prove(
     *,
     assume: str | None = None,
     always: str | None = None,
+    ends_in: str | None = None,
     fix: FixSpec | None = None,
     system: SystemSpec | None = None,
     sum: str | None = None,
@@ -52,17 +53,18 @@ def prove(
     witness: PathSpec = None,
 ) -> ProveResult:
     """Decide whether the formula `always` holds in every output round, on all inputs of which
-    `assume` is true. `property` is a VNN-LIB file, which takes the place of `always`.
+    `assume` is true. `property` is a VNN-LIB file, which takes the place of `always`. So does
+    `ends_in`, a formula that is to hold in all states of every attractor that a run ends in.
 
-    An AIGER circuit takes none of the three. Its claim is that no bad signal is ever true.
+    An AIGER circuit takes none of these. Its claim is that no bad signal is ever true.
     """
     is_circuit = is_aiger(os.fspath(file))
-    if is_circuit and (property, assume, always) != (None, None, None):
+    if is_circuit and (property, assume, always, ends_in) != (None,) * 4:
         raise InputError(
             "an AIGER circuit has its own bad signals and constraints", os.fspath(file)
         )
-    if not is_circuit and (property is None) == (always is None):
-        raise InputError("give either --always FORMULA or a VNN-LIB file")
+    if not is_circuit and (property, always, ends_in).count(None) != 2:
+        raise InputError("give either --always FORMULA or a VNN-LIB file or --ends-in FORMULA")
     if not is_circuit and witness is not None:
         raise InputError("--witness is for an AIGER circuit")
     extras = Extras.of([file, property], report=report, vcd=vcd, witness=witness)
@@ -71,6 +73,7 @@ def prove(
         property=None if property is None else os.fspath(property),
         assume=assume,
         always=always,
+        ends_in=ends_in,
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
@@ -84,6 +87,7 @@ class ProveQuestion(Question[ProveResult]):
     property: str | None
     assume: str | None
     always: str | None
+    ends_in: str | None
 
     def draft(self) -> ProveResult:
         return ProveResult(
@@ -92,11 +96,17 @@ class ProveQuestion(Question[ProveResult]):
             property=self.property,
             assume=self.assume,
             always=self.always,
+            ends_in=self.ends_in,
         )
 
     def decide(self, session: Session[Self, ProveResult]) -> None:
         if is_aiger(self.file):
             prove_circuit(session, self.file)
+            return
+        if self.ends_in is not None:
+            from verifier.commands.ends_in import prove_ending
+
+            prove_ending(session, self.file, self.ends_in)
             return
         (model,) = load_models(session, self.file)
         with session.reading([self.property or self.file]) as notes:

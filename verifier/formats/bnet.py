@@ -54,6 +54,8 @@ def read_bnet(source: Source) -> Program:
         first = first or statement
         _drop_certain_probability(statement)
         names.define(statement)
+        if statement.peek() == "*":
+            raise statement.error("this is BooleanNet's format, whose extension is .booleannet")
         statement.expect(",", "a line of a .bnet file is `NAME, FORMULA`")
         if "[" in tokens:
             raise statement.error("time delays are not supported", tokens.index("["))

@@ -11,7 +11,9 @@ from bnlogic.models.program import Program
 from bnlogic.products.sequential import Sequential
 from verifier.errors import InputError
 from verifier.formats import bnet, bnl, nn, nn_writer
+from verifier.formats.aeon import read_aeon
 from verifier.formats.aiger import read_aiger
+from verifier.formats.booleannet import read_booleannet
 from verifier.formats.files import HeldFile, Source, read_bytes, read_source
 from verifier.formats.grammar import attention_text
 from verifier.formats.sbml.qual import read_sbml
@@ -59,6 +61,8 @@ FORMATS = (
     _text_format("neural network", (".nn",), nn.read_network),
     _text_format("BoolNet", (".bnet",), bnet.read_bnet),
     _text_format("SBML-qual", (".sbml", ".xml"), read_sbml),
+    _text_format("AEON", (".aeon",), read_aeon),
+    _text_format("BooleanNet", (".booleannet", ".txt"), read_booleannet),
     ONNX,
     FileFormat("AIGER", (".aig", ".aag"), _read_aiger, is_circuit=True),
 )

@@ -11,8 +11,11 @@ from verifier.errors import InputError
 from verifier.results import (
     AbnetPredictResult,
     AttractorsResult,
+    CensusResult,
     FixedPointsResult,
+    ReachResult,
     RunResult,
+    ScreenResult,
     SuiteResult,
 )
 
@@ -32,12 +35,16 @@ def _(result: RunResult) -> Any:
 
 @frame.register
 def _(result: FixedPointsResult) -> Any:
+    if result.show or result.by:
+        return _groups(result)
     rows = (((number,), state.values()) for number, state in enumerate(result.states, 1))
     return _frame(["fixed point"], result.variables, rows)
 
 
 @frame.register
 def _(result: AttractorsResult) -> Any:
+    if result.show or result.by:
+        return _groups(result)
     has_basins = any(each.basin is not None for each in result.attractors)
     rows = (
         ((number, each.period, *[each.basin] * has_basins, round), state.values())
@@ -45,6 +52,31 @@ def _(result: AttractorsResult) -> Any:
         for round, state in enumerate(each.states)
     )
     return _frame(["attractor", "period", *["basin"] * has_basins, "round"], result.variables, rows)
+
+
+def _groups(result: CensusResult) -> Any:
+    has_basins = any(each.share is not None for each in result.groups)
+    rows = (
+        (
+            [*each.inputs.values(), *map(str, each.shown.values())],
+            [each.count, *[each.basin, float(each.share or 0)] * has_basins],
+        )
+        for each in result.groups
+    )
+    return _frame([*result.by, *result.show], ["count", *["basin", "share"] * has_basins], rows)
+
+
+@frame.register
+def _(result: ReachResult) -> Any:
+    rows = (((round,), state.values()) for round, state in enumerate(result.states))
+    return _frame(["round"], result.variables, rows)
+
+
+@frame.register
+def _(result: ScreenResult) -> Any:
+    names = [name for name in result.candidates if any(name in each for each in result.sets)]
+    rows = (((at, len(x)), map(x.get, names)) for at, x in enumerate(result.sets, 1))
+    return _frame(["set", "size"], names, rows).astype("Int8")
 
 
 @frame.register

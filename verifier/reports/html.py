@@ -9,6 +9,7 @@ import jinja2
 
 from verifier.evidence.excerpt import Excerpt, Row
 from verifier.reports import drawings, suite
+from verifier.reports.changes import change_lines
 from verifier.reports.layout import printable, text
 from verifier.reports.verdicts import summary
 from verifier.results import (
@@ -39,6 +40,7 @@ def page(result: CheckResult, excerpts: Sequence[Excerpt] | None = None) -> str:
         **words,
         result=result,
         pair=pair,
+        changes=_changes(result),
         aligned=_aligned(excerpts, pair.index) if pair and excerpts else None,
         excerpts=excerpts or (),
         heat=heat_map(result),
@@ -95,6 +97,13 @@ def heat_map(result: object) -> drawings.HeatMap | None:
     if isinstance(result, FixedPointsResult):
         return drawings.heat_map([Attractor(1, (state,), None) for state in result.states])
     return drawings.heat_map(result.attractors) if isinstance(result, AttractorsResult) else None
+
+
+def _changes(result: CheckResult) -> str:
+    if not isinstance(result, EquivResult) or result.changes is None:
+        return ""
+    lines = change_lines(result.changes, result.left, result.right)
+    return "\n".join(printable(line).removeprefix("  ") for line in lines).strip("\n")
 
 
 def _aligned(excerpts: Sequence[Excerpt], last: int) -> list[AlignedRow]:

@@ -92,10 +92,13 @@ def method_lines(result: CheckResult) -> Iterator[str]:
         yield f"  stored   {result.certificate}"
 
 
-def counted(count: int, noun: str) -> str:
+def count_text(count: int) -> str:
     power = count.bit_length() - 1
-    number = f"2^{power}" if power > 32 and count == 1 << power else f"{Decimal(count):,f}"
-    return f"{number} {noun}{'' if count == 1 else 's'}"
+    return f"2^{power}" if power > 32 and count == 1 << power else f"{Decimal(count):,f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count_text(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def assignments(values: Iterable[tuple[str, Value]]) -> str:

@@ -49,7 +49,7 @@ lines.register(SuiteResult, suite_lines)
 
 @lines.register
 def _(error: InputError) -> Iterator[str]:
-    yield f"error: {error}"
+    yield from f"error: {error}".split("\n")
     if error.text is not None and error.column is not None:
         start = max(0, error.column - 1 - _LINE_EXCERPT * 3 // 4)
         before = "..." * (start > 0) + error.text[start : error.column - 1]

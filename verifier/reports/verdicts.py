@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import singledispatch
 
 from verifier.reports import abnet
+from verifier.reports.changes import change_lines
 from verifier.reports.circuits import circuit_summary
 from verifier.reports.dynamics import dynamics_summary
 from verifier.reports.layout import (
@@ -22,6 +23,7 @@ from verifier.reports.layout import (
     table,
     text,
 )
+from verifier.reports.phenotypes import ending_summary, reach_summary, screen_summary
 from verifier.results import (
     AbnetTrainResult,
     ArithCounterexample,
@@ -31,7 +33,9 @@ from verifier.results import (
     EquivResult,
     ProveCounterexample,
     ProveResult,
+    ReachResult,
     RecheckResult,
+    ScreenResult,
     TranslateResult,
     Verdict,
 )
@@ -46,6 +50,8 @@ def summary(result: object) -> Summary:
 
 summary.register(AbnetTrainResult, abnet.training_summary)
 summary.register(DynamicsResult, dynamics_summary)
+summary.register(ReachResult, reach_summary)
+summary.register(ScreenResult, screen_summary)
 
 
 @summary.register
@@ -70,6 +76,8 @@ def _(result: EquivResult) -> Summary:
         measure = f"size {result.size}" if result.nodes is None else f"{result.nodes} nodes"
         made = "nothing" if result._held is None else f"{result.right}, {measure}"
         details.append(f"  {'made ' if result._held and not result.written else 'wrote'}    {made}")
+    if result.changes is not None:
+        details += change_lines(result.changes, result.left, result.right)
     headline = Headline.of(result.verdict, f"{files} {claim}", f"{files} {fault}")
     return Summary(headline, details, result.notes)
 
@@ -92,6 +100,8 @@ def _(result: ArithResult) -> Summary:
 
 @summary.register
 def _(result: ProveResult) -> Summary:
+    if result.ends_in is not None:
+        return ending_summary(result)
     if result.property is None and result.always is None:
         return circuit_summary(result)
     formula, file = excerpt(result.always or ""), subject(result, result.file)

@@ -92,10 +92,45 @@ class Dynamics:
         step = Circuit(aig, state, self.step.build(aig, now))
         return replace(self, start=Circuit(aig, parameters, start), step=step, attractor_count=None)
 
+    def forcing(self, values: Mapping[int, int]) -> "Dynamics":
+        """The system in which some latches have these values in every round, as in a knock-out."""
+
+        def forced(circuit: Circuit) -> Circuit:
+            outputs = [values.get(latch, x) for latch, x in enumerate(circuit.outputs)]
+            return Circuit.of_gates(circuit.input_count, circuit.gates, outputs)
+
+        return replace(self, start=forced(self.start), step=forced(self.step), attractor_count=None)
+
+    def cone(self, probes: Circuit) -> tuple["Dynamics", Circuit, list[int]]:
+        """The system of the latches that some functions of the state ever depend on, the functions
+        on its state, and the latch of this system that each of its own stands for.
+        """
+        pending, kept = _support(probes), set[int]()
+        while pending:
+            kept |= pending
+            pending = {source for latch in pending for source in self.sources[latch]} - kept
+        aig, order = Aig(), sorted(kept)
+        parameters, state = aig.leaves(self.parameter_count), aig.leaves(self.latch_count)
+        start, following = self.start.build(aig, parameters), self.step.build(aig, state)
+        leaves = [state[latch] for latch in order]
+        part = replace(
+            self,
+            start=Circuit(aig, parameters, [start[latch] for latch in order]),
+            step=Circuit(aig, leaves, [following[latch] for latch in order]),
+            attractor_count=None,
+        )
+        return part, Circuit(aig, leaves, probes.build(aig, state)), order
+
     def parameters_of(self, values: Mapping[int, int]) -> dict[int, int]:
         """The values of the parameters that give some held latches these values."""
         literals = self.start.outputs
         return {(literals[x] >> 1) - 1: value ^ literals[x] & 1 for x, value in values.items()}
+
+
+def _support(circuit: Circuit) -> set[int]:
+    """The positions of the inputs that a circuit reads."""
+    read = {x >> 1 for gate in circuit.gates for x in gate} | {x >> 1 for x in circuit.outputs}
+    return {variable - 1 for variable in read if 0 < variable <= circuit.input_count}
 
 
 def _positions(mask: int) -> set[int]:
@@ -113,7 +148,8 @@ class Core:
     correspond one to one, with the same periods and basins.
     """
 
-    def __init__(self, whole: Dynamics) -> None:
+    def __init__(self, whole: Dynamics, probes: Circuit | None = None) -> None:
+        """The latches that the `probes` read are kept, and `self.probes` reads the core's."""
         self._whole = whole
         aig = Aig()
         parameters, leaves = aig.leaves(whole.parameter_count), aig.leaves(whole.latch_count)
@@ -132,15 +168,18 @@ class Core:
         self._constants = [literal if literal <= TRUE else 0 for literal in state]
         sources = replace(whole, step=Circuit(aig, leaves, following)).sources
         readers = [0] * len(sources)
-        for latch in (source for each in sources for source in each):
+        probed = Circuit(aig, leaves, probes.build(aig, state) if probes else [])
+        for latch in (source for each in [*sources, _support(probed)] for source in each):
             readers[latch] += 1
-        peeled, self._depth = [x for x, count in enumerate(readers) if not count], 0
+        # The whole system is periodic at most `depth` rounds after the core is.
+        peeled, self.depth = [x for x, count in enumerate(readers) if not count], 0
         while peeled:
-            layer, peeled, self._depth = peeled, [], self._depth + 1
+            layer, peeled, self.depth = peeled, [], self.depth + 1
             for source in (source for latch in layer for source in sources[latch]):
                 readers[source] -= 1
                 peeled += [source] * (readers[source] == 0)
         self._kept = [latch for latch, count in enumerate(readers) if count]
+        self.probes = Circuit(aig, [leaves[x] for x in self._kept], probed.build(aig, leaves))
         self.system = replace(
             whole,
             start=Circuit(aig, parameters, [start[latch] for latch in self._kept]),
@@ -152,6 +191,6 @@ class Core:
         state = list(self._constants)
         for latch, value in zip(self._kept, periodic, strict=True):
             state[latch] = value
-        for _ in range(self._depth):
+        for _ in range(self.depth):
             state = self._whole.step.evaluate(state)
         return state

@@ -64,6 +64,10 @@ class LoweredModel:
         )
         return lower_condition(self.aig, condition, variable)
 
+    def probe(self, condition: Condition) -> Circuit:
+        """The condition as a circuit on the state of `dynamics`."""
+        return Circuit(self.aig, self.machine.latches.current, [self.holds(condition)])
+
     def inputs(self, parameters: Sequence[int]) -> list[Number]:
         return flat(self.parameters.decode(parameters))
 
@@ -97,6 +101,7 @@ class LoweredModel:
     def _dynamics(self, latches: Latches, closed: bool) -> Dynamics:
         aig, parameters = self.aig, self.parameters
         canonical = aig.all(parameters.coding.is_canonical(aig, x) for x in parameters.groups)
+        canonical = aig.and_(canonical, parameters.meet_assumption)
         return Dynamics(
             Circuit(aig, parameters.leaves, latches.initial),
             Circuit(aig, parameters.leaves, [canonical]),

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 
 from bnlogic.aig import words
-from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.aig.aig import TRUE, Aig, Circuit
 from bnlogic.lowering.value_sets import MAX_LISTED, ValueSet
 from bnlogic.models.domains import Assumption, Bits, Domain, Forms, Group, Input, Members
 from bnlogic.models.neuron import Arithmetic
@@ -193,8 +193,11 @@ class Parameters:
         # For each parameter a word of SAMPLE_LANES bits: inputs worth simulating.
         self.samples = self._sample(domain, random.Random(0))
         self._admitted: Circuit | None = None
+        # True of the bits that meet the assumption, and so stand for an input of their own.
+        self.meet_assumption = TRUE
         if assumption is not None and count:
             holds = lower_condition(aig, assumption.condition, self.symbolic().__getitem__)
+            self.meet_assumption = holds
             pairs = zip(self.groups, assumption.examples[0], strict=True)
             self.groups = [words.mux(aig, holds, x, self.coding.encode(y)) for x, y in pairs]
             self._admitted = Circuit(aig, self.leaves, [x for group in self.groups for x in group])

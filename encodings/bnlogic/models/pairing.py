@@ -124,6 +124,9 @@ def pair(left: Model, right: Model, by_name: bool = False, round_inputs: bool = 
         domain, first, second = Members((source,)), _fed(first, source), _fed(second, source)
         notes = [f"inputs range over {source}, and are rounded into each side's system"]
     if len(first.inputs) != len(second.inputs) or len(first.outputs) != len(second.outputs):
+        if by_name and not isinstance(domain, Forms) and kind is not Kind.IN_S:
+            # A name that one side lacks says more than the widths do.
+            _by_name(first, second, domain)
         raise PairingError(_misfit(left, right))
     names = (
         (left.input_names, right.input_names),

@@ -1,5 +1,7 @@
 """Arguments as a notebook has them, and results as it shows them."""
 
+import ast
+import json
 import pickle
 import warnings
 from fractions import Fraction
@@ -9,7 +11,7 @@ import pandas as pd
 import pytest
 
 import verifier
-from support import SPECS, cli, held
+from support import ROOT, SPECS, cli, held
 from verifier import InputError
 
 NEURON, THREE = SPECS / "neuron.nn", SPECS / "three_rules.bnl"
@@ -115,3 +117,19 @@ def test_tables_become_frames_with_exact_values():
         verifier.parse(held(1) + held(70, "y").replace(":- y", ":- 0 & y"), "bnl"), basins=True
     )
     assert many.to_frame().index[0] == (1, 1, 2**70, 0)
+
+
+@pytest.mark.slow
+def test_the_example_notebook_runs_and_shows_its_results():
+    cells, names, shown = (
+        json.loads((ROOT / "docs" / "example.ipynb").read_bytes())["cells"],
+        {},
+        [],
+    )
+    for source in ("".join(x["source"]) for x in cells if x["cell_type"] == "code"):
+        *statements, last = ast.parse(source).body
+        exec(compile(ast.Module(statements, []), "cell", "exec"), names)
+        value = eval(ast.unparse(last), names)
+        shown.append(getattr(value, "_repr_html_", value.__repr__)())
+    assert ["<table" in page for page in shown] == [True, True, False, True, False, False]
+    assert names["hits"].sets == ({"growth": 0}, {"Akt": 0})

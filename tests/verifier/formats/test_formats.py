@@ -227,10 +227,15 @@ def test_a_tiny_circuit_cannot_claim_a_million_inputs(write):
 
 def test_every_format_is_read_through_the_table():
     files = [SPECS / "and.bnl", SPECS / "and.nn", SPECS / "toggle.bnet", CASES / "threshold.sbml"]
-    files += [CASES / "relu.onnx", SPECS / "arbiter.aag"]
+    files += [
+        CASES / "toggle.aeon",
+        CASES / "toggle.booleannet",
+        CASES / "relu.onnx",
+        SPECS / "arbiter.aag",
+    ]
     assert [format_of(str(path)) for path in files] == list(FORMATS)
     kinds = [type(read_file(str(path), [])).__name__ for path in files]
-    assert kinds == ["Program", "Network", "Program", "Program", "Network", "Sequential"]
+    assert kinds == ["Program", "Network", *["Program"] * 4, "Network", "Sequential"]
 
 
 @pytest.mark.parametrize("extension", [".onnx", ".aag"])

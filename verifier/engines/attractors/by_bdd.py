@@ -5,16 +5,23 @@ rounds takes about 40 steps.
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from bnlogic.aig.aig import Circuit
 from bnlogic.aig.dynamics import Core, Dynamics
 from verifier.engines.attractors.questions import (
+    CHANGING,
     Ask,
+    Behaviour,
     Census,
     Cycle,
     Cyclic,
+    Escapes,
     Finding,
     Longest,
     LongRunQuery,
+    Nearest,
     Report,
+    Settles,
+    check_group_count,
     prime_factors,
 )
 from verifier.engines.solvers.bdd import HAS_CUDD, Manager, Node, memory_errors
@@ -31,10 +38,14 @@ _PLAIN_STEPS = Budget("attractors.plain_steps", 48, without_simulation=0)
 def solve(system: Dynamics, query: LongRunQuery, _: Report) -> Finding:
     if query.ask in (Ask.TRANSIENT, Ask.HALTING):
         return _Symbolic(system).longest(query.ask is Ask.HALTING)
-    core = Core(system)
-    census = _Symbolic(core.system).census(query)
+    if query.ask is Ask.ENDS_IN:
+        return _Symbolic(system).ending(query.probes(system))
+    if query.ask is Ask.NEAREST:
+        return _Symbolic(system).nearest(query.probes(system))
+    core = Core(system, query.probes(system))
+    census = _Symbolic(core.system).census(query, core.probes)
     cycles = [Cycle(x.period, core.lifted(x.state), x.basin) for x in census.cycles]
-    return Census(METHOD, census.by_period, cycles)
+    return Census(METHOD, census.by_period, cycles, census.groups)
 
 
 class _Symbolic:
@@ -54,15 +65,23 @@ class _Symbolic:
         self._maps: dict[int, Map] = {}
         self._squares_stay_small = True
 
-    def census(self, query: LongRunQuery) -> Census:
+    def census(self, query: LongRunQuery, probes: Circuit) -> Census:
         manager, by_period = self._manager, {}
+        wanted, *shown = manager.build(probes, self._state)
         cycles: list[Cycle] = []
         if query.ask is Ask.FIXED_POINTS:
             among = manager.true if self._system.closed else self._closure(self._starts())
-            groups = [(1, self._unmoved(self._powers[0], among))]
+            periodic = self._unmoved(self._powers[0], among & wanted)
+            periods = [(1, periodic)]
         else:
-            groups = sorted(self._by_period(self._periodic()), key=lambda group: group[0])
-        for period, states in groups:
+            periodic = self._periodic()
+            periodic &= ~self._closure(periodic & ~wanted)
+            periods = sorted(self._by_period(periodic), key=lambda each: each[0])
+        groups = {}
+        for behaviour, states in self._by_behaviour(periodic, shown).items() if shown else ():
+            count = sum(manager.count(states & x, len(self._latches)) // p for p, x in periods)
+            groups[behaviour] = count, self._basin(states) if query.basins else None
+        for period, states in periods:
             if states != manager.false:
                 by_period[period] = manager.count(states, len(self._latches)) // period
             while states != manager.false and len(cycles) < query.limit:
@@ -71,7 +90,45 @@ class _Symbolic:
                 states &= ~orbit
                 basin = self._basin(orbit) if query.basins else None
                 cycles.append(Cycle(period, list(map(int, state)), basin))
-        return Census(METHOD, by_period, cycles)
+        return Census(METHOD, by_period, cycles, groups)
+
+    def ending(self, condition: Circuit) -> Settles | Escapes:
+        manager = self._manager
+        failing = self._periodic() & ~manager.build(condition, self._state)[0]
+        if failing == manager.false:
+            return Settles(METHOD)
+        orbit = self._closure(self._only(manager.pick(failing, self._latches)))
+        start = manager.pick(self._starts() & self._backward_closure(orbit), self._latches)
+        return Escapes(METHOD, self._setting(start))
+
+    def nearest(self, condition: Circuit) -> Nearest:
+        """Breadth-first search. Some run must meet the condition."""
+        manager, step = self._manager, self._map(0)
+        (goal,), rings = manager.build(condition, self._state), [self._starts()]
+        reached = rings[0]
+        while (rings[-1] & goal) == manager.false:
+            rings.append(step.image(rings[-1]) & ~reached)
+            reached |= rings[-1]
+            assert rings[-1] != manager.false
+        state = manager.pick(rings[-1] & goal, self._latches)
+        for ring in reversed(rings[:-1]):
+            state = step.origin(state, ring)
+        return Nearest(METHOD, self._setting(state), len(rings) - 1)
+
+    def _by_behaviour(self, periodic: Node, shown: Sequence[Node]) -> dict[Behaviour, Node]:
+        """Split a union of cycles by what the shown latches do in them."""
+        groups: dict[Behaviour, Node] = {(): periodic}
+        for latch in shown:
+            on, off = self._closure(periodic & latch), self._closure(periodic & ~latch)
+            cases = {0: ~on, 1: ~off, CHANGING: on & off}
+            groups = {
+                (*behaviour, case): part
+                for behaviour, states in groups.items()
+                for case, where in cases.items()
+                if (part := states & where) != self._manager.false
+            }
+            check_group_count(len(groups))
+        return groups
 
     def longest(self, halting: bool) -> Longest | Cyclic:
         manager, periodic = self._manager, self._periodic()

@@ -17,11 +17,11 @@ from bnlogic.aig.dynamics import Dynamics
 from bnlogic.lowering import inputs
 from bnlogic.lowering.inputs import words_of
 from verifier.engines.attractors.frames import (
-    MAX_GATES,
     Frames,
     SettlingFrames,
     TooLong,
     around,
+    most_rounds,
     setting_of,
 )
 from verifier.engines.attractors.questions import Report, Seen, survey
@@ -32,7 +32,6 @@ from verifier.runtime.effort import Budget
 from verifier.runtime.workers import Pool, core_count
 
 SAMPLE_LANES = Budget("attractors.sample_lanes", inputs.SAMPLE_LANES, without_simulation=1)
-_MAX_ROUNDS = 20_000
 # With few variables to split on, all their values can be tried, and once the whole has proved
 # hard it pays to split early.
 _FEW_HELD = Budget("attractors.few_held", 12)
@@ -226,13 +225,11 @@ class StraySearch:
 
     def _follow(self, parameters: Sequence[int], lanes: int) -> None:
         system, seen, mask = self._system, self.seen, (1 << lanes) - 1
-        size = len(system.step.gates) + system.latch_count + 1
-        most = min(_MAX_ROUNDS, max(256, 4 * MAX_GATES // size))
         given = [
             self._given[at] * mask if at in self._given else x & mask
             for at, x in enumerate(parameters)
         ]
-        complete = survey(system, given, lanes, most, seen)
+        complete = survey(system, given, lanes, most_rounds(system), seen)
         self._report((sorted(seen.periods), seen.time))
         if not complete and not self._has_enough:
             raise TooLong

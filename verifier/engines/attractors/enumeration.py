@@ -2,19 +2,26 @@
 
 from collections import Counter
 
+from bnlogic.aig.aig import Circuit
 from bnlogic.aig.dynamics import Dynamics
 from bnlogic.lowering.inputs import words_of
 from verifier.engines.attractors.questions import (
     Ask,
+    Behaviour,
     Census,
     Cycle,
     Cyclic,
+    Escapes,
     Finding,
     Longest,
     LongRunQuery,
+    Nearest,
     Report,
+    Settles,
+    behaviour_of,
+    check_group_count,
 )
-from verifier.engines.solvers.simulation import exhaustive_batches, lanes_of
+from verifier.engines.solvers.simulation import Batch, exhaustive_batches, lanes_of
 from verifier.errors import GaveUp
 
 METHOD = "enumeration"
@@ -22,6 +29,10 @@ MAX_PARAMETERS = 16
 
 _MAX_STATES = 1_000_000
 _MAX_ROUNDS = 20_000
+_TOO_LONG = GaveUp("the runs are too long to follow")
+
+# An attractor, as its period and its least state.
+_Attractor = tuple[int, str]
 
 
 def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
@@ -31,9 +42,11 @@ def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     rows = lanes_of(system.start.evaluate(batch.parameters, batch.mask), 1 << count)
     flags = f"{canonical:0{1 << count}b}"[::-1]
     starts = {row: setting for setting, row in enumerate(rows) if flags[setting] == "1"}
+    if query.ask is Ask.NEAREST:
+        return _nearest(system, query.probes(system), batch)
     successor = _explore(system, list(starts))
     if successor is None:
-        return GaveUp("the runs are too long to follow")
+        return _TOO_LONG
     fate = _fates(successor)
 
     def parameters(start: str) -> list[int]:
@@ -45,13 +58,45 @@ def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     if query.ask in (Ask.HALTING, Ask.TRANSIENT):
         slowest = max(starts, key=lambda start: fate[start][1])
         return Longest(METHOD, fate[slowest][1], parameters(slowest))
+    behaviours = _wanted(query.probes(system), fate)
+    if query.ask is Ask.ENDS_IN:
+        stray = next((start for start in starts if fate[start][0] not in behaviours), None)
+        return Settles(METHOD) if stray is None else Escapes(METHOD, parameters(stray))
     basins = Counter(fate[start][0] for start in starts)
-    found = sorted(each for each in basins if query.ask is Ask.ATTRACTORS or each[0] == 1)
+    found = sorted(each for each in behaviours if query.ask is Ask.ATTRACTORS or each[0] == 1)
     cycles = [
         Cycle(period, list(map(int, state)), basins[period, state] if query.basins else None)
         for period, state in found[: query.limit]
     ]
-    return Census(METHOD, Counter(period for period, _ in found), cycles)
+    members: dict[Behaviour, list[int]] = {}
+    for each in found if query.shown else ():
+        members.setdefault(behaviours[each], []).append(basins[each])
+    check_group_count(len(members))
+    groups = {x: (len(sizes), sum(sizes) if query.basins else None) for x, sizes in members.items()}
+    return Census(METHOD, Counter(period for period, _ in found), cycles, groups)
+
+
+def _wanted(
+    probes: Circuit, fate: dict[str, tuple[_Attractor, int]]
+) -> dict[_Attractor, Behaviour]:
+    """The attractors that have the condition in all their states, each with its behaviour."""
+    periodic = [state for state, (_, time) in fate.items() if not time]
+    words = probes.evaluate(words_of(periodic), (1 << len(periodic)) - 1)
+    cycles: dict[_Attractor, list[list[int]]] = {}
+    for state, values in zip(periodic, lanes_of(words, len(periodic)), strict=True):
+        cycles.setdefault(fate[state][0], []).append(list(map(int, values)))
+    behaviours = {attractor: behaviour_of(states) for attractor, states in cycles.items()}
+    return {attractor: each[1:] for attractor, each in behaviours.items() if each[0] == 1}
+
+
+def _nearest(system: Dynamics, goal: Circuit, batch: Batch) -> Nearest | GaveUp:
+    state = system.start.evaluate(batch.parameters, batch.mask)
+    for round in range(_MAX_ROUNDS):
+        if hits := goal.evaluate(state, batch.mask)[0]:
+            lane = (hits & -hits).bit_length() - 1
+            return Nearest(METHOD, [word >> lane & 1 for word in batch.parameters], round)
+        state = system.step.evaluate(state, batch.mask)
+    return _TOO_LONG
 
 
 def _explore(system: Dynamics, frontier: list[str]) -> dict[str, str] | None:
@@ -66,9 +111,9 @@ def _explore(system: Dynamics, frontier: list[str]) -> dict[str, str] | None:
     return None if frontier else successor
 
 
-def _fates(successor: dict[str, str]) -> dict[str, tuple[tuple[int, str], int]]:
-    """For each state: its attractor, as its period and least state, and its transient time."""
-    fate: dict[str, tuple[tuple[int, str], int]] = {}
+def _fates(successor: dict[str, str]) -> dict[str, tuple[_Attractor, int]]:
+    """For each state: its attractor and its transient time."""
+    fate: dict[str, tuple[_Attractor, int]] = {}
     for state in successor:
         path: dict[str, int] = {}
         while state not in fate and state not in path:

@@ -12,6 +12,7 @@ from verifier.runtime.effort import Budget
 
 MAX_GATES = 4_000_000
 
+_MAX_ROUNDS = 20_000
 _LONGEST_LAG = 12
 _CONFLICTS = 2000
 _LANES_OF_A_DENSITY = Budget("attractors.density_lanes", 2048, without_simulation=1)
@@ -20,6 +21,12 @@ _LANES_OF_A_COUNTEREXAMPLE = Budget("attractors.counterexample_lanes", 64, witho
 
 class TooLong(Exception):
     """Some run is too long to unroll."""
+
+
+def most_rounds(system: Dynamics) -> int:
+    """How far runs are simulated, which is somewhat further than they can be unrolled."""
+    size = len(system.step.gates) + system.latch_count + 1
+    return min(_MAX_ROUNDS, max(256, 4 * MAX_GATES // size))
 
 
 class Frames:

@@ -1,6 +1,7 @@
 """The engines for the long run work side by side, until one answers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
@@ -9,6 +10,7 @@ from verifier.engines.attractors import enumeration
 from verifier.engines.attractors.questions import (
     Ask,
     Census,
+    Counted,
     Finding,
     Longest,
     LongRunQuery,
@@ -34,17 +36,29 @@ Established = Callable[[list[int], int], None]
 
 
 def answer(
-    system: Dynamics, query: LongRunQuery, choice: EngineChoice, established: Established
+    system: Dynamics,
+    query: LongRunQuery,
+    choice: EngineChoice,
+    established: Established = lambda *_: None,
+    counted: Callable[[Counted], None] = lambda _: None,
 ) -> Finding:
+    """The periods that are `established` are those of all attractors, and a period is `counted`
+    among the attractors that the query wants.
+    """
+    if query.condition and query.ask in (Ask.ENDS_IN, Ask.NEAREST):
+        system, condition, _ = system.cone(query.condition)
+        query = replace(query, condition=condition)
     members = _MEMBERS[choice]
     if choice is EngineChoice.AUTO and system.parameter_count <= enumeration.MAX_PARAMETERS:
         members = {"enumeration": 0.0} | {name: late + 0.5 for name, late in members.items()}
     periods: set[int] = set()
     time = 0
 
-    def note(known: tuple[list[int], int]) -> None:
+    def note(known: tuple[list[int], int] | Counted) -> None:
         nonlocal time
-        if not periods.issuperset(known[0]) or known[1] > time:
+        if isinstance(known, Counted):
+            counted(known)
+        elif not periods.issuperset(known[0]) or known[1] > time:
             periods.update(known[0])
             time = max(time, known[1])
             established(sorted(periods), time)
@@ -59,6 +73,7 @@ def answer(
     if (
         isinstance(finding, Census)
         and query.ask is Ask.ATTRACTORS
+        and query.condition is None
         and periods - finding.by_period.keys()
     ):
         raise ToolFault("the engines disagree about the periods")

@@ -1,12 +1,13 @@
 """What engines are asked about the long run, what they answer, and a survey by simulation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from bnlogic.aig.aig import TRUE, Aig, Circuit
 from bnlogic.aig.dynamics import Dynamics
 from verifier.engines.solvers.simulation import moved_lanes
-from verifier.errors import GaveUp
+from verifier.errors import GaveUp, Undecided
 
 
 class Ask(Enum):
@@ -15,6 +16,27 @@ class Ask(Enum):
     TRANSIENT = auto()
     # The transient time if every run ends in a fixed point, and else one that does not.
     HALTING = auto()
+    # Whether every run ends in an attractor in all of whose states the condition holds.
+    ENDS_IN = auto()
+    # The first round in which some run meets the condition, given that one does.
+    NEAREST = auto()
+
+
+# What each shown latch does in an attractor: it is always 0, always 1, or CHANGING.
+Behaviour = tuple[int, ...]
+CHANGING = 2
+MAX_GROUPS = 20_000
+
+
+def behaviour_of(states: Iterable[Sequence[int]]) -> Behaviour:
+    """The behaviour, from the values of the shown latches in each state of a cycle."""
+    columns = map(set, zip(*states, strict=True))
+    return tuple(CHANGING if len(values) > 1 else min(values) for values in columns)
+
+
+def check_group_count(count: int) -> None:
+    if count > MAX_GROUPS:
+        raise Undecided(f"there are over {MAX_GROUPS:,} groups; show fewer variables")
 
 
 @dataclass(frozen=True)
@@ -23,6 +45,17 @@ class LongRunQuery:
     # How many attractors to give, those of the least periods first.
     limit: int = 0
     basins: bool = False
+    # A condition on the state. A census is of the attractors that have it in all their states.
+    condition: Circuit | None = None
+    # The latches by whose behaviour a census groups the attractors.
+    shown: tuple[int, ...] = ()
+
+    def probes(self, system: Dynamics) -> Circuit:
+        """From a state to the condition, and then to the shown latches."""
+        aig = Aig()
+        state = aig.leaves(system.latch_count)
+        wanted = self.condition.build(aig, state) if self.condition else [TRUE]
+        return Circuit(aig, state, wanted + [state[latch] for latch in self.shown])
 
 
 @dataclass(frozen=True)
@@ -39,6 +72,8 @@ class Census:
     # The number of attractors of each period that has any.
     by_period: Mapping[int, int]
     cycles: Sequence[Cycle]
+    # If latches are shown: the number of attractors with each behaviour, and their basin.
+    groups: Mapping[Behaviour, tuple[int, int | None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -60,7 +95,31 @@ class Cyclic:
     period: int
 
 
-Finding = Census | Longest | Cyclic | GaveUp
+@dataclass(frozen=True)
+class Settles:
+    """Every run ends where the condition holds."""
+
+    method: str
+
+
+@dataclass(frozen=True)
+class Escapes:
+    """The run with these parameters ends in an attractor that has a state without the condition."""
+
+    method: str
+    parameters: list[int]
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """The run with these parameters meets the condition in this round, and none does sooner."""
+
+    method: str
+    parameters: list[int]
+    round: int
+
+
+Finding = Census | Longest | Cyclic | Settles | Escapes | Nearest | GaveUp
 
 
 @dataclass
@@ -82,8 +141,16 @@ class Seen:
             self.time, self.slowest = other.time, other.slowest
 
 
-# Called with periods that occur, and a time that some run needs.
-Report = Callable[[tuple[list[int], int]], None]
+@dataclass(frozen=True)
+class Counted:
+    """There are exactly so many attractors of one period, whatever other periods there are."""
+
+    period: int
+    count: int
+
+
+# Called with periods that occur and a time that some run needs, or with the count of a period.
+Report = Callable[[tuple[list[int], int] | Counted], None]
 
 
 def survey(system: Dynamics, parameters: Sequence[int], lanes: int, most: int, seen: Seen) -> bool:
