@@ -13,8 +13,8 @@ from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
 from bnlogic.numbers.ieee import FLOAT32, of_double
 from bnlogic.numbers.text import compact_text
 from verifier import InputError
-from verifier.engines.bounds.layers import Stack
 from verifier.engines.bounds.propagation import Propagation
+from verifier.engines.bounds.stack import Stack
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.files import read_source
 from verifier.formats.vnnlib import read_vnnlib

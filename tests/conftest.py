@@ -43,3 +43,12 @@ def patches_reach_the_check(request):
     """
     with hosting.own_process() if "monkeypatch" in request.fixturenames else nullcontext():
         yield
+
+
+@pytest.fixture(scope="session")
+def fusing_runtime():
+    """Skips a test that needs onnxruntime's sums to be fused, on a processor where they are not."""
+    from onnx_models import fuses
+
+    if not fuses():
+        pytest.skip("onnxruntime does not fuse on this processor")

@@ -155,6 +155,25 @@ def layered_ieee(rng):
     return in_format(small_layered(rng), rng, "float5")
 
 
+def with_ieee_operations(text, rng):
+    """Some rules get a divisor, a maximum or a quantiser."""
+
+    def changed(rule):
+        name, activation, body = rule.groups()
+        if len(set(names := re.findall(r"v\d+", body))) < 2 or rng.random() < 0.7:
+            body = f"({body}) / {rng.choice(['3', '-0.75', '0.375', '1'])}"
+        else:
+            body = f"max({', '.join(names)})"
+        return f"{name} :- {rng.choice([activation, 'identity', 'steps'])}({body})"
+
+    steps = "activation steps(x) = round(-2 if x < -2, 3 if x > 3, x otherwise)\n"
+    return re.sub(r"(?m)^(v\d+) :- (\w+)\((.*)\)$", changed, text) + steps
+
+
+def quantised(rng):
+    return with_ieee_operations(rng.choice([layered_ieee, mixed_precision])(rng), rng)
+
+
 def holding(rng):
     """A program or a network whose inputs keep their values."""
     if rng.random() < 0.5:
@@ -163,7 +182,7 @@ def holding(rng):
 
 
 FOR_DYNAMICS = [program, boolean_network, on_forms, small_network, holding]
-FOR_PROPERTIES = [program, network, recurrent_ieee, small_layered, layered_ieee]
+FOR_PROPERTIES = [program, network, recurrent_ieee, small_layered, layered_ieee, quantised]
 
 
 def claim(rng, subject, names):

@@ -7,6 +7,7 @@ from onnx import helper, numpy_helper
 
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.ieee import of_double
+from support import CASES
 from verifier.formats.arguments.reading import Reading
 
 
@@ -42,3 +43,7 @@ def runtime(model, x):
         model.SerializeToString(), settings, ["CPUExecutionProvider"]
     )
     return session.run(None, {session.get_inputs()[0].name: x})[0]
+
+
+def fuses():
+    return runtime(onnx.load(CASES / "fma.onnx"), np.float32([[16785408, 4097]])).item() == 1

@@ -296,6 +296,19 @@ class ProveCounterexample:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PointResult:
+    """What is known of the claim around one point of `around`."""
+
+    verdict: Verdict
+    # The place of the greatest output at the point, where the claim is that it stays.
+    decision: int | None = None
+    # The claim holds up to the one radius, and the counterexample is at the other from the point.
+    proved_radius: Fraction | int | None = None
+    refuted_radius: Fraction | int | None = None
+    counterexample: ProveCounterexample | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ProveResult(CheckResult):
     file: str
     # A VNN-LIB file, or else the formula `always`. An AIGER circuit has neither.
@@ -305,6 +318,11 @@ class ProveResult(CheckResult):
     counterexample: ProveCounterexample | None = None
     # The formula that is to hold in every attractor, in the place of `always`.
     ends_in: str | None = None
+    # The points' file or numbers, the radius or "max", and the range that inputs stay in.
+    around: str | None = None
+    radius: str | None = None
+    range: tuple[Fraction | int, ...] | None = None
+    points: tuple[PointResult, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,7 @@ from verifier.cli.options import (
     fix_option,
     json_option,
     limit_option,
+    logits_option,
     reading_options,
     report_option,
     resource_options,
@@ -109,6 +110,7 @@ def translate(**arguments: Any) -> object:
 @click.option("--within", metavar="EPS", help="Outputs may differ by so much.")
 @click.option("--same-argmax", is_flag=True, help="Only the place of the greatest output counts.")
 @click.option("--round-inputs", is_flag=True, help="Round each input into each side's system.")
+@logits_option
 @reading_options
 @storing_options
 @vcd_option
@@ -130,6 +132,14 @@ def equiv(**arguments: Any) -> object:
     help="The formula that is to hold in every output round.",
 )
 @formula_option("--ends-in", help="The formula that is to hold in every attractor.")
+@click.option(
+    "--around", type=INPUT, metavar="V", help="A point as 1,2,3, or a .npy or CSV of points."
+)
+@click.option(
+    "--radius", metavar="EPS|max", help="Prove that the decision stays so far around each."
+)
+@click.option("--range", metavar="LO,HI", help="Around a point, inputs stay within these bounds.")
+@logits_option
 @reading_options
 @vcd_option
 @click.option("--witness", type=OUTPUT, metavar="OUT", help="Write a circuit's AIGER witness.")

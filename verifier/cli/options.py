@@ -31,6 +31,9 @@ assume_option = click.option(
     metavar="F",
     help="Only the inputs of which this formula is true.",
 )
+logits_option = click.option(
+    "--logits", is_flag=True, help="The claim is about the logits before an ONNX model's head."
+)
 all_states_option = click.option(
     "--all-states", is_flag=True, help="Start from every state, ignoring initial values."
 )

@@ -12,6 +12,7 @@ from bnlogic.numbers.system import Number
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.equivalence.verdict import check_equivalence
 from verifier.checks.equivalence.versions import RenameSpec, changes, renamed, telling_prefix
+from verifier.checks.logits import check_pair
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.options import engine_choice
 from verifier.commands.question import (
@@ -50,6 +51,7 @@ def equiv(
     within: Given | None = None,
     same_argmax: bool = False,
     round_inputs: bool = False,
+    logits: bool = False,
     fix: FixSpec | None = None,
     system: SystemSpec | None = None,
     sum: str | None = None,
@@ -70,7 +72,8 @@ def equiv(
     old names to new. `progress` is called with a few words whenever the work moves on.
 
     `assume` is a formula on the inputs. For two networks, `within` and `same_argmax` take the place
-    of equal outputs, and `round_inputs` rounds each input into each side's system.
+    of equal outputs, and `round_inputs` rounds each input into each side's system. `logits`
+    says that the outputs of an ONNX classifier are to be its logits.
     """
     if first is not None and first < 1:
         raise InputError("--first is at least 1")
@@ -92,6 +95,7 @@ def equiv(
             same_argmax,
             rename,
         ),
+        logits=logits,
         choice=engine_choice(engine),
         reading=Reading.of(fix, system, sum, approximate),
         limits=Limits.of(timeout, memory),
@@ -151,6 +155,7 @@ class EquivQuestion(Question[EquivResult]):
     left: str
     right: str
     claim: PairClaim
+    logits: bool = False
 
     def draft(self) -> EquivResult:
         return EquivResult(
@@ -165,6 +170,8 @@ class EquivQuestion(Question[EquivResult]):
 
     def decide(self, session: Session[Self, EquivResult]) -> None:
         left, right = load_models(session, self.left, self.right)
+        if not self.logits:
+            check_pair(left, right, self.claim.within is not None, self.claim.same_argmax)
         compare(session, left, right, self.claim)
         if self.claim.by_name:
             session.publish(replace(session.result, changes=self.claim.changes(left, right)))

@@ -9,8 +9,10 @@ from bnlogic.models.conditions import Condition
 from bnlogic.models.domains import start_domain
 from bnlogic.models.network import Network
 from verifier.checks.assumptions import assumption_of
+from verifier.checks.logits import check_claim
 from verifier.checks.properties import Holds, PropertyCheck, Violation
 from verifier.commands.aiger import prove_circuit
+from verifier.commands.around import AroundCheck
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.options import engine_choice
 from verifier.commands.question import (
@@ -22,9 +24,11 @@ from verifier.errors import InputError
 from verifier.evidence import violations
 from verifier.formats.arguments.conditions import read_condition
 from verifier.formats.arguments.fixing import FixSpec
+from verifier.formats.arguments.inputs import Given
+from verifier.formats.arguments.neighbourhoods import Neighbourhoods, PointsSpec, RangeSpec
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec
-from verifier.formats.files import read_source
+from verifier.formats.files import decoded, read_unpacked
 from verifier.formats.models import is_aiger
 from verifier.formats.vnnlib import read_vnnlib
 from verifier.results import ProveResult, Verdict
@@ -40,6 +44,10 @@ def prove(
     assume: str | None = None,
     always: str | None = None,
     ends_in: str | None = None,
+    around: PointsSpec | None = None,
+    radius: Given | None = None,
+    range: RangeSpec | None = None,
+    logits: bool = False,
     fix: FixSpec | None = None,
     system: SystemSpec | None = None,
     sum: str | None = None,
@@ -56,24 +64,37 @@ def prove(
     `assume` is true. `property` is a VNN-LIB file, which takes the place of `always`. So does
     `ends_in`, a formula that is to hold in all states of every attractor that a run ends in.
 
+    `around` gives points, as numbers or as a .npy or CSV file. The inputs are then those within
+    `radius` of each point and inside `range`, and without `always` the claim is that the decision
+    stays. The radius "max" asks for the largest. `logits` says that a claim on the outputs of an
+    ONNX classifier is about its logits.
+
     An AIGER circuit takes none of these. Its claim is that no bad signal is ever true.
     """
     is_circuit = is_aiger(os.fspath(file))
-    if is_circuit and (property, assume, always, ends_in) != (None,) * 4:
+    neighbourhoods = Neighbourhoods.of(around, radius, range)
+    if neighbourhoods and (property, ends_in) != (None, None):
+        raise InputError("--around takes the place of a VNN-LIB file, and is not for --ends-in")
+    if is_circuit and (property, assume, always, ends_in, neighbourhoods) != (None,) * 5:
         raise InputError(
             "an AIGER circuit has its own bad signals and constraints", os.fspath(file)
         )
-    if not is_circuit and (property, always, ends_in).count(None) != 2:
-        raise InputError("give either --always FORMULA or a VNN-LIB file or --ends-in FORMULA")
+    if not is_circuit and not neighbourhoods and (property, always, ends_in).count(None) != 2:
+        raise InputError(
+            "give either --always FORMULA or a VNN-LIB file or --ends-in FORMULA or --around"
+        )
     if not is_circuit and witness is not None:
         raise InputError("--witness is for an AIGER circuit")
-    extras = Extras.of([file, property], report=report, vcd=vcd, witness=witness)
+    points = neighbourhoods.path if neighbourhoods else None
+    extras = Extras.of([file, property, points], report=report, vcd=vcd, witness=witness)
     return ProveQuestion(
         file=os.fspath(file),
         property=None if property is None else os.fspath(property),
         assume=assume,
         always=always,
         ends_in=ends_in,
+        around=neighbourhoods,
+        logits=logits,
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
@@ -88,6 +109,8 @@ class ProveQuestion(Question[ProveResult]):
     assume: str | None
     always: str | None
     ends_in: str | None
+    around: Neighbourhoods | None = None
+    logits: bool = False
 
     def draft(self) -> ProveResult:
         return ProveResult(
@@ -97,6 +120,9 @@ class ProveQuestion(Question[ProveResult]):
             assume=self.assume,
             always=self.always,
             ends_in=self.ends_in,
+            around=self.around.text if self.around else None,
+            radius=self.around.radius_text if self.around else None,
+            range=self.around.limits if self.around else None,
         )
 
     def decide(self, session: Session[Self, ProveResult]) -> None:
@@ -111,6 +137,14 @@ class ProveQuestion(Question[ProveResult]):
         (model,) = load_models(session, self.file)
         with session.reading([self.property or self.file]) as notes:
             inputs, always = _conditions(self, model, notes)
+        if not self.logits:
+            check_claim(model, always)
+        if self.around:
+            if not isinstance(model, Network):
+                raise InputError("--around is for a network", model.source)
+            claim = None if self.always is None else always
+            AroundCheck(session, model, self.around, inputs, claim).run()
+            return
         domain, count = start_domain(model)
         names = model.input_names[:: len(model.inputs) // count] if count else []
         notes = []
@@ -135,6 +169,8 @@ def _conditions(
     if asked.assume is not None:
         places = {name: at for at, name in enumerate(model.input_names)}
         inputs = read_condition("--assume", asked.assume, model, places)
+    if asked.property is None and asked.always is None:
+        return inputs, Condition()
     if asked.property is None:
         places = {name: at for at, name in enumerate(model.names)}
         return inputs, read_condition("--always", asked.always or "", model, places)
@@ -142,7 +178,7 @@ def _conditions(
         raise InputError(
             "a VNN-LIB file is about a network; a program takes --always", model.source
         )
-    source = read_source(asked.property)
+    source = decoded(asked.property, read_unpacked(asked.property))
     conditions = read_vnnlib(source, model, None if asked.assume is None else inputs)
     notes += source.notes
     return conditions

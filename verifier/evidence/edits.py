@@ -106,6 +106,9 @@ def _changes(
         for size in [gap(state[named[x]], 0)]
     ]
     numbers.append((gap(first.bias, second.bias), "the bias", first.bias, second.bias))
+    numbers.append(
+        (gap(first.divisor, second.divisor), "the divisor", first.divisor, second.divisor)
+    )
     numbers.sort(key=lambda row: row[0], reverse=True)
     rows = [(what, compact_text(x), compact_text(y)) for _, what, x, y in numbers if x != y]
     if first.activation.name != second.activation.name:

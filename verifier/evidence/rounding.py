@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic, NumberEvaluator
 from bnlogic.models.simulator import Run
-from bnlogic.numbers.ieee import AnySystem, Special, is_finite
+from bnlogic.numbers.ieee import AnySystem, Special, is_finite, real
 from bnlogic.numbers.rounding import Rounding, neighbours
 from bnlogic.numbers.system import Number, magnitude
 from bnlogic.numbers.text import compact_text
@@ -28,6 +28,9 @@ class _Exact(NumberEvaluator):
         return exact
 
     def convert(self, x: Number, source: AnySystem, target: AnySystem) -> Number:
+        return x
+
+    def whole(self, x: Number) -> Number:
         return x
 
 
@@ -56,6 +59,16 @@ class _Narrator(NumberEvaluator):
         if (rounded := super().convert(x, source, target)) != x:
             why = self._why(x, rounded, target)
             self.sentences.append(f"{compact_text(x)} became {compact_text(rounded)}, {why}")
+        return rounded
+
+    def divide(self, x: Number, divisor: Number) -> Number:
+        quotient = f"{compact_text(x)} / {compact_text(divisor)}"
+        exact = _Exact(self.arithmetic).divide(x, divisor)
+        return self._told(quotient, exact, super().divide(x, divisor))
+
+    def whole(self, x: Number) -> Number:
+        if (rounded := super().whole(x)) != real(x):
+            self.sentences.append(f"{compact_text(x)} became {rounded}, the nearest whole number")
         return rounded
 
     @cached_property

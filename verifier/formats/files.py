@@ -1,5 +1,7 @@
 """Text in and out of files: encodings on the way in, atomic replacement on the way out."""
 
+import gzip
+import io
 import json
 import math
 import os
@@ -7,6 +9,7 @@ import secrets
 import shutil
 import stat
 import sys
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,6 +21,7 @@ import charset_normalizer
 from verifier.errors import InputError
 
 MAX_FILE_BYTES = 2**31
+MAX_UNPACKED_BYTES = 2**27
 
 # A file that is not Unicode is read in the first of these that has all of its bytes.
 _LEGACY_ENCODINGS = {"cp1252": "Windows-1252", "latin_1": "Latin-1"}
@@ -66,6 +70,20 @@ def read_bytes(path: str) -> bytes:
             return file.read()
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {_reason(error)}", path) from None
+
+
+def read_unpacked(path: str) -> bytes:
+    """Read a file as `read_bytes` does, and unpack it if its name ends in .gz."""
+    data = read_bytes(path)
+    if not path.lower().endswith(".gz"):
+        return data
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be unpacked: {_reason(error)}", path) from None
+    if len(data) > MAX_UNPACKED_BYTES:
+        raise InputError(f"unpacked, it is past the limit of {MAX_UNPACKED_BYTES >> 20} MiB", path)
+    return data
 
 
 def read_source(path: str) -> Source:

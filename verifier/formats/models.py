@@ -55,7 +55,7 @@ def _read_aiger(path: str, notes: list[str], _: bool) -> Sequential:
     return read_aiger(path, read_bytes(path), notes)
 
 
-ONNX = FileFormat("ONNX", (".onnx",), _read_onnx)
+ONNX = FileFormat("ONNX", (".onnx", ".onnx.gz"), _read_onnx)
 FORMATS = (
     _text_format("BNL", (".bnl",), bnl.read_program),
     _text_format("neural network", (".nn",), nn.read_network),
@@ -70,7 +70,7 @@ _BY_EXTENSION = {suffix: each for each in FORMATS for suffix in each.extensions}
 
 
 def extension(path: str) -> str:
-    return PurePath(path).suffix.lower()
+    return ".onnx.gz" if path.lower().endswith(".onnx.gz") else PurePath(path).suffix.lower()
 
 
 def format_of(path: str) -> FileFormat:

@@ -36,7 +36,8 @@ def read_function(text: str, system: System, notes: list[str]) -> Activation:
     statement = found[0]
     if len(statement.tokens) > 1:
         statement.at += statement.peek().lower() == "activation" and statement.peek(1) != "("
-        exact = read_definition(statement)
+        if (exact := read_definition(statement)).is_whole:
+            raise statement.error(f"quantising exists only in {', '.join(FORMATS)}", 0)
     elif (name := statement.peek().lower()) in BUILT_IN:
         exact = BUILT_IN[name]
     else:
@@ -61,6 +62,8 @@ class _WrittenNeuron(NamedTuple):
     weights: tuple[Number, ...]
     bias: Number
     activation: str
+    divisor: Number
+    takes_maximum: bool
 
 
 class _NetworkReader(Reader):
@@ -125,7 +128,12 @@ class _NetworkReader(Reader):
                 in_use[name] = exact.rounded(partial(self.member, system, line))
             member = partial(self.member, system, statement.line)
             weights = tuple(map(member, written.weights))
-            neurons[written] = Neuron(weights, member(written.bias), in_use[name])
+            bias, divisor = member(written.bias), member(written.divisor)
+            neurons[written] = Neuron(weights, bias, in_use[name], divisor, written.takes_maximum)
+            if (operation := neurons[written].ieee_operation) and not self.ieee:
+                raise statement.error(f"{operation} exists only in {', '.join(FORMATS)}", 2)
+            if divisor == 0:
+                raise statement.error(f"the divisor is 0 in {system}", 2)
         return neurons
 
     def _cast(self, into: IeeeSystem, statement: Statement) -> Activation:
@@ -160,18 +168,33 @@ class _NetworkReader(Reader):
     def read_body(self, statement: Statement) -> None:
         activation = "identity"
         applied = statement.peek(1) == "(" and name_of(statement.peek()) is not None
-        if applied:
+        if applied := applied and not _is_at_maximum(statement):
             activation = statement.name()
             activation = activation.lower() if activation.lower() in BUILT_IN else activation
             statement.at += 1
-        terms, bias = _read_sum(statement, self.names.use)
+        is_divided = statement.accept("(")
+        bias: Number
+        if takes_maximum := _is_at_maximum(statement):
+            terms, bias = self._read_maximum(statement), 0
+        else:
+            terms, bias = _read_sum(statement, self.names.use)
+        divisor = _read_divisor(statement) if is_divided else 1
         if applied:
             statement.expect(")", _sum_hint(statement))
         statement.expect_end("the activation applies last" if applied else _sum_hint(statement))
-        written = _WrittenNeuron(tuple([weight for weight, _ in terms]), bias, activation)
+        weights = tuple([weight for weight, _ in terms])
+        written = _WrittenNeuron(weights, bias, activation, divisor, takes_maximum)
         if written not in self.first_use:
             self.first_use[written] = statement.anchor()
         self.rules.append((written, [source for _, source in terms]))
+
+    def _read_maximum(self, statement: Statement) -> list[tuple[Number, int]]:
+        statement.at += 2
+        sources = [self.names.use(statement)]
+        while statement.accept(","):
+            sources.append(self.names.use(statement))
+        statement.expect(")", "a maximum is of names, as in `max(a, b, c)`")
+        return [(1, source) for source in sources]
 
     def read_value(self, statement: Statement) -> Number:
         return statement.number()
@@ -209,8 +232,22 @@ class _NetworkReader(Reader):
         self.activations[activation.name] = activation
 
 
+def _is_at_maximum(statement: Statement) -> bool:
+    """The comma tells a maximum from an activation that a file has named `max`."""
+    return statement.peek().lower() == "max" and (statement.peek(1), statement.peek(3)) == (
+        "(",
+        ",",
+    )
+
+
+def _read_divisor(statement: Statement) -> Number:
+    statement.expect(")", _sum_hint(statement))
+    statement.expect("/", "a sum has brackets only to be divided, as in `(a + b) / 3`")
+    return statement.number()
+
+
 def read_definition(statement: Statement) -> Activation:
-    """Read `NAME(x) = PIECE, …, PIECE otherwise`, exactly."""
+    """Read `NAME(x) = PIECE, …, PIECE otherwise`, exactly. `round(…)` may enclose the pieces."""
     statement.commas_between_numbers = True
     name = statement.name()
     if name.lower() in BUILT_IN:
@@ -219,6 +256,8 @@ def read_definition(statement: Statement) -> Activation:
     parameter = statement.name()
     statement.expect(")")
     statement.expect("=")
+    is_whole = statement.peek().lower() == "round" and statement.peek(1) == "("
+    statement.at += 2 * is_whole
 
     def expect_parameter() -> None:
         if name_of(statement.peek()) != parameter:
@@ -242,10 +281,12 @@ def read_definition(statement: Statement) -> Activation:
         relation = statement.choice("<", "<=", ">", ">=")
         pieces.append(Piece(polynomial, relation, statement.number()))
         statement.expect(",", "the pieces stand on one line, and the last ends in `otherwise`")
-    if not statement.accept("otherwise") and (pieces or statement.peek()):
+    if not statement.accept("otherwise") and (pieces or statement.peek() not in ("", ")")):
         statement.expected("`if` or `otherwise`", _sum_hint(statement))
+    if is_whole:
+        statement.expect(")")
     statement.expect_end("the piece with `otherwise` comes last")
-    return Activation(name, (*pieces, Piece(polynomial)))
+    return Activation(name, (*pieces, Piece(polynomial)), is_whole=is_whole)
 
 
 def _read_sum(

@@ -25,6 +25,10 @@ def rule_text(network: Network, variable: int) -> str:
     neuron, sources = network.nodes[variable]
     names = [quoted(network.names[source]) for source in sources]
     body = _sum_text(zip(neuron.weights, names, strict=True), neuron.bias)
+    if neuron.takes_maximum:
+        body = f"max({', '.join(names)})"
+    if neuron.divisor != 1:
+        body = f"({body}) / {_number(neuron.divisor)}"
     if neuron.activation.name != IDENTITY.name:
         body = f"{quoted(neuron.activation.name)}({body})"
     return f"{quoted(network.names[variable])} :- {body}"
@@ -67,7 +71,8 @@ def _definition_text(activation: Activation) -> str:
             f"if x {piece.relation} {_number(piece.breakpoint)}" if piece.relation else "otherwise"
         )
         pieces.append(f"{_sum_text(terms, piece.polynomial.constant)} {where}")
-    return f"{quoted(activation.name)}(x) = {', '.join(pieces)}"
+    body = ", ".join(pieces)
+    return f"{quoted(activation.name)}(x) = {f'round({body})' if activation.is_whole else body}"
 
 
 def _sum_text(terms: Iterable[tuple[Number, str]], bias: Number) -> str:

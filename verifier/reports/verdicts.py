@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import singledispatch
 
 from verifier.reports import abnet
+from verifier.reports.around import around_summary
 from verifier.reports.changes import change_lines
 from verifier.reports.circuits import circuit_summary
 from verifier.reports.dynamics import dynamics_summary
@@ -102,6 +103,9 @@ def _(result: ArithResult) -> Summary:
 def _(result: ProveResult) -> Summary:
     if result.ends_in is not None:
         return ending_summary(result)
+    if result.around is not None:
+        details = list(_violation(result.counterexample)) if result.counterexample else []
+        return around_summary(result, details)
     if result.property is None and result.always is None:
         return circuit_summary(result)
     formula, file = excerpt(result.always or ""), subject(result, result.file)

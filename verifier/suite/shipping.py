@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from verifier.errors import InputError, Rejected
-from verifier.formats.files import check_outputs, read_bytes, write_all
+from verifier.formats.files import check_outputs, read_bytes, read_unpacked, write_all
 from verifier.formats.models import is_onnx
 from verifier.runtime.hosting import delegate
 from verifier.runtime.limits import Limits
@@ -73,7 +73,7 @@ def _external_data(path: str) -> Iterator[str]:
 
     pending: list[Any] = []
     with suppress(DecodeError):
-        pending.append(onnx.load_model_from_string(read_bytes(path)))
+        pending.append(onnx.load_model_from_string(read_unpacked(path)))
     folder = os.path.realpath(os.path.dirname(path))
     while pending:
         message = pending.pop()

@@ -37,4 +37,5 @@ def estimated_gates(neuron: Neuron, arithmetic: Arithmetic) -> int:
     system = arithmetic.working.numbers
     bits = system.p * (system.base - 1).bit_length()
     terms = sum(power for piece in neuron.activation.pieces for _, power in piece.polynomial.terms)
+    terms += (neuron.divisor != 1) + neuron.activation.is_whole
     return (len(neuron.weights) + max(terms - 1, 0)) * (5 * bits * bits + 200 * bits)

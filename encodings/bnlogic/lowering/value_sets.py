@@ -126,6 +126,15 @@ class _SetEvaluator(Evaluator[ValueSet | None]):
             return None
         return frozenset(self.numbers.convert(v, source, target) for v in x if v is not None)
 
+    def divide(self, x: ValueSet | None, divisor: Number) -> ValueSet | None:
+        return self._operate(self.numbers.divide, x, self.constant(divisor))
+
+    def maximum(self, left: ValueSet | None, right: ValueSet | None) -> ValueSet | None:
+        return self._operate(self.numbers.maximum, left, right)
+
+    def whole(self, x: ValueSet | None) -> ValueSet | None:
+        return self._operate(self.numbers.whole, x)
+
     def _operate(
         self, operation: Callable[..., Number], *operands: ValueSet | None
     ) -> ValueSet | None:

@@ -41,6 +41,8 @@ class Activation:
     pieces: tuple[Piece, ...]
     # A format, narrower than the network's, into which the result is rounded.
     into: IeeeSystem | None = None
+    # Whether the piece's value goes to the nearest whole number, with a tie to the even one.
+    is_whole: bool = False
 
     @property
     def order(self) -> int:

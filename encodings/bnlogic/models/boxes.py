@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import product
 
 from bnlogic.models import formula
-from bnlogic.models.attention import OPPOSITE, NodeValue, mirrored
-from bnlogic.models.conditions import Atom, Condition
+from bnlogic.models.attention import OPPOSITE, RELATIONS, NodeValue, mirrored
+from bnlogic.models.conditions import Atom, Condition, of_symbols
 from bnlogic.models.linear import LinearComparison
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.rounding import neighbours
@@ -26,6 +26,34 @@ def boxes_of(condition: Condition, system: AnySystem) -> list[Box]:
         return _of_comparison(condition.comparisons[code], system)
 
     return formula.fold_sides(condition.code, leaf, _meet, _union)[0]
+
+
+def without_implied_bounds(condition: Condition, boxes: list[Box]) -> Condition:
+    """A condition that says the same inside the boxes, without the bounds that hold in them all."""
+    hull = _hull(boxes) if boxes else {}
+
+    def leaf(code: int) -> list[Atom | int]:
+        if code < 0:
+            return [code]
+        bound = as_bound(atom := condition.comparisons[code])
+        if bound and bound[0] in hull and bound[1] not in ("==", "!="):
+            truths = {RELATIONS[bound[1]](end, bound[2]) for end in hull[bound[0]]}
+            if len(truths) == 1:
+                return [formula.TRUE if truths.pop() else formula.FALSE]
+        return [atom]
+
+    def join(code: int, operands: list[list[Atom | int]]) -> list[Atom | int]:
+        if code < formula.IMPLIES and formula.is_and(code):
+            operands = [x for x in operands if x != [formula.TRUE]] or [[formula.TRUE]]
+            if len(operands) == 1:
+                return operands[0]
+            code = formula.and_of(len(operands))
+        for operand in operands[1:]:
+            operands[0] += operand
+        operands[0].append(code)
+        return operands[0]
+
+    return of_symbols(formula.fold(condition.code, leaf, join))
 
 
 def as_bound(atom: Atom) -> tuple[int, str, Number] | None:

@@ -130,14 +130,14 @@ def agreement(count: int, within: Number | None, same_argmax: bool) -> Condition
         parts += (compared(a, "<=", b, within) for x, y in pairs for a, b in ((x, y), (y, x)))
     if same_argmax:
         ours, theirs = range(count), range(count, 2 * count)
-        parts += (any_of([~_wins(a, ours), _wins(b, theirs)]) for a, b in pairs)
+        parts += (any_of([~wins(a, ours), wins(b - count, theirs)]) for a, b in pairs)
     return all_of(parts)
 
 
-def _wins(winner: int, among: range) -> Condition:
-    """A tie goes to the first."""
+def wins(place: int, among: Sequence[int]) -> Condition:
+    """That the variable at a place among some is their greatest. A tie goes to the first."""
     return all_of(
-        compared(winner, ">", x) if x < winner else ~compared(x, ">", winner)
-        for x in among
-        if x != winner
+        compared(among[place], ">", x) if at < place else ~compared(x, ">", among[place])
+        for at, x in enumerate(among)
+        if at != place
     )

@@ -1,17 +1,15 @@
 """Networks unrolled in time: one value for each distinct firing of a rule, and no cycle."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
-from graphlib import CycleError, TopologicalSorter
+from functools import cache
 from typing import NamedTuple
 
 from bnlogic.models.activation import IDENTITY
 from bnlogic.models.attention import Every, Rounds
 from bnlogic.models.conditions import Condition
 from bnlogic.models.network import Network
-from bnlogic.models.neuron import Arithmetic, Neuron, NumberEvaluator
+from bnlogic.models.neuron import Arithmetic, Neuron, QuickEvaluator
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.rounding import converted
 from bnlogic.numbers.system import Number
@@ -63,7 +61,7 @@ class Firings:
         return self.fire(_COPY, Arithmetic(system), [value])
 
     def evaluate(self, inputs: Sequence[Number]) -> list[Number]:
-        values, evaluator = list(inputs), cache(NumberEvaluator)
+        values, evaluator = list(inputs), cache(QuickEvaluator)
         for neuron, arithmetic, operands in self.listed:
             if neuron.is_copy:
                 values.append(converted(arithmetic.numbers, values[operands[0]]))
@@ -88,26 +86,11 @@ class Unrolling:
         """`start` has a value for each input node, and may have one for others."""
         self._firings, self._network = firings, network
         self._values = {(node, 0): value for node, value in start.items()}
-
-    @cached_property
-    def _settling(self) -> dict[int, int]:
-        """For each node that depends on no cycle, a round from which on it keeps its value."""
-        network, settled = self._network, dict[int, int]()
-        nodes = range(len(network.nodes))
-        graph = {x: () if network.keeps_value(x) else network.sources(x) for x in nodes}
-        sorter = TopologicalSorter(graph)
-        # The sorter still gives the nodes that no cycle blocks.
-        with suppress(CycleError):
-            sorter.prepare()
-        while ready := sorter.get_ready():
-            for node in ready:
-                rounds = (settled[source] + 1 for source in graph[node])
-                settled[node] = max(rounds, default=int(not network.keeps_value(node)))
-            sorter.done(*ready)
-        return settled
+        # By sources and round, their values, which the nodes of a layer share.
+        self._operands: dict[tuple[tuple[int, ...], int], tuple[int, ...]] = {}
 
     def value(self, node: int, round: int) -> int:
-        network, values, settling = self._network, self._values, self._settling
+        network, values, settling = self._network, self._values, self._network.settling
 
         def earliest(node: int, round: int) -> tuple[int, int]:
             return node, min(round, settling.get(node, round))
@@ -122,12 +105,13 @@ class Unrolling:
             neuron, sources = network.nodes[at]
             if now == 0:
                 neuron, sources = Neuron((), network.initial[at], IDENTITY), ()
-            operands = [earliest(source, now - 1) for source in sources]
-            if missing := [each for each in operands if each not in values]:
-                pending += [key, *missing]
-            else:
-                known = [values[each] for each in operands]
-                values[key] = self._firings.fire(neuron, network.arithmetic, known)
+            if (known := self._operands.get((sources, now))) is None:
+                operands = [earliest(source, now - 1) for source in sources]
+                if missing := [each for each in operands if each not in values]:
+                    pending += [key, *reversed(missing)]
+                    continue
+                known = self._operands[sources, now] = tuple([values[x] for x in operands])
+            values[key] = self._firings.fire(neuron, network.arithmetic, known)
         return values[earliest(node, round)]
 
     def at(self, condition: Condition, round: int) -> Condition:
@@ -138,7 +122,7 @@ class Unrolling:
         None if there is no such end, or if the attention is `fixpoint`.
         """
         attention = self._network.attention
-        schedule, ends = attention.schedule, [self._settling.get(node) for node in nodes]
+        schedule, ends = attention.schedule, [self._network.settling.get(node) for node in nodes]
         if attention.fixpoint:
             return None
         if isinstance(schedule, Rounds):

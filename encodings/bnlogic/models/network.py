@@ -1,14 +1,17 @@
 """Recurrent neural networks over a floating-point system."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from bnlogic.models.activation import Activation
 from bnlogic.models.base import Model
 from bnlogic.models.conditions import Condition
-from bnlogic.models.neuron import Arithmetic, Neuron, NumberEvaluator
+from bnlogic.models.neuron import Arithmetic, Neuron, QuickEvaluator
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import Number, System
 
@@ -30,6 +33,8 @@ class Network(Model):
     approximated: tuple[str, ...] = field(default=(), compare=False)
     # The shapes of its file's input tensors and output tensors, if the file has tensors.
     shapes: tuple[Shapes, Shapes] | None = field(default=None, compare=False)
+    # The operators at its file's end that were left off, so that it prints their logits.
+    head: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def numbers(self) -> AnySystem:
@@ -67,7 +72,37 @@ class Network(Model):
 
     @cached_property
     def evaluate(self) -> Callable[[Neuron, tuple[Number, ...]], Number]:
-        return lru_cache(maxsize=1 << 16)(NumberEvaluator(self.arithmetic).neuron)
+        evaluator = QuickEvaluator(self.arithmetic)
+        cached = lru_cache(maxsize=1 << 16)(evaluator.neuron)
+        if not any(evaluator.is_long(node.neuron) for node in self.nodes):
+            return cached
+        # To hash the operands of a long sum would take longer than to add them up.
+        return lambda neuron, x: (evaluator.neuron if evaluator.is_long(neuron) else cached)(
+            neuron, x
+        )
+
+    @cached_property
+    def settling(self) -> dict[int, int]:
+        """For each node that depends on no cycle, a round from which on it keeps its value."""
+        # The nodes of a layer have the same sources, so they wait and settle together.
+        layers: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        settled = {x: 0 for x in range(len(self.nodes)) if self.keeps_value(x)}
+        for node, (_, sources) in enumerate(self.nodes):
+            layers[sources] += [node] * (node not in settled)
+        listed = [(sources, nodes) for sources, nodes in layers.items() if nodes]
+        layer_of = {node: at for at, (_, nodes) in enumerate(listed) for node in nodes}
+        sorter = TopologicalSorter(
+            {at: {layer_of[x] for x in y if x in layer_of} for at, (y, _) in enumerate(listed)}
+        )
+        # The sorter still gives the layers that no cycle blocks.
+        with suppress(CycleError):
+            sorter.prepare()
+        while ready := sorter.get_ready():
+            for sources, nodes in map(listed.__getitem__, ready):
+                round = 1 + max(map(settled.__getitem__, sources), default=0)
+                settled.update(dict.fromkeys(nodes, round))
+            sorter.done(*ready)
+        return settled
 
     @property
     def watched(self) -> Collection[int]:

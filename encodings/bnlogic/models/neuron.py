@@ -1,17 +1,23 @@
 """What a node computes, and in which order. Rounding makes that order part of the meaning."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from fractions import Fraction
 from functools import cached_property, reduce
 from typing import Generic, TypeVar
 
 from bnlogic.models.activation import IDENTITY, Activation, Polynomial
+from bnlogic.numbers.chains import Scaled, fused_chain
+from bnlogic.numbers.doubles import unboxed
 from bnlogic.numbers.ieee import (
     MINUS_ZERO,
+    NAN,
     AnySystem,
     IeeeSystem,
+    Special,
     is_finite,
     is_negative,
     of_double,
@@ -21,6 +27,8 @@ from bnlogic.numbers.rounding import Rounding, converted, round_into
 from bnlogic.numbers.system import Number, System
 
 T = TypeVar("T")
+
+_LONG_SUM = 4
 
 
 class SumOrder(StrEnum):
@@ -69,16 +77,33 @@ class Arithmetic:
 class Neuron:
     """A rule without the names of its sources. Its numbers are members of the working system."""
 
-    weights: tuple[Number, ...]
+    # A tuple, or `Doubles`.
+    weights: Sequence[Number]
     bias: Number
     activation: Activation
+    # The sum is divided by this before the activation. It is never 0.
+    divisor: Number = 1
+    # Whether the greatest operand takes the sum's place. The weights are then 1, and the bias is 0.
+    takes_maximum: bool = False
 
     def __hash__(self) -> int:
         return self._hash
 
     @property
     def is_copy(self) -> bool:
-        return self.weights == (1,) and self.bias == 0 and self.activation == IDENTITY
+        is_plain = self.weights == (1,) and self.bias == 0 and self.divisor == 1
+        return is_plain and self.activation == IDENTITY
+
+    @property
+    def ieee_operation(self) -> str | None:
+        """The name of an operation of this rule that only IEEE formats have."""
+        if self.activation.is_whole:
+            return "quantising"
+        return "a maximum" if self.takes_maximum else "a division" if self.divisor != 1 else None
+
+    @cached_property
+    def scaled_weights(self) -> Scaled:
+        return Scaled.of(unboxed(self.weights))
 
     @cached_property
     def _hash(self) -> int:
@@ -111,21 +136,42 @@ class Evaluator(ABC, Generic[T]):
         """Rounds a value of one IEEE format into another."""
         raise TypeError(f"{type(self).__name__} is not for IEEE formats")
 
+    def divide(self, x: T, divisor: Number) -> T:
+        """Rounds the exact quotient once."""
+        raise TypeError(f"{type(self).__name__} is not for IEEE formats")
+
+    def maximum(self, left: T, right: T) -> T:
+        """The first of two that compare as equal, and NaN if either is."""
+        raise TypeError(f"{type(self).__name__} is not for IEEE formats")
+
+    def whole(self, x: T) -> T:
+        """The nearest whole number. A tie goes to the even one, and a zero is +0."""
+        raise TypeError(f"{type(self).__name__} is not for IEEE formats")
+
     @cached_property
     def widened(self) -> "Evaluator[T]":
         """An evaluator of the same kind for the working arithmetic."""
         return type(self)(self.arithmetic.working)
 
     def neuron(self, neuron: Neuron, operands: Sequence[T]) -> T:
-        stored, accumulator, inner = self.arithmetic.numbers, self.arithmetic.accumulator, self
-        if accumulator:
-            inner, operands = self.widened, [self.convert(x, stored, accumulator) for x in operands]
-        total = inner.weighted_sum(neuron.weights, operands, neuron.bias, from_zero=True)
+        stored, accumulator = self.arithmetic.numbers, self.arithmetic.accumulator
+        inner, total = self.widened if accumulator else self, self.combined(neuron, operands)
+        total = total if neuron.divisor == 1 else inner.divide(total, neuron.divisor)
         result = inner.activate(neuron.activation, total)
+        result = inner.whole(result) if neuron.activation.is_whole else result
         if narrow := self.arithmetic.narrowing(neuron.activation):
             result = self.convert(result, accumulator or stored, narrow)
             result = result if narrow == stored else self.convert(result, narrow, stored)
         return result
+
+    def combined(self, neuron: Neuron, operands: Sequence[T]) -> T:
+        """A rule's sum with its bias, or its maximum, in the working arithmetic."""
+        stored, accumulator, inner = self.arithmetic.numbers, self.arithmetic.accumulator, self
+        if accumulator:
+            inner, operands = self.widened, [self.convert(x, stored, accumulator) for x in operands]
+        if neuron.takes_maximum:
+            return reduce(inner.maximum, operands)
+        return inner.weighted_sum(neuron.weights, operands, neuron.bias, from_zero=True)
 
     def weighted_sum(
         self,
@@ -193,6 +239,17 @@ class NumberEvaluator(Evaluator[Number]):
     def convert(self, x: Number, source: AnySystem, target: AnySystem) -> Number:
         return converted(target, x, self.arithmetic.rounding)
 
+    def divide(self, x: Number, divisor: Number) -> Number:
+        if isinstance(x, Special) or x == 0:
+            return of_double(float(x) * (1 if divisor > 0 else -1))
+        return self.round(Fraction(x) / divisor)
+
+    def maximum(self, left: Number, right: Number) -> Number:
+        return right if right == NAN or left < right else left
+
+    def whole(self, x: Number) -> Number:
+        return round(real(x)) if is_finite(x) else x
+
     def _ieee(self, left: Number, right: Number, addend: Number) -> Number:
         operands = left, right, addend
         if not all(map(is_finite, operands)):
@@ -206,3 +263,31 @@ class NumberEvaluator(Evaluator[Number]):
 
     def activate(self, activation: Activation, x: Number) -> Number:
         return self.polynomial(activation.piece_at(x).polynomial, x)
+
+
+class QuickEvaluator(NumberEvaluator):
+    """Gives what `NumberEvaluator` gives, and takes long fused sums through integers."""
+
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__(arithmetic)
+        is_fused = arithmetic.order is SumOrder.FUSED and arithmetic.rounding is Rounding.NEAREST
+        self._fewest_terms = _LONG_SUM if is_fused else math.inf
+        # The rules of a layer come one after another, with the same operands.
+        self._last: tuple[Sequence[Number], Scaled | None] = (), None
+
+    def is_long(self, neuron: Neuron) -> bool:
+        return len(neuron.weights) >= self._fewest_terms and not neuron.takes_maximum
+
+    def combined(self, neuron: Neuron, operands: Sequence[Number]) -> Number:
+        if self.is_long(neuron) and (scaled := self._scaled(tuple(operands))):
+            system = self.arithmetic.working.numbers
+            assert isinstance(system, IeeeSystem)
+            if (total := fused_chain(system, neuron.scaled_weights, scaled)) is not None:
+                return total if neuron.bias == 0 else self.widened.add(total, neuron.bias)
+        return super().combined(neuron, operands)
+
+    def _scaled(self, operands: tuple[Number, ...]) -> Scaled | None:
+        if operands != self._last[0]:
+            is_plain = Special not in map(type, operands)
+            self._last = operands, Scaled.of(operands) if is_plain else None
+        return self._last[1]

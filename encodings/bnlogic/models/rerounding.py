@@ -15,8 +15,9 @@ def rerounded(
     network: Network, arithmetic: Arithmetic, member: Callable[[Number], Number]
 ) -> Network:
     """`member` rounds a number into the new working system. A cast stays only where the new
-    system is an IEEE format that includes the cast's.
+    system is an IEEE format that includes the cast's. Raises ValueError if a rule has no form.
     """
+    keeps_weights = arithmetic.working.numbers == network.arithmetic.working.numbers
 
     @cache
     def activation(old: Activation) -> Activation:
@@ -27,7 +28,16 @@ def rerounded(
 
     @cache
     def neuron(old: Neuron) -> Neuron:
-        return Neuron(tuple(map(member, old.weights)), member(old.bias), activation(old.activation))
+        weights = old.weights if keeps_weights else tuple(map(member, old.weights))
+        bias, divisor = member(old.bias), member(old.divisor)
+        if divisor == 0:
+            raise ValueError(f"a divisor becomes 0 in {arithmetic.numbers}")
+        if old.ieee_operation and not arithmetic.is_ieee:
+            raise ValueError(
+                f"it has {old.ieee_operation}, which exists only in IEEE formats, and so has no "
+                f"form in {arithmetic.numbers} or as a program"
+            )
+        return Neuron(weights, bias, activation(old.activation), divisor, old.takes_maximum)
 
     return replace(
         network,

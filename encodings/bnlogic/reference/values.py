@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from itertools import product
 
 from bnlogic.aig import words
@@ -15,7 +15,7 @@ from bnlogic.numbers.forms import Form
 from bnlogic.numbers.ieee import NAN, AnySystem, IeeeSystem
 from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import Number
-from bnlogic.reference import conversions
+from bnlogic.reference import conversions, quantising
 from bnlogic.reference.floats import Float, FloatCircuits, NumberCircuits
 from bnlogic.reference.ieee import IeeeCircuits
 
@@ -105,6 +105,22 @@ class ValueCircuits(Evaluator[SymbolicValue]):
         assert isinstance(target, IeeeSystem)
         circuits = IeeeCircuits(self.aig, target, self.arithmetic.rounding)
         return circuits.converted(IeeeCircuits(self.aig, source), x)
+
+    def divide(self, x: SymbolicValue, divisor: Number) -> SymbolicValue:
+        on_floats = partial(quantising.quotient, self._ieee, divisor=divisor)
+        return self._operate(partial(self.numbers.divide, divisor=divisor), on_floats, x)
+
+    def maximum(self, left: SymbolicValue, right: SymbolicValue) -> SymbolicValue:
+        on_floats = partial(quantising.greater, self._ieee)
+        return self._operate(self.numbers.maximum, on_floats, left, right)
+
+    def whole(self, x: SymbolicValue) -> SymbolicValue:
+        return self._operate(self.numbers.whole, partial(quantising.nearest_whole, self._ieee), x)
+
+    @property
+    def _ieee(self) -> IeeeCircuits:
+        assert isinstance(self.floats, IeeeCircuits)
+        return self.floats
 
     @cached_property
     def widened(self) -> "ValueCircuits":

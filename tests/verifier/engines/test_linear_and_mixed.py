@@ -20,14 +20,18 @@ from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
 from bnlogic.numbers.ieee import FLOAT64, of_double, real
 from support import CASES, model
 from verifier.engines.bounds.branch_and_bound import on_doubles
-from verifier.engines.bounds.climbing import box_ends
-from verifier.engines.bounds.layers import Stack
 from verifier.engines.bounds.propagation import Propagation
-from verifier.engines.bounds.scoring import Scorer
+from verifier.engines.bounds.scoring import Scorer, box_ends
+from verifier.engines.bounds.stack import Stack
 from verifier.formats.models import model_text
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "6")))
-KINDS = [generators.small_layered, generators.layered_ieee, generators.mixed_precision]
+KINDS = [
+    generators.small_layered,
+    generators.layered_ieee,
+    generators.mixed_precision,
+    generators.quantised,
+]
 
 
 def unrolled(network):
@@ -56,7 +60,8 @@ def test_circuits_and_bounds_agree_with_evaluation(seed, kind, tiny_formats):
         for bad in (claim, ~claim):
             truth, query = list(map(bad.holds, states)), UnrolledQuery(firings, Condition(), bad)
             with on_doubles():
-                margins = Scorer(query).assess(box_ends(boxes, 2, network.numbers)).margin
+                scorer = Scorer(query)
+                margins = scorer.assess(scorer.boxes(box_ends(boxes, 2, network.numbers))).margin
             assert all(margins[x] > 0 for (x, _), y in zip(points, truth, strict=True) if y), text
         parameters, literal = lower_query(aig := Aig(), query)
         words = parameters.patterns([[(x,) for x in given] for _, given in points])
@@ -100,16 +105,17 @@ def test_bounds_hold_in_float64(seed):
     stack, ends = Stack(firings), np.array([list(map(float, x)) for x in points]).T
     row = np.array([rng.choice([-1.0, 0, 1]) for _ in range(stack.size)])
     with on_doubles():
-        found = Propagation(stack, np.stack([ends, ends]), linear=True)
-        upper = found.backward({at: row[None, None, x] for at, x in enumerate(stack.spans)}).upper
-    known = np.flatnonzero(~np.isnan(upper[:, 0]))
+        found = Propagation(stack, np.stack([ends, ends]), True, seed % 2, Propagation.backward)
+        rows = {at: np.tile(row[x], (40, 1)) for at, x in enumerate(stack.spans)}
+        upper = found.backward(rows, np.arange(40)).upper
+    known = np.flatnonzero(~np.isnan(upper))
     assert len(known) > 10
     for lane in known:
         values, (low, high) = firings.evaluate(points[lane]), found.ends[:, stack.place, lane]
         triples = zip(low.tolist(), values, high.tolist(), strict=True)
         assert all(of_double(a) <= x <= of_double(b) for a, x, b in triples)
         terms = zip(row[stack.place].tolist(), values, strict=True)
-        assert sum(int(c) * real(x) for c, x in terms) <= Fraction(upper[lane, 0])
+        assert sum(int(c) * real(x) for c, x in terms) <= Fraction(upper[lane])
 
 
 @pytest.mark.parametrize("prefix", ["", "inf_"])

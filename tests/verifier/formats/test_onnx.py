@@ -257,9 +257,9 @@ def test_an_approximation_is_asked_for_and_named(tmp_path):
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ([("Softmax", "x"), ("Exp", "x")], "not read: `Softmax`, `Exp`"),
+        ([("Erf", "x"), ("Exp", "x")], "not read: `Erf`, `Exp`"),
         ([("Mul", "x", "x")], "Mul `t0`: both factors"),
-        ([("Div", "x", np.float32(3))], "Div `t0`: it is read only on constants"),
+        ([("Div", "x", np.float32(0))], "Div `t0`: it divides by 0"),
         ([("Cast", "x", {"to": TensorProto.INT32})], "casts to INT32"),
         ([("Add", "x", np.float32("inf"))], "a weight is finite"),
         ([("MatMul", "x", eighths(3, 2))], "do not fit"),

@@ -1,9 +1,12 @@
 """The reader against ONNX's own node cases, and against the schemas of the operators."""
 
 import importlib
+import math
+import os
 import pkgutil
 import re
 import warnings
+from functools import cache
 
 import numpy as np
 import onnx
@@ -22,9 +25,13 @@ from verifier.formats.onnx.graph import OPERATORS
 FAULTS = CASES / "faults"
 # The only reasons for which a node case may be refused.
 REASONS = "training mode|the type \\w+ is not read|, not read|it casts to|its outputs are empty|"
-REASONS += "a weight is finite|which float32 lacks"
+REASONS += "a weight is finite|which float32 lacks|the indices, is not read|read only in float32|"
+REASONS += "maximum of nothing|read only on floats|runtimes differ|picks finite constants"
+# The pools have cases of 100,000 elements, which are for a longer hunt.
+LARGEST = math.inf if "PROPERTY_SEEDS" in os.environ else 2000
 
 
+@cache
 def shipped_cases():
     """Importing a module makes its cases. To import them all would take a minute."""
     wanted = {name.lower() for name in OPERATORS} | {"batchnorm"}
@@ -44,17 +51,19 @@ def as_array(value):
     return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
 
 
-@pytest.mark.parametrize("operator", sorted(OPERATORS))
+@pytest.mark.parametrize("operator", sorted(x for x in OPERATORS if "." not in x))
 def test_the_node_cases_that_onnx_ships(operator, tmp_path):
     """Each runs on constants alone, and again with its first input as the network's."""
     read = 0
     for case in (x for x in shipped_cases() if x.model.graph.node[-1].op_type == operator):
         ((inputs, outputs),) = ([list(map(as_array, x)) for x in pair] for pair in case.data_sets)
+        if inputs and inputs[0].size > LARGEST:
+            continue
         declared = list(case.model.graph.input)
         is_float = bool(declared) and declared[0].type.tensor_type.elem_type in FLOATS
         # An input's first size of 0 is read as an open batch size.
         is_float = is_float and inputs[0].size > 0
-        for free in range(1 + (is_float and operator not in ("Div", "Equal"))):
+        for free in range(1 + (is_float and operator not in ("Equal", "Sqrt"))):
             model = onnx.ModelProto()
             model.CopyFrom(case.model)
             for value, array in zip(declared[free:], inputs[free:], strict=True):
@@ -68,7 +77,8 @@ def test_the_node_cases_that_onnx_ships(operator, tmp_path):
             np.testing.assert_allclose(
                 printed(network, *inputs[:free]),
                 [float(x) for tensor in outputs for x in tensor.flat],
-                rtol=1e-5,
+                # One case of AveragePool gives its outputs with four digits.
+                rtol=1e-3 if operator == "AveragePool" else 1e-5,
                 atol=0.02 if network.approximated else 1e-6,
                 err_msg=case.name,
             )

@@ -19,12 +19,6 @@ EXPORTS = CASES / "exports"
 HALF = EXPORTS / "mlp_half.onnx"
 
 
-@pytest.fixture(scope="module")
-def fusing_runtime():
-    if runtime(onnx.load(CASES / "fma.onnx"), np.float32([[16785408, 4097]])).item() != 1:
-        pytest.skip("onnxruntime does not fuse on this processor")
-
-
 def layer(name, kind, rng):
     def normal(*shape):
         return rng.normal(size=shape).astype(kind)

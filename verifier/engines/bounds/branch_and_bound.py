@@ -12,17 +12,16 @@ from threadpoolctl import threadpool_limits
 
 from bnlogic.aig.aig import Aig
 from bnlogic.lowering.firings import estimated_gates, lower_query
-from bnlogic.models.boxes import boxes_of
 from bnlogic.models.conditions import Condition, all_of, any_of, bounded
 from bnlogic.models.domains import Input, flat
 from bnlogic.models.firings import UnrolledQuery
 from bnlogic.numbers.ieee import of_double, real
 from bnlogic.numbers.system import Number
-from verifier.engines.bounds.climbing import Climber, box_ends
+from verifier.engines.bounds.climbing import Climber
 from verifier.engines.bounds.grid import LARGE, Array
-from verifier.engines.bounds.layers import fits_doubles
 from verifier.engines.bounds.scoring import Scorer
 from verifier.engines.bounds.splitting import Frontier, Remainder, Splitter
+from verifier.engines.bounds.stack import fits_doubles
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find
 from verifier.errors import GaveUp
@@ -59,7 +58,7 @@ def search_query(query: UnrolledQuery, examples: Sequence[Input]) -> Decided | N
     if not query.firings.input_count or not fits_doubles(query.firings):
         return None
     with on_doubles():
-        return _searched(Scorer(query), _first_boxes(query), examples)
+        return _searched(Scorer(query), examples, exactly=True)
 
 
 def decide_query(
@@ -78,26 +77,24 @@ def decide_query(
     if not fits_doubles(firings) or (has_circuit and choice is not EngineChoice.AUTO):
         return _by_circuit(query, choice) if has_circuit else TOO_LARGE
     with on_doubles():
-        scorer, boxes = Scorer(query), _first_boxes(query)
-        if found := _searched(scorer, boxes, examples):
+        scorer = Scorer(query)
+        if found := _searched(scorer, examples, exactly=False):
             return found
-        splitter = Splitter(scorer)
-        progress = splitter.run(Frontier.of(boxes), _SECONDS_ALONE.value)
+        splitter = Splitter(scorer, owes_exact_search=_SEARCHES.value > 0)
+        first = Frontier.of(scorer.boxes(scorer.first_ends))
+        progress = splitter.run(first, _SECONDS_ALONE.value)
+        if progress.bad is not None or not progress.open.size + progress.stuck.size:
+            return Decided(BOUNDS, progress.bad)
         with Pool() as pool:
             for_sat = query if has_circuit else None
             return _split_beside_sat(pool, splitter, progress, for_sat, established)
 
 
-def _first_boxes(query: UnrolledQuery) -> Array:
-    firings = query.firings
-    return box_ends(boxes_of(query.assumption, firings.system), firings.input_count, firings.system)
-
-
-def _searched(scorer: Scorer, boxes: Array, examples: Sequence[Input]) -> Decided | None:
+def _searched(scorer: Scorer, examples: Sequence[Input], exactly: bool) -> Decided | None:
     if not _SEARCHES.value:
         return None
     points = [[float(max(-LARGE, min(x, LARGE))) for x in flat(given)] for given in examples]
-    bad = Climber(scorer).search(boxes, np.array(points).T)
+    bad = Climber(scorer).search(scorer.first_ends, np.array(points).T, exactly)
     return None if bad is None else Decided("search", bad)
 
 
@@ -130,7 +127,8 @@ def _split_beside_sat(
         percent = int(1000 * (1 - left.shares.sum()) + 1e-9) / 10
         established(f"it holds on {percent}% of the box of inputs")
         if query is not None:
-            rest = replace(query, assumption=all_of([query.assumption, _within(left.ends)]))
+            within = _within(left.input_ends(query.firings.input_count))
+            rest = replace(query, assumption=all_of([query.assumption, within]))
             sat.enter("circuit", partial(_by_circuit, rest, EngineChoice.AUTO))
             query, cores = None, max(cores - 1, 1)
         count = min(cores, progress.open.size)

@@ -12,7 +12,7 @@ from bnlogic.models.linear import LinearComparison
 from bnlogic.numbers.ieee import INFINITY
 from bnlogic.numbers.system import Number, magnitude
 from verifier.engines.bounds.grid import SMALL, Array, doubles, size_of, two_sum
-from verifier.engines.bounds.layers import Stack
+from verifier.engines.bounds.stack import Stack
 
 # Places in the stack, each with a coefficient of size at most 1.
 _Terms = tuple[tuple[int, Number], ...]
@@ -56,6 +56,7 @@ class LinearForms:
             for length, group in by_length.items()
             if length
         ]
+        self.places = sorted({place for terms in forms for place, _ in terms})
         # For each span that a form reads, the coefficients as rows × nodes.
         self.rows: dict[int, Array] = {}
         for at, terms in enumerate(with_rows):
@@ -78,15 +79,14 @@ class LinearForms:
             spans[:, group] = total
         return spans
 
-    def corrected(self, upper: Array, ends: Array) -> Array:
-        """Turns upper bounds on the rows, which are doubles, into bounds on the exact forms."""
+    def errors(self, ends: Array) -> Array:
+        """How far each exact form can be from its rows, whose coefficients are doubles."""
         error = np.zeros((self.count, ends.shape[-1]))
         for group, places, coefficients in self._groups:
             if (doubt := coefficients[:, 1] - coefficients[:, 0]).any():
                 # The factor covers the rounding of this sum, and the term covers its underflow.
                 error[group] = 2 * (doubt[..., None] * size_of(ends[:, places])).sum(axis=0) + SMALL
-        error = error[: self.row_forms].repeat(2, axis=0)
-        return np.where(error == 0, upper, np.nextafter(upper + error, np.inf))
+        return error[: self.row_forms].repeat(2, axis=0)
 
 
 def _product(coefficients: Array, ends: Array) -> Array:

@@ -19,6 +19,7 @@ from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import Number
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 # Between these, products of doubles neither overflow nor lose digits that matter.
 LARGE, SMALL = 1e100, 1e-100
@@ -71,11 +72,14 @@ class Grid(Evaluator[Range]):
         self._spacing = max(float(system.base) ** (1 - system.p), SLACK)
         self._nearest = arithmetic.rounding is Rounding.NEAREST
         self._has_subnormals = arithmetic.is_ieee
+        # Up to `greatest`, rounding moves x by at most `unit_roundoff` · |x| + `least`.
+        self.unit_roundoff = self._spacing * (0.5 if self._nearest else 1.0) * (1 + SLACK)
+        self.least, self.greatest = max(self._least, SMALL * SMALL), self._greatest[0]
 
     def gap(self, values: Array) -> Array:
         """The distance between the members around each value, or where not `is_exact`, more."""
         if not self.is_exact:
-            return np.abs(values) * self._spacing + max(self._least, SMALL * SMALL)
+            return np.abs(values) * self._spacing + self.least
         power = (values.view(np.int64) & _EXPONENT_BITS).view(np.float64)
         if self._has_subnormals:
             return np.maximum(power * self._spacing, self._least)
@@ -89,7 +93,7 @@ class Grid(Evaluator[Range]):
         return whole(values / gap) * gap
 
     def rounded(
-        self, ends: Array, error: Array | float = 0.0, inexact: Array | bool = True
+        self, ends: Array, error: Array | float = 0.0, inexact: Array | Mask | bool = True
     ) -> Range:
         """`ends` must round as the exact results do. Where not `inexact`, no error is added."""
         gap, share = self.gap(ends), 0.5 if self._nearest else 1.0
@@ -134,6 +138,13 @@ class Grid(Evaluator[Range]):
 
     def fused(self, left: Range, right: Range, addend: Range) -> Range:
         return self.add(addend, _product(left, right))
+
+    def quotients(self, x: Range, divisors: Array) -> Range:
+        """Doubles have over twice the digits of an exact grid, so that rounding a quotient of two
+        members twice is harmless (Figueroa, 1995).
+        """
+        ends = np.where(divisors > 0, x.ends, x.ends[::-1]) / divisors
+        return self.rounded(ends, x.error / np.abs(divisors) * (1 + SLACK), divisors != 1)
 
     def activate(self, activation: Activation, x: Range) -> Range:
         raise TypeError("`Pieces` applies activations")

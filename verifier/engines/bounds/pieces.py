@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlogic.models.activation import Activation, Polynomial
+from bnlogic.models.activation import BUILT_IN, IDENTITY, Activation, Polynomial
 from bnlogic.models.attention import OPPOSITE
 from bnlogic.models.boxes import members_with
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import Number
-from verifier.engines.bounds.grid import SLACK, Array, Grid, Range, doubles, known, size_of
+from verifier.engines.bounds.grid import SLACK, Array, Grid, Mask, Range, doubles, known, size_of
+
+_PLAIN = IDENTITY.pieces, BUILT_IN["relu"].pieces
 
 
 class Lines(NamedTuple):
@@ -36,18 +38,71 @@ class Pieces:
         self._narrow = Grid(Arithmetic(narrow, arithmetic.rounding)) if narrow else None
         regions = regions_of(activation, arithmetic.working.numbers)
         self._regions = [(doubles(a)[0], doubles(b)[1], x) for a, b, x in regions]
-        self.is_linear = len(regions) == 1 and activation.order <= 1
+        self._is_whole, self._is_curved = activation.is_whole, activation.order > 1
+        self.is_linear = len(regions) == 1 and not self._is_curved and not self._is_whole
+        # Whether it is the identity or a ReLU, before any rounding into a narrower format.
+        self.is_plain = not self._is_whole and activation.pieces in _PLAIN
+        self.is_stepped = self._is_whole or bool(narrow) or activation.order == 0
 
     def _parts(self, ends: Array) -> list[_Part]:
         parts = []
         for low, high, polynomial in self._regions:
             share = ends.clip(low, high)
             results = self._grid.polynomial(polynomial, Range(share))
+            if self._is_whole:
+                results = Range(np.rint(results.ends), results.error + 0.5)
             results = self._narrow.rounded(*results) if self._narrow else results
             parts.append(_Part((ends[0] <= high) & (ends[1] >= low), share, results))
         return parts
 
+    def bends(self, ends: Array) -> Mask:
+        """Where the activation is not one straight line on the whole range."""
+        bends: Mask = ~np.isnan(ends[0])
+        if self.is_plain:
+            bends &= (ends[0] < 0) & (ends[1] > 0) & (not self.is_linear)
+            return bends
+        for low, high, polynomial in self._regions:
+            if not (polynomial.terms and (self._is_curved or self._is_whole)):
+                bends &= (ends[0] < low) | (ends[1] > high)
+        return bends
+
+    def _plain(self, ends: Array) -> Range:
+        results = ends if self.is_linear else np.maximum(ends, 0)
+        return (
+            self._narrow.rounded(results, 0.0, size_of(results) > 0)
+            if self._narrow
+            else Range(results)
+        )
+
+    def estimate(self, sums: Array) -> Array:
+        """About the results, for sums that need not be members."""
+        if self.is_plain and not self._narrow:
+            return self._plain(sums).ends
+        members = self._grid.snapped(sums)
+        results: Array = self.range(np.stack([members, members]))[0]
+        return results
+
+    def plain_lines(self, total: Range) -> Lines:
+        """For an activation that `is_plain`. Below a ReLU the slope is 0 or 1, and the line stays
+        valid if that slope times the rounded sum is replaced by any α ≤ 1 times it.
+        """
+        low, high = total.ends
+        slopes, offsets = np.ones_like(total.ends), 0 * total.ends
+        if not self.is_linear:
+            slopes[0] = high > -low
+            slopes[1] = np.where(low >= 0, 1, np.where(high <= 0, 0, high / (high - low)))
+            is_open = (low < 0) & (high > 0)
+            offsets[1] += is_open * (SLACK * (high - low) - slopes[1] * low)
+        allowance = slopes * total.error + self._plain(total.ends).error
+        offsets[0] -= allowance[0]
+        offsets[1] += allowance[1]
+        if self._narrow:
+            offsets += 0 * self.range(total.ends)
+        return Lines(slopes, offsets)
+
     def range(self, ends: Array) -> Array:
+        if self.is_plain:
+            return known(self._plain(ends).ends) if self._narrow else self._plain(ends).ends
         return _hull([(x.applies, x.results.ends) for x in self._parts(ends)], ends)
 
     def lines(self, total: Range, result: Array) -> Lines:
@@ -82,6 +137,8 @@ class Pieces:
 
     def slopes(self, points: Array) -> Array:
         """The derivative, for a search."""
+        if self.is_plain:
+            return ((points > 0) | self.is_linear).astype(float)
         slopes = np.zeros_like(points)
         for low, high, polynomial in self._regions:
             derivative = sum(float(c) * k * points ** (k - 1) for c, k in polynomial.terms)

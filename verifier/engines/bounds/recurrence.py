@@ -6,9 +6,8 @@ from bnlogic.models.boxes import Box
 from bnlogic.models.conditions import Condition
 from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
 from bnlogic.models.network import Network
-from verifier.engines.bounds.climbing import box_ends
-from verifier.engines.bounds.layers import fits_doubles
-from verifier.engines.bounds.scoring import Scorer
+from verifier.engines.bounds.scoring import Scorer, box_ends
+from verifier.engines.bounds.stack import fits_doubles
 
 # So many rounds are followed one by one, and then so many more are joined, before any guess.
 _ROUNDS, _JOINS, _GUESSES = 32, 150, 100

@@ -1,146 +1,252 @@
-"""Whether a question's condition can be true in a box, and by how much."""
+"""What the bounds say of a question in a batch of boxes, and where each box should be split."""
 
 import sys
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bnlogic.models import formula
+from bnlogic.models.boxes import Box, boxes_of, without_implied_bounds
 from bnlogic.models.conditions import all_of
 from bnlogic.models.firings import UnrolledQuery
 from bnlogic.models.neuron import Arithmetic
-from bnlogic.numbers.ieee import real
+from bnlogic.numbers.ieee import AnySystem, real
 from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number
+from verifier.engines.bounds import estimates
 from verifier.engines.bounds.forms import LinearForms
-from verifier.engines.bounds.grid import SMALL, Array, Grid
-from verifier.engines.bounds.layers import Stack
-from verifier.engines.bounds.propagation import Propagation, times
+from verifier.engines.bounds.grid import SMALL, Array, Grid, Mask, doubles
+from verifier.engines.bounds.margins import Margins, Sides
+from verifier.engines.bounds.propagation import (
+    FEW_INPUTS,
+    Backward,
+    Lanes,
+    Propagation,
+    Refiner,
+    Rows,
+    narrow,
+)
+from verifier.engines.bounds.stack import Stack
+from verifier.engines.bounds.tuning import tuned
+from verifier.runtime.effort import Budget
 
-_ENTRIES_PER_BATCH = 2**18
-_MAX_BATCH = 2048
-
-
-class Score(NamedTuple):
-    """For each box: a margin that is positive if something can be so, and the row that decides."""
-
-    margin: Array
-    row: NDArray[np.intp]
-
-
-# Whether a formula can be true, and whether it can be false.
-Sides = tuple[Score, Score]
+_ENTRIES_PER_BATCH, _PRODUCTS_PER_BATCH, _MAX_BATCH = 2**17, 2**23, 2048
+# With more free inputs than this, bounds are tuned. A box is then split on a ReLU, unless one input
+# has more than one such part of the blame.
+_SPLIT_INPUTS = Budget("bounds.split_inputs", 8)
+_TUNING_STEPS, _SUM_STEPS, _MOST_TUNED_ROWS = 12, 8, 12
+# The sums of the first boxes are tuned too, if the network's values times its weights are fewer.
+_MAX_TUNED_COST = 10**9
+# A split gains less where a bound uses the lower line, whose slope is tuned already.
+_LOWER_GAIN = 0.01
 
 
 class Assessment(NamedTuple):
+    """In each array the boxes are the last axis."""
+
     # Positive where the condition can be true.
     margin: Array
-    # Boxes × inputs: where a split helps most, and the direction in which the margin grows.
+    # The boxes with all that is now known of them, and without parts where the condition is false.
+    boxes: Array
+    # For each input: how much a split helps, and the direction in which the margin grows.
     blame: Array
     ascent: Array
+    # The place of the ReLU to split, or −1 if an input is better.
+    rectifier: Lanes
+    # Whether rounding has a large part in the margin.
+    is_blurred: Mask
+
+
+def box_ends(boxes: Sequence[Box], count: int, system: AnySystem) -> Array:
+    """2 × inputs × boxes."""
+    ends = np.empty((2, count, len(boxes)))
+    ends[0], ends[1] = doubles(-system.greatest)[0], doubles(system.greatest)[1]
+    for at, box in enumerate(boxes):
+        for variable, (low, high) in box.items():
+            ends[:, variable, at] = doubles(low)[0], doubles(high)[1]
+    return ends
 
 
 class Scorer:
+    """A batch of boxes is 3 × entries × boxes. The entries are the inputs, the sums and the forms.
+    Each has a low end, a high end and a multiplier to start tuning from, or NaN for any of these.
+    """
+
     def __init__(self, query: UnrolledQuery) -> None:
-        self._query, self.stack = query, Stack(query.firings)
-        self.grid = Grid(Arithmetic(query.firings.system))
-        self._condition = all_of([query.assumption, query.bad])
-        self._forms = LinearForms(self._condition.comparisons, self.stack)
-        self._rows, self._linear_count = self._forms.rows, self._forms.row_forms
-        widest = max(self.stack.widest, 1)
-        per_box = max(2 * widest * widest, 2 * self._linear_count * widest, 4 * self.stack.size)
-        self.batch = min(_ENTRIES_PER_BATCH // per_box + 1, _MAX_BATCH)
+        firings, self._query = query.firings, query
+        self.stack, self.grid = Stack(firings), Grid(Arithmetic(firings.system))
+        boxes = boxes_of(query.assumption, firings.system)
+        self.first_ends = box_ends(boxes, firings.input_count, firings.system)
+        condition = all_of([without_implied_bounds(query.assumption, boxes), query.bad])
+        self._forms = LinearForms(condition.comparisons, self.stack)
+        self._margins = Margins(condition, self._forms)
+        per_box = max(self.stack.size, self._forms.row_forms * self.stack.widest // 8, 1)
+        most = min(
+            _ENTRIES_PER_BATCH // per_box, _PRODUCTS_PER_BATCH // (self.stack.weight_count + 1)
+        )
+        self.batch = min(most + 1, _MAX_BATCH)
+
+    def boxes(self, ends: Array) -> Array:
+        """Boxes of which only the ends of the inputs are known."""
+        boxes = np.full((3, self.stack.size + self._forms.count, ends.shape[-1]), np.nan)
+        boxes[:2, self.stack.spans[0]] = ends
+        return boxes
 
     def assess(self, boxes: Array) -> Assessment:
-        """`boxes` is 2 × inputs × boxes, with members at the ends where the grid is exact."""
-        found = Propagation(self.stack, boxes, linear=bool(self._rows))
-        spans = self._forms.intervals(found.ends)
-        if not self._rows:
-            margin, nothing = self._sides(spans)[0].margin, np.zeros(boxes[0].T.shape)
-            return Assessment(margin, nothing, nothing)
-        upper, coefficients = found.backward({at: x[None] for at, x in self._rows.items()})
-        low, high = spans[:, : self._linear_count]
-        upper = self._forms.corrected(upper.T, found.ends)
-        np.copyto(low, -upper[0::2], where=-upper[0::2] > low)
-        np.copyto(high, upper[1::2], where=upper[1::2] < high)
-        margin, row = self._sides(spans)[0]
-        lanes = np.arange(len(row))
-        chosen = {at: x[lanes % len(x), row] for at, x in coefficients.items()}
-        return Assessment(margin, found.blame(chosen), chosen.get(0, np.zeros(boxes[0].T.shape)))
+        """The ends of the inputs must be members, where the grid is exact."""
+        stack, inputs = self.stack, self.stack.spans[0]
+        free = (boxes[0, inputs] < boxes[1, inputs]).any(axis=1).sum()
+        tunes, is_first = free > _SPLIT_INPUTS.value, np.isnan(boxes[0, inputs.stop :]).all()
+        # Among many inputs a split leaves the ranges of the sums much as they were.
+        refiner = Propagation.backward if is_first or free <= FEW_INPUTS else None
+        found = self._assessed(boxes, True, tunes, refiner)
+        if tunes and is_first and stack.size * stack.weight_count <= _MAX_TUNED_COST:
+            self._reassess(found, found.margin > 0, True, True, partial(tuned, steps=_SUM_STEPS))
+        is_blurred = found.is_blurred & (found.margin > 0)
+        self._reassess(found, is_blurred, False, False, Propagation.backward)
+        return found._replace(is_blurred=is_blurred)
 
-    def sides(self, boxes: Array) -> tuple[Sides, Propagation]:
+    def _reassess(
+        self, found: Assessment, which: Mask, quick: bool, tunes: bool, refiner: Refiner
+    ) -> None:
+        if which.any():
+            closer = self._assessed(found.boxes[..., which], quick, tunes, refiner)
+            for whole, part in zip(found, closer, strict=True):
+                whole[..., which] = part
+
+    def _assessed(
+        self, boxes: Array, quick: bool, tunes: bool, refiner: Refiner | None
+    ) -> Assessment:
+        stack, count, inputs = self.stack, boxes.shape[-1], self.stack.spans[0]
+        found = Propagation(stack, boxes[:2, : stack.size], bool(self._forms.rows), quick, refiner)
+        given, boxes = boxes, boxes.copy()
+        boxes[:2, inputs.stop : stack.size] = found.sums[:, inputs.stop :]
+        spans = boxes[:2, stack.size :]
+        spans[...] = narrow(self._forms.intervals(found.ends), spans)
+        chosen = self._bound_rows(found, boxes, tunes) if self._forms.rows else {}
+        margin = self._margins.sides(spans)[0].margin
+        is_empty = found.is_empty | (boxes[0, inputs] > boxes[1, inputs]).any(axis=0)
+        is_empty |= (spans[0] > spans[1]).any(axis=0)
+        losses, loss, rounding = np.zeros((count, stack.size)), np.zeros(count), np.zeros(count)
+        for number, row in chosen.items():
+            if (relaxation := found.relaxations.get(number)) is not None:
+                loss += np.vecdot(np.abs(row), relaxation.gap)
+                steepest = np.abs(relaxation.lines[:2]).sum(axis=0)
+                rounding += np.vecdot(np.abs(row), steepest * relaxation.noise)
+                if tunes and relaxation.is_rectifier:
+                    losses[:, stack.spans[number]] = _gains(row, found.sums[:, stack.spans[number]])
+        blame = found.blame(chosen).T
+        if not all(layer.pieces.is_plain for layer in stack.layers):
+            blame += SMALL * self._live_inputs(found) * (given[1, inputs] - given[0, inputs])
+        is_spread = blame.max(axis=0) * _SPLIT_INPUTS.value < blame.sum(axis=0)
+        is_clear = np.isfinite(margin) & ((margin > 3 * rounding) | (loss > 20 * rounding))
+        return Assessment(
+            np.where(is_empty, -np.inf, margin),
+            boxes,
+            blame,
+            chosen.get(0, np.zeros((count, stack.input_count))).T.copy(),
+            np.where(is_spread & (losses.max(axis=1) > 0), losses.argmax(axis=1), -1),
+            found.is_blurred | ~is_clear,
+        )
+
+    def _bound_rows(self, found: Propagation, boxes: Array, tunes: bool) -> Rows:
+        """Narrows the forms and the inputs of the boxes in place, by linear bounds. The result has
+        the coefficients of the row that decides in each box.
+        """
+        stack, goals, count = self.stack, self._margins.goals, boxes.shape[-1]
+        spans, every = boxes[:2, stack.size :], np.arange(count)
+        upper, errors = np.full((len(goals), count), np.nan), self._forms.errors(found.ends)
+        clips = stack.input_count <= FEW_INPUTS
+        slopes = np.zeros((len(goals), stack.input_count * clips, count))
+        multipliers = boxes[2, : stack.size].T
+
+        def note(rows: Lanes, lanes: Lanes, bound: Backward) -> None:
+            error = errors[rows, lanes]
+            exact = np.where(error == 0, bound.upper, np.nextafter(bound.upper + error, np.inf))
+            upper[rows, lanes] = exact
+            if clips and 0 in bound.coefficients:
+                slopes[rows, :, lanes] = bound.coefficients[0]
+            narrow(spans[:, : len(goals) // 2], np.stack([-upper[0::2], upper[1::2]]))
+
+        known = np.stack([-spans[0], spans[1]], axis=1).reshape(-1, count)[: len(goals)]
+        rows, lanes = np.nonzero(~(known < goals[:, None]) & (goals[:, None] < np.inf))
+        note(rows, lanes, found.backward(self._rows(rows), lanes))
+        margin, row = self._margins.sides(spans)[0]
+        # A tuned row may leave the decision to another, which is then tuned in its turn.
+        best: dict[object, Array] = {}
+        for _ in range(_MOST_TUNED_ROWS * tunes):
+            lanes = np.array([x for x in every[margin > 0] if (row[x], x) not in best], int)
+            if not len(lanes):
+                break
+            rows, start = row[lanes], multipliers[lanes]
+            note(
+                rows,
+                lanes,
+                tuned(found, self._rows(rows), lanes, _TUNING_STEPS, goals[rows], start),
+            )
+            best.update(zip(zip(rows, lanes, strict=True), start, strict=True))
+            margin, row = self._margins.sides(spans)[0]
+        for lane in every if best else ():
+            multipliers[lane] = best.get((row[lane], lane), multipliers[lane])
+        if clips:
+            ends = boxes[:2, stack.spans[0]]
+            low, high = self._margins.clipped(ends, spans, upper, slopes)
+            finite = np.stack([low, high]).clip(-sys.float_info.max, sys.float_info.max)
+            narrow(ends, np.stack(list(map(self.grid.snapped, finite, (np.ceil, np.floor)))))
+            ends[0][:, (low > high).any(axis=0)] = np.inf
+        if tunes:
+            return tuned(found, self._rows(row), every, 0, None, multipliers).coefficients
+        return found.backward(self._rows(row), every).coefficients
+
+    def _rows(self, rows: Lanes) -> Rows:
+        return {at: x[rows] for at, x in self._forms.rows.items()}
+
+    def _live_inputs(self, found: Propagation) -> Array:
+        """Inputs × boxes: whether a path of values that are not constant leads to a form."""
+        stack, varies = self.stack, found.ends[0] != found.ends[1]
+        live = np.zeros(varies.shape)
+        live[self._forms.places] = 1
+        for span, blocks in zip(stack.spans[::-1], stack.blocks[::-1], strict=True):
+            live[span] = (live[span] != 0) & varies[span]
+            for source, block in blocks.items():
+                live[stack.spans[source]] += block.sizes.T @ live[span]
+        return live[stack.spans[0]]
+
+    def sides(self, ends: Array) -> tuple[Sides, Propagation]:
         """By intervals alone, which is all that a point needs."""
-        found = Propagation(self.stack, boxes, linear=False)
-        return self._sides(self._forms.intervals(found.ends)), found
+        found = Propagation(self.stack, ends, linear=False)
+        return self._margins.sides(self._forms.intervals(found.ends)), found
 
-    def gradients(self, found: Propagation, row: NDArray[np.intp]) -> Array:
-        """Points × inputs: that of a row at each point, as if nothing were rounded."""
-        stack, rows = self.stack, {at: x[row] for at, x in self._rows.items()}
-        for number in range(max(rows, default=0), 0, -1):
-            if number in rows:
-                slopes = stack.layers[number - 1].pieces.slopes(found.totals[number][0])
-                for source, block in stack.blocks[number].items():
-                    rows[source] = rows.get(source, 0) + times(rows[number] * slopes.T, block)
-        return np.nan_to_num(rows.get(0, np.zeros((len(row), stack.input_count))))
+    def at_points(self, points: Array, exactly: bool) -> tuple[Sides, Array]:
+        """The sides and the sums at each point, with the network's own rounding or estimated."""
+        if exactly:
+            sides, found = self.sides(np.stack([points, points]))
+            return sides, found.sums[0]
+        values, sums = estimates.estimated(self.stack, points)
+        return self._margins.sides(
+            self._forms.intervals(np.broadcast_to(values, (2, *values.shape)))
+        ), sums
+
+    def gradients(self, sums: Array, rows: Lanes) -> Array:
+        return estimates.gradients(self.stack, sums, self._rows(rows))
 
     def confirmed(self, point: Sequence[float]) -> list[Number] | None:
         """The nearest members, if the reference model finds them bad."""
-        firings = self._query.firings
-        inputs = [real(round_into(firings.system, _exact(x))) for x in point]
-        return inputs if self._condition.holds(firings.evaluate(inputs)) else None
+        query = self._query
+        inputs = [real(round_into(query.firings.system, _exact(x))) for x in point]
+        is_bad = query.assumption.holds(inputs) and query.bad.holds(query.firings.evaluate(inputs))
+        return inputs if is_bad else None
 
-    def _sides(self, spans: Array) -> Sides:
-        lanes = spans.shape[-1]
 
-        def score(possible: Array, margin: Array, row: int, unknown: Array) -> Score:
-            size = np.maximum(np.abs(margin), SMALL) if row < 2 * self._linear_count else np.inf
-            margin = np.where(unknown, np.inf, np.where(possible, size, -size))
-            return Score(margin, np.full(lanes, row if row < 2 * self._linear_count else 0))
-
-        def leaf(code: int) -> Sides:
-            if code < 0:
-                yes, no = (
-                    Score(np.full(lanes, x), np.zeros(lanes, int)) for x in (np.inf, -np.inf)
-                )
-                return (yes, no) if code == formula.TRUE else (no, yes)
-            form, relation, floor, ceiling = self._forms.atoms[code]
-            low, high = spans[:, form]
-            unknown = np.isnan(low)
-
-            def below(strictly: bool) -> Score:
-                return score(
-                    low < ceiling if strictly else low <= floor, floor - low, 2 * form, unknown
-                )
-
-            def above(strictly: bool) -> Score:
-                possible = high > floor if strictly else high >= ceiling
-                return score(possible, high - ceiling, 2 * form + 1, unknown)
-
-            if relation in ("==", "!="):
-                equal = _least([below(False), above(False)]), _greatest([below(True), above(True)])
-                return equal if relation == "==" else (equal[1], equal[0])
-            ours, theirs = (below, above) if relation[0] == "<" else (above, below)
-            return ours(len(relation) == 1), theirs(len(relation) == 2)
-
-        return formula.fold_sides(self._condition.code, leaf, _least, _greatest)
+def _gains(row: Array, sums: Array) -> Array:
+    """About how much a bound falls if a ReLU is split (BaBSR: Bunel et al., arXiv 1909.06588)."""
+    low, high = sums.transpose(0, 2, 1)
+    height = np.where((low < 0) & (high > 0), -low * high / (high - low), 0)
+    gains: Array = np.nan_to_num(np.maximum(row, -_LOWER_GAIN * row) * height)
+    return gains
 
 
 def _exact(value: float) -> Number:
     return Fraction(max(-sys.float_info.max, min(value, sys.float_info.max)))
-
-
-def _picked(scores: Sequence[Score], sign: int) -> Score:
-    margins, rows = (np.stack(each) for each in zip(*scores, strict=True))
-    best, lanes = (sign * margins).argmax(axis=0), np.arange(margins.shape[1])
-    return Score(margins[best, lanes], rows[best, lanes])
-
-
-def _least(scores: Sequence[Score]) -> Score:
-    return _picked(scores, -1)
-
-
-def _greatest(scores: Sequence[Score]) -> Score:
-    return _picked(scores, 1)

@@ -68,14 +68,14 @@ class Reading:
             # The greatest float stands for no bound, as in a Clip with one side.
             if magnitude(number) in (FLOAT32.greatest, FLOAT64.greatest):
                 number = max(-working.greatest, min(number, working.greatest))
-            try:
-                rounded = number if number in working else constant_of(working, number)
-            except ValueError as error:
-                raise InputError(str(error), network.source) from None
+            rounded = number if number in working else constant_of(working, number)
             changed.update([number] if rounded != number else [])
             return rounded
 
-        result, flags = rerounded(network, arithmetic, member), network.flags
+        try:
+            result, flags = rerounded(network, arithmetic, member), network.flags
+        except ValueError as error:
+            raise InputError(str(error), network.source) from None
         if arithmetic != network.arithmetic:
             flags += () if accumulator else ("--system", str(system).strip("()"))
             flags += "--sum", order

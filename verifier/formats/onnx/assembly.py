@@ -7,35 +7,34 @@ from bnlogic.models.attention import Attention, Rounds
 from bnlogic.models.base import distinct
 from bnlogic.models.network import Network, Node
 from bnlogic.models.neuron import Arithmetic, Neuron
+from bnlogic.numbers.doubles import Doubles
 from verifier.formats.onnx.elements import Rule, exact, require
 
 
 def assembled(inputs: list[Rule], outputs: list[Rule], arithmetic: Arithmetic) -> Network:
     """The nodes are in the order of their depths, and the inputs keep their values."""
     require(outputs, "its outputs are empty")
-    reached, pending = dict.fromkeys((*inputs, *outputs)), list(outputs)
-    for rule in pending:
-        fresh = [x for x in dict.fromkeys(rule.operands) if x not in reached]
-        reached.update(dict.fromkeys(fresh))
-        pending += fresh
-    depth = dict.fromkeys(inputs, 0)
-    while pending:
-        if (rule := pending.pop()) in depth:
-            continue
-        if missing := [x for x in rule.operands if x not in depth]:
-            pending += [rule, *missing]
-        else:
-            depth[rule] = 1 + max((depth[x] for x in rule.operands), default=0)
-    rules, number, copy = (
-        sorted(reached, key=depth.__getitem__),
-        cache(exact),
-        Neuron((1,), 0, IDENTITY),
-    )
+    depth = _depths(inputs, outputs)
+    rules, number = sorted(depth, key=depth.__getitem__), cache(exact)
     place = {rule: at for at, rule in enumerate(rules)}
-    nodes = [Node(copy, (at,)) for at in range(len(inputs))]
+    nodes = [Node(Neuron((1,), 0, IDENTITY), (at,)) for at in range(len(inputs))]
+    # The rules of a layer share their operands, and those of a kernel share a neuron.
+    sources: dict[int, tuple[int, ...]] = {}
+    neurons: dict[object, Neuron] = {}
     for rule in rules[len(inputs) :]:
-        neuron = Neuron(tuple(map(number, rule.weights)), number(rule.bias), rule.activation)
-        nodes.append(Node(neuron, tuple(place[x] for x in rule.operands)))
+        if id(rule.operands) not in sources:
+            sources[id(rule.operands)] = tuple(map(place.__getitem__, rule.operands))
+        weights = rule.weights
+        key = id(weights), rule.bias, rule.activation.name, rule.divisor, rule.takes_maximum
+        if key not in neurons:
+            neurons[key] = Neuron(
+                weights if isinstance(weights, Doubles) else tuple(map(number, weights)),
+                number(rule.bias),
+                rule.activation,
+                number(rule.divisor),
+                rule.takes_maximum,
+            )
+        nodes.append(Node(neurons[key], sources[id(rule.operands)]))
     return Network(
         names=distinct(rule.name or f"sum{at}" for at, rule in enumerate(rules)),
         arithmetic=arithmetic,
@@ -44,3 +43,18 @@ def assembled(inputs: list[Rule], outputs: list[Rule], arithmetic: Arithmetic) -
         printed=tuple(place[rule] for rule in outputs),
         attention=Attention(Rounds((max(depth.values()),))),
     )
+
+
+def _depths(inputs: list[Rule], outputs: list[Rule]) -> dict[Rule, int]:
+    """The depths of the inputs, and of all rules that the outputs depend on."""
+    depth, pending, of_operands = dict.fromkeys(inputs, 0), outputs[::-1], dict[int, int]()
+    while pending:
+        if (rule := pending.pop()) in depth:
+            continue
+        if (key := id(rule.operands)) not in of_operands:
+            if missing := [x for x in rule.operands if x not in depth]:
+                pending += [rule, *reversed(missing)]
+                continue
+            of_operands[key] = max(map(depth.__getitem__, rule.operands), default=0)
+        depth[rule] = 1 + of_operands[key]
+    return depth

@@ -1,6 +1,7 @@
 """What a tensor is made of while a model is read: constants, and rules that are not named yet."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnlogic.models.activation import BUILT_IN, IDENTITY, Activation
+from bnlogic.numbers.doubles import Doubles
 from bnlogic.numbers.ieee import of_double, real
 from bnlogic.numbers.system import Number
 from verifier.formats.scanner import shown
@@ -30,17 +32,25 @@ class Refused(Exception):
 class Rule:
     """Without operands it is an input, or a constant if it has a bias."""
 
-    weights: Sequence[float] = ()
+    weights: Sequence[float] | Doubles = ()
     operands: Sequence["Rule"] = ()
     bias: float = 0.0
     activation: Activation = IDENTITY
     name: str = ""
     # Its result is rounded into a narrower type than its sum is in, so nothing more fits into it.
     is_sealed: bool = False
+    divisor: float = 1.0
+    takes_maximum: bool = False
 
     @property
-    def is_bare_sum(self) -> bool:
+    def is_bare(self) -> bool:
+        """Whether an activation can still become a part of it."""
         return bool(self.operands) and self.activation is IDENTITY and not self.is_sealed
+
+    @property
+    def is_open_sum(self) -> bool:
+        """Whether a divisor can still become a part of it, and a bias if it has none."""
+        return self.is_bare and self.divisor == 1 and not self.takes_maximum
 
 
 Element = Rule | np.floating[Any] | float
@@ -56,7 +66,9 @@ class Call:
     # The names of its results. One that is left out has the empty name.
     outputs: Sequence[str]
     opset: int
-    # ONNX's code for the type of the first input.
+    # ONNX's codes for the types of the inputs, and for that of the results. The latter is the first
+    # input's, unless the operator changes it.
+    types: Sequence[int | None]
     element_type: int
     shared: "Shared"
 
@@ -107,7 +119,9 @@ class Shared:
     open_size: int = 1
     approximated: dict[str, None] = field(default_factory=dict)
     activations: dict[object, Activation] = field(default_factory=dict)
+    activation_counts: Counter[str] = field(default_factory=Counter)
     sequence_lengths: list[int] = field(default_factory=list)
+    is_quantised: bool = False
     weight_count: int = 0
     rule_count: int = 0
 
@@ -185,15 +199,33 @@ def plus(left: Element, right: Element, sign: int = 1) -> Element:
         return left
     if not isinstance(left, Rule):
         return plus(as_rule(left), right, sign) if left else sign * float(right)
-    fits = left.is_bare_sum and left.bias == 0
+    fits = left.is_open_sum and left.bias == 0
     return replace(left if fits else Rule((1,), (left,)), bias=sign * float(right), name="")
+
+
+def divided(x: Element, divisor: Element) -> Element:
+    if isinstance(divisor, Rule):
+        raise Refused("its divisor depends on the input, and must be a constant")
+    require(divisor != 0, "it divides by 0")
+    if divisor == 1:
+        return x
+    rule = as_rule(x)
+    return replace(
+        rule if rule.is_open_sum else Rule((1,), (rule,)), divisor=float(divisor), name=""
+    )
+
+
+def maximum(*elements: Element) -> Element:
+    if len(elements) == 1:
+        return elements[0]
+    return Rule((1,) * len(elements), tuple(map(as_rule, elements)), takes_maximum=True)
 
 
 def activated(x: Element, activation: Activation) -> Rule:
     rule = as_rule(x)
     # It makes no difference whether a sum is rounded before a ReLU or after it.
     is_sum = rule.operands and rule.activation is IDENTITY
-    fits = rule.is_bare_sum or (is_sum and activation is BUILT_IN["relu"])
+    fits = rule.is_bare or (is_sum and activation is BUILT_IN["relu"])
     return replace(rule if fits else Rule((1,), (rule,)), activation=activation, name="")
 
 

@@ -6,6 +6,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import onnx
@@ -15,8 +16,18 @@ from onnx import helper
 from bnlogic.models.network import Network
 from bnlogic.numbers.ieee import FLOAT32
 from verifier.errors import InputError
-from verifier.formats.files import read_bytes
-from verifier.formats.onnx import activations, layers, schemas, shapes
+from verifier.formats.files import read_unpacked
+from verifier.formats.onnx import (
+    activations,
+    classical,
+    heads,
+    layers,
+    pooling,
+    quantising,
+    schemas,
+    shapes,
+    steps,
+)
 from verifier.formats.onnx.assembly import assembled
 from verifier.formats.onnx.constants import FLOATS, array_of, widened
 from verifier.formats.onnx.elements import (
@@ -35,11 +46,15 @@ from verifier.formats.onnx.elements import (
 from verifier.formats.onnx.precision import Precision
 from verifier.formats.scanner import shown
 
-_COMPUTING = layers.OPERATORS | activations.OPERATORS
-OPERATORS = {*_COMPUTING, *shapes.OPERATORS, "Cast"}
+_COMPUTING = layers.OPERATORS | activations.OPERATORS | pooling.OPERATORS | classical.OPERATORS
+_EXACT = (*activations.EXACT, *pooling.EXACT)
+# These round nothing, or say themselves in which type they compute.
+_OTHERS = shapes.OPERATORS | steps.OPERATORS | quantising.OPERATORS
+OPERATORS = {*_COMPUTING, *_OTHERS, "Cast", "CastLike"}
 
 # The elements of all results together, constants among them.
 _MAX_HELD = 2**25
+_INTEGER_KERNELS = ("QLinear", "QGemm", "DynamicQuantize", "MatMulInteger", "ConvInteger")
 # What NumPy and onnx raise when shapes, indices or attributes do not fit.
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
 
@@ -67,7 +82,7 @@ def read_onnx(path: str, approximate: bool, notes: list[str]) -> Network:
 
 def _model(path: str) -> onnx.ModelProto:
     try:
-        model = onnx.load_model_from_string(read_bytes(path))
+        model = onnx.load_model_from_string(read_unpacked(path))
         onnx.load_external_data_for_model(model, os.path.dirname(os.path.abspath(path)))
     except DecodeError:
         raise Refused("this is no ONNX model, or it is cut off") from None
@@ -76,10 +91,11 @@ def _model(path: str) -> onnx.ModelProto:
     if not model.graph.output:
         raise Refused("this is no ONNX model, or it has no output")
     names = dict.fromkeys(map(_operator, model.graph.node))
-    if foreign := [name for name in names if name not in OPERATORS]:
+    if foreign := [name for name in names if name not in OPERATORS | heads.NAMES]:
         listed = ", ".join(map(shown, foreign))
-        hint = "if they come last, cut them off with onnx.utils.extract_model"
-        raise Refused(f"it has operators that are not read: {listed}; {hint}")
+        is_integer = any(name.split(".")[-1].startswith(_INTEGER_KERNELS) for name in foreign)
+        hint = "; int8 is read in the QDQ form of static quantisation" * is_integer
+        raise Refused(f"it has operators that are not read: {listed}{hint}")
     for function in model.functions:
         is_shadowing = function.domain in schemas.DEFAULT_DOMAIN and function.name in names
         require(not is_shadowing, f"it defines {shown(function.name)} anew, as a function")
@@ -87,9 +103,7 @@ def _model(path: str) -> onnx.ModelProto:
 
 
 def _operator(node: onnx.NodeProto) -> str:
-    return str(
-        node.op_type if node.domain in schemas.DEFAULT_DOMAIN else f"{node.domain}.{node.op_type}"
-    )
+    return f"{schemas.domain_of(node)}.{node.op_type}".removeprefix(".")
 
 
 def _in_order(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
@@ -115,10 +129,12 @@ def _in_order(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
 class _Reader:
     def __init__(self, model: onnx.ModelProto, path: str, shared: Shared, notes: list[str]) -> None:
         self._graph, self._path, self._shared, self._notes = model.graph, path, shared, notes
-        self._opset = schemas.opset_of(model)
+        self._opset = cache(partial(schemas.opset_of, model))
         # By name, each tensor and ONNX's code for its element type.
         self._tensors: dict[str, Tensor] = {}
         self._types: dict[str, int] = {}
+        # The tensors that are left off. Their logits stand in for them among the others.
+        self._heads: dict[str, heads.Head] = {}
         self._held = 0
         self._inputs: list[Rule] = []
         self._uses = Counter[str]()
@@ -141,18 +157,37 @@ class _Reader:
                 raise Refused(f"{where}: {error}") from None
             except _MALFORMED as error:
                 raise Refused(f"{where} is malformed: {error}") from None
+        outputs = [self._heads.get(x.name) or self._tensor(x.name) for x in self._graph.output]
+        tensors, head = [self._tensor(x.name) for x in self._graph.output], tuple[str, ...]()
+        if any(isinstance(x, heads.Head) for x in outputs):
+            logits, head = heads.logits_of(outputs)
+            tensors = [logits]
+        self._notes += self._remarks(head)
+        network = assembled(self._inputs, list(self._outputs(tensors)), self._precision.arithmetic)
+        inputs = tuple(self._tensors[x.name].shape for x in self._declared)
+        return replace(
+            network,
+            source=self._path,
+            approximated=tuple(self._shared.approximated),
+            shapes=(inputs, tuple(x.shape for x in tensors)),
+            head=head,
+        )
+
+    def _remarks(self, head: tuple[str, ...]) -> Iterator[str]:
         for kind in self._precision.narrow_formats:
-            self._notes.append(
+            yield (
                 f"{self._path} stores {kind}: each operator computes in float32, and rounds its "
                 f"result into {kind}; a runtime that skips that rounding can differ"
             )
-        network = assembled(self._inputs, list(self._outputs()), self._precision.arithmetic)
-        ends = self._declared, self._graph.output
-        inputs, outputs = (tuple(self._tensors[x.name].shape for x in end) for end in ends)
-        approximated = tuple(self._shared.approximated)
-        return replace(
-            network, source=self._path, approximated=approximated, shapes=(inputs, outputs)
-        )
+        if self._shared.is_quantised:
+            yield (
+                f"{self._path} is quantised: it is read as written, in float32 between each "
+                "DequantizeLinear and QuantizeLinear; a fused integer kernel can differ by a step"
+            )
+        if head:
+            ties = "; the head's rounding can tie two that differ" * bool({*head} - {"ArgMax"})
+            names = ", ".join(head)
+            yield f"{self._path} is read without its head ({names}): outputs are the logits{ties}"
 
     def _define(self, name: str, tensor: Tensor, element_type: int = 0) -> None:
         """A constant has its own type, and needs no `element_type`."""
@@ -189,33 +224,46 @@ class _Reader:
         return self._tensors[name]
 
     def _apply(self, node: onnx.NodeProto) -> None:
-        operator, schema = node.op_type, schemas.schema_of(node, self._opset)
-        attributes = schemas.attributes_of(node, schema, self._opset)
+        operator, opset = _operator(node), self._opset(schemas.domain_of(node))
+        schema = schemas.schema_of(node, opset)
+        attributes = schemas.attributes_of(node, schema, opset)
         inputs = [self._tensor(name) if name else None for name in node.input]
         types = [self._types[name] if name else None for name in node.input]
-        schemas.check_inputs(schema, types)
         kind = next(filter(None, types), 0)
-        call = Call(inputs, attributes, node.output, self._opset, kind, self._shared)
-        if operator == "Cast":
-            result, kind = self._precision.cast(call)
-            results = [result]
-        elif operator in _COMPUTING:
-            call.inputs = [None if x is None else widened(x) for x in inputs]
-            results = _listed(_COMPUTING[operator](call))
-            results = self._precision.computed(results, kind, operator in activations.EXACT)
+        call = Call(inputs, attributes, node.output, opset, types, kind, self._shared)
+        left_off = [self._heads.get(name) for name in node.input]
+        if any(left_off) or heads.starts_head(operator, call):
+            found = heads.followed(operator, call, left_off)
+            self._heads.update(x for x in zip(node.output, found, strict=False) if x[0])
+            results = [head.logits for head in found]
         else:
-            results = _listed(shapes.OPERATORS[operator](call))
-        self._uses[operator] += 1
-        layer = f"{operator.lower()}{self._uses[operator]}"
+            require(operator in OPERATORS, "it is read only in a classifier's head")
+            schemas.check_inputs(schema, types)
+            results = self._results(operator, call)
+        self._uses[node.op_type] += 1
+        layer = f"{node.op_type.lower()}{self._uses[node.op_type]}"
         for name, tensor in zip(node.output, results, strict=False):
             if name:
-                self._define(name, tensor, kind)
+                self._define(name, tensor, call.element_type)
             for at, element in enumerate(tensor.flat if is_variable(tensor) else ()):
                 if isinstance(element, Rule) and not element.name:
                     element.name = f"{layer}_{at}"
 
-    def _outputs(self) -> Iterator[Rule]:
-        tensors, system = [self._tensor(x.name) for x in self._graph.output], self._precision.system
+    def _results(self, operator: str, call: Call) -> list[Tensor]:
+        if operator in ("Cast", "CastLike"):
+            result, call.element_type = self._precision.cast(call)
+            return [result]
+        if operator in _COMPUTING:
+            call.inputs = [None if x is None else widened(x) for x in call.inputs]
+            results = _listed(_COMPUTING[operator](call))
+            return self._precision.computed(results, call.element_type, operator in _EXACT)
+        results, system = _listed(_OTHERS[operator](call)), self._precision.system
+        if operator in quantising.OPERATORS and is_variable(results[0]):
+            require(system == FLOAT32, f"it computes in float32, and the inputs are {system}")
+        return results
+
+    def _outputs(self, tensors: list[Tensor]) -> Iterator[Rule]:
+        system = self._precision.system
         count = sum(x.size for x in tensors)
         require(count <= MAX_RULES, f"its outputs are past the limit of {MAX_RULES:,} values")
         taken = set(self._inputs)

@@ -4,7 +4,6 @@ import math
 from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto
 
 from bnlogic.models.activation import Activation
@@ -16,49 +15,45 @@ from verifier.formats.onnx.elements import (
     Shared,
     Tensor,
     check_size,
+    divided,
     dot,
     each,
     is_variable,
     plus,
     require,
-    tensor_of,
 )
+from verifier.formats.onnx.products import matmul
 from verifier.formats.onnx.shapes import operands_of
+from verifier.formats.onnx.windows import windows_of
 from verifier.formats.scanner import shown
 
 # Rules for each step, batch entry and hidden unit of an RNN: three sums and an activation.
 _RULES_PER_RNN_STATE = 4
 
 
-def _plus(shared: Shared, left: Tensor, right: Tensor, sign: int = 1) -> Tensor:
+def added(shared: Shared, left: Tensor, right: Tensor, sign: int = 1) -> Tensor:
     if is_variable(left) or is_variable(right):
         return each(shared, partial(plus, sign=sign), left, right)
     check_size(np.broadcast_shapes(left.shape, right.shape))
     return np.asarray(left + right if sign == 1 else left - right)
 
 
-def _times(shared: Shared, left: Tensor, right: Tensor) -> Tensor:
+def multiplied(shared: Shared, left: Tensor, right: Tensor) -> Tensor:
     if is_variable(left) or is_variable(right):
         return each(shared, lambda a, b: dot([a], [b]), left, right)
     check_size(np.broadcast_shapes(left.shape, right.shape))
     return np.asarray(left * right)
 
 
-def _matmul(shared: Shared, left: Tensor, right: Tensor) -> Tensor:
-    require(left.ndim and right.ndim, "a factor has no dimensions")
-    rows = (left[None] if left.ndim == 1 else left)[..., None, :]
-    columns = (right[None] if right.ndim == 1 else right.swapaxes(-1, -2))[..., None, :, :]
-    if rows.shape[-1] != columns.shape[-1]:
-        raise Refused(f"the shapes {list(left.shape)} and {list(right.shape)} do not fit")
-    rows, columns = np.broadcast_arrays(rows, columns)
-    shared.spend(rows.size)
-    if not is_variable(left) and not is_variable(right):
-        return np.asarray(left @ right)
-    shared.spend(0, math.prod(shape := rows.shape[:-1]))
-    product = tensor_of(
-        (dot(rows[x].tolist(), columns[x].tolist()) for x in np.ndindex(shape)), shape
-    )
-    return product.squeeze((-2,) * (left.ndim == 1) + (-1,) * (right.ndim == 1))
+def _divide(call: Call) -> Tensor:
+    """A quotient of integers is truncated."""
+    a, b = operands_of(call)
+    if is_variable(a) or is_variable(b):
+        return each(call.shared, divided, a, b)
+    check_size(np.broadcast_shapes(a.shape, b.shape))
+    is_whole = a.dtype.kind in "iu"
+    require(not is_whole or b.all(), "it divides an integer by 0")
+    return np.asarray((a - np.fmod(a, b)) // b if is_whole else a / b)
 
 
 def _gemm(call: Call) -> Tensor:
@@ -69,8 +64,8 @@ def _gemm(call: Call) -> Tensor:
     require(b.ndim == 2 and (a.ndim == 2 or call.opset >= 29), "it takes two matrices")
     alpha, beta = (np.asarray(call.attributes[key], np.float32) for key in ("alpha", "beta"))
     require(a.dtype.kind not in "iu" or alpha == beta == 1, "it scales integers")
-    result = _matmul(call.shared, a, b)
-    result = result if alpha == 1 else _times(call.shared, result, alpha)
+    result = matmul(call.shared, a, b)
+    result = result if alpha == 1 else multiplied(call.shared, result, alpha)
     if (bias := call.optional(2)) is None or beta == 0:
         return result
     spread = (
@@ -79,7 +74,7 @@ def _gemm(call: Call) -> Tensor:
         else bias.shape
     )
     require(spread == result.shape, f"C has the shape {list(bias.shape)}, which does not fit")
-    return _plus(call.shared, result, bias if beta == 1 else _times(call.shared, bias, beta))
+    return added(call.shared, result, bias if beta == 1 else multiplied(call.shared, bias, beta))
 
 
 def _batch_normalization(call: Call) -> Tensor:
@@ -95,33 +90,7 @@ def _batch_normalization(call: Call) -> Tensor:
         p.astype(kind).reshape(-1, *[1] * (x.ndim - 2)) for p in parameters
     )
     factor = 1 / np.sqrt(variance + call.attributes["epsilon"]) * scale
-    return _plus(call.shared, _times(call.shared, x, factor), bias - mean * factor)
-
-
-def windows_of(call: Call, kernel: tuple[int, ...]) -> Tensor:
-    """The windows of the first input, padded with 0, as batch × channels × places × kernel."""
-    x, rank, given = call[0], len(kernel), call.attributes.get
-    strides, dilations = (given(key) or [1] * rank for key in ("strides", "dilations"))
-    pads = given("pads") or [0] * 2 * rank
-    fit = len(strides) == len(dilations) == rank and len(pads) == 2 * rank
-    require(fit, f"its strides, dilations or pads are not those of {rank} axes")
-    require(
-        min(*strides, *dilations) >= 1 and min(pads) >= 0, "a stride, dilation or pad is too small"
-    )
-    spans = [(k - 1) * d + 1 for k, d in zip(kernel, dilations, strict=True)]
-    # Runtimes take an empty `auto_pad` for one that is not set.
-    mode = call.choice("auto_pad", "NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")
-    if mode not in ("NOTSET", ""):
-        rows = zip(x.shape[2:], strides, spans, strict=True)
-        totals = [max((-(-n // s) - 1) * s + k - n, 0) * (mode != "VALID") for n, s, k in rows]
-        before = [(total + (mode == "SAME_LOWER")) // 2 for total in totals]
-        automatic = before + [total - first for total, first in zip(totals, before, strict=True)]
-        require(pads == automatic or not any(pads), "`auto_pad` and `pads` contradict each other")
-        pads = automatic
-    widths = [(0, 0), (0, 0), *zip(pads[:rank], pads[rank:], strict=True)]
-    check_size(n + sum(width) for n, width in zip(x.shape, widths, strict=True))
-    windows = sliding_window_view(np.pad(x, widths), spans, tuple(range(2, x.ndim)))
-    return windows[:, :, *(slice(None, None, step) for step in (*strides, *dilations))]
+    return added(call.shared, multiplied(call.shared, x, factor), bias - mean * factor)
 
 
 def _convolution(call: Call) -> Tensor:
@@ -133,14 +102,14 @@ def _convolution(call: Call) -> Tensor:
     fit = groups >= 1 and len(kernels) % groups == 0 and x.shape[1] == groups * kernels.shape[1]
     require(fit, "its channels do not fit its weights and groups")
     require(bias is None or bias.shape == (len(kernels),), "it needs one bias a kernel")
-    windows = windows_of(call, kernel)
+    windows = windows_of(call, x, kernel)
     places = windows.shape[2 : 2 + rank]
     call.shared.check(math.prod(places) * kernels.size * len(x))
     columns = np.moveaxis(windows, range(2, 2 + rank), range(-rank, 0))
     columns = columns.reshape(len(x), groups, -1, math.prod(places))
-    result = _matmul(call.shared, kernels.reshape(groups, len(kernels) // groups, -1), columns)
+    result = matmul(call.shared, kernels.reshape(groups, len(kernels) // groups, -1), columns)
     result = result.reshape(len(x), len(kernels), *places)
-    return result if bias is None else _plus(call.shared, result, bias.reshape(-1, *[1] * rank))
+    return result if bias is None else added(call.shared, result, bias.reshape(-1, *[1] * rank))
 
 
 def _rnn_activations(call: Call, sides: int) -> list[Activation]:
@@ -185,14 +154,14 @@ def _rnn(call: Call) -> list[Tensor]:
     shared.sequence_lengths.append(length)
     runs, ends = [], []
     for side, activation in enumerate(_rnn_activations(call, sides)):
-        driven = _matmul(shared, x, weights[side].T)
+        driven = matmul(shared, x, weights[side].T)
         if call.optional(3) is not None:
-            driven = _plus(shared, driven, np.add(*np.split(call.constant(3)[side], 2)))
+            driven = added(shared, driven, np.add(*np.split(call.constant(3)[side], 2)))
         state = None if start is None else start[side]
         step, run = -1 if side or direction == "reverse" else 1, []
         for total in driven[::step]:
             if state is not None:
-                total = _plus(shared, total, _matmul(shared, state, feedback[side].T))
+                total = added(shared, total, matmul(shared, state, feedback[side].T))
             run.append(state := applied(shared, activation, total))
         runs.append(np.stack(run[::step]))
         ends.append(run[-1])
@@ -201,10 +170,12 @@ def _rnn(call: Call) -> list[Tensor]:
 
 
 OPERATORS: dict[str, Operator] = {
-    "Add": lambda call: _plus(call.shared, *operands_of(call)),
-    "Sub": lambda call: _plus(call.shared, *operands_of(call), sign=-1),
-    "Mul": lambda call: _times(call.shared, *operands_of(call)),
-    "MatMul": lambda call: _matmul(call.shared, call[0], call[1]),
+    "Add": lambda call: added(call.shared, *operands_of(call)),
+    "Sub": lambda call: added(call.shared, *operands_of(call), sign=-1),
+    "Mul": lambda call: multiplied(call.shared, *operands_of(call)),
+    "Div": _divide,
+    "Sqrt": lambda call: np.sqrt(call.constant(0)),
+    "MatMul": lambda call: matmul(call.shared, call[0], call[1]),
     "Gemm": _gemm,
     "BatchNormalization": _batch_normalization,
     "Conv": _convolution,

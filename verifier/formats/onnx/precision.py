@@ -39,6 +39,9 @@ class Precision:
         """An operator's results in their type. Those of an `exact` one are members of it."""
         if not any(map(is_variable, results)):
             return [x.astype(dtype_of(element_type)) for x in results]
+        if element_type not in FLOATS:
+            require(exact, f"it computes in {type_name(element_type)}, which is not read")
+            return list(results)
         kind, working = FLOATS[element_type], self.arithmetic.working.numbers
         if not includes(self.system, kind) or covering(kind, FLOAT32) != working:
             raise Refused(f"it computes in {kind}, and the model's inputs are {self.system}")
@@ -53,14 +56,19 @@ class Precision:
         return sealed
 
     def cast(self, call: Call) -> tuple[Tensor, int]:
-        """The result of a Cast, and its element type."""
-        x, target = call[0], call.attributes["to"]
+        """The result of a Cast or a CastLike, and its element type."""
+        x, target = call[0], call.attributes.get("to") or call.types[-1] or 0
         target = TensorProto.DataType.Value(target) if isinstance(target, str) else target
         if not is_variable(x):
             return _cast_constant(widened(x), target), target
+        if target == call.element_type or call.element_type == TensorProto.BOOL:
+            dtype_of(target)
+            return x, target
         if target in FLOATS:
             kind = FLOATS[target]
-            if includes(kind, FLOATS[call.element_type]) or includes(kind, self.system):
+            if includes(kind, FLOATS.get(call.element_type, FLOAT32)) or includes(
+                kind, self.system
+            ):
                 return x, target
             if includes(self.system, kind):
                 return applied(self._shared, self._cast_into(kind), x), target

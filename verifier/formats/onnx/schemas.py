@@ -11,27 +11,34 @@ from verifier.formats.onnx.elements import Refused, require
 from verifier.formats.scanner import shown
 
 # The operators are written against the schemas up to this opset. A later one may mean more.
-NEWEST_OPSET = 29
+NEWEST_OPSETS = {"": 29, "ai.onnx.ml": 5}
 DEFAULT_DOMAIN = ("", "ai.onnx")
 
 
-def opset_of(model: onnx.ModelProto) -> int:
-    versions = {each.version for each in model.opset_import if each.domain in DEFAULT_DOMAIN}
+def opset_of(model: onnx.ModelProto, domain: str) -> int:
+    names, whose = ((domain,), domain) if domain else (DEFAULT_DOMAIN, "ONNX's own operators")
+    versions = {each.version for each in model.opset_import if each.domain in names}
     if not versions and 0 < model.ir_version < 3:
         return 1
-    require(len(versions) == 1, "it must import exactly one opset of ONNX's own operators")
+    require(len(versions) == 1, f"it must import exactly one opset of {whose}")
     (opset,) = versions
-    newest = max(NEWEST_OPSET, defs.onnx_opset_version())
+    known = defs.onnx_ml_opset_version() if domain else defs.onnx_opset_version()
+    newest = max(NEWEST_OPSETS[domain], known)
     require(1 <= opset <= newest, f"it has opset {opset}, and those from 1 to {newest} are read")
     return int(opset)
 
 
+def domain_of(node: onnx.NodeProto) -> str:
+    return "" if node.domain in DEFAULT_DOMAIN else str(node.domain)
+
+
 def schema_of(node: onnx.NodeProto, opset: int) -> defs.OpSchema:
     try:
-        schema = defs.get_schema(node.op_type, opset)
+        schema = defs.get_schema(node.op_type, opset, domain_of(node))
     except defs.SchemaError:
         raise Refused(f"opset {opset} has no such operator") from None
-    require(schema.since_version <= NEWEST_OPSET, f"it is read up to opset {NEWEST_OPSET}")
+    newest = NEWEST_OPSETS[domain_of(node)]
+    require(schema.since_version <= newest, f"it is read up to opset {newest}")
     for role, count, least, most in (
         ("inputs", len(node.input), schema.min_input, schema.max_input),
         ("outputs", len(node.output), schema.min_output, schema.max_output),

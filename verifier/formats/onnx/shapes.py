@@ -1,7 +1,7 @@
 """The operators that only move elements about, or compute with shapes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from verifier.formats.onnx.elements import (
     Refused,
     Tensor,
     check_size,
-    is_variable,
     require,
 )
 
@@ -37,7 +36,7 @@ def operands_of(call: Call) -> tuple[Tensor, Tensor]:
     return a, np.broadcast_to(b, a.shape)
 
 
-def _axes(axes: Sequence[int], rank: int) -> list[int]:
+def axes_of(axes: Sequence[int], rank: int) -> list[int]:
     require(all(-rank <= axis < rank for axis in axes), f"an axis is not one of {rank}")
     require(len({axis % rank for axis in axes}) == len(axes), "an axis is named twice")
     return [axis % rank for axis in axes]
@@ -90,23 +89,23 @@ def _transpose(call: Call) -> Tensor:
 
 def _squeeze(call: Call) -> Tensor:
     axes = call.integers(1, "axes")
-    return call[0].squeeze(tuple(_axes(axes, call[0].ndim)) if axes else None)
+    return call[0].squeeze(tuple(axes_of(axes, call[0].ndim)) if axes else None)
 
 
 def _unsqueeze(call: Call) -> Tensor:
     axes = call.integers(1, "axes") or []
-    return np.expand_dims(call[0], _axes(axes, call[0].ndim + len(axes)))
+    return np.expand_dims(call[0], axes_of(axes, call[0].ndim + len(axes)))
 
 
 def _concat(call: Call) -> Tensor:
     parts = [call[at] for at in range(len(call.inputs))]
     check_size([sum(part.size for part in parts)])
-    (axis,) = _axes([call.attributes.get("axis", 1)], parts[0].ndim)
+    (axis,) = axes_of([call.attributes.get("axis", 1)], parts[0].ndim)
     return np.concatenate(parts, axis)
 
 
 def _split(call: Call) -> list[Tensor]:
-    (axis,) = _axes([call.attributes.get("axis", 0)], call[0].ndim)
+    (axis,) = axes_of([call.attributes.get("axis", 0)], call[0].ndim)
     length, count, sizes = call[0].shape[axis], len(call.outputs), call.integers(1, "split")
     if "num_outputs" in call.attributes:
         fits = not sizes and call.attributes["num_outputs"] == count
@@ -121,7 +120,7 @@ def _split(call: Call) -> list[Tensor]:
 
 def _slice(call: Call) -> Tensor:
     x, starts, ends = call[0], call.integers(1, "starts") or [], call.integers(2, "ends") or []
-    axes = _axes(call.integers(3, "axes") or range(len(starts)), x.ndim)
+    axes = axes_of(call.integers(3, "axes") or range(len(starts)), x.ndim)
     steps, index = call.integers(4) or [1] * len(starts), [slice(None)] * x.ndim
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         # ONNX clamps such an end, which leaves nothing. onnxruntime goes back to the beginning.
@@ -133,7 +132,7 @@ def _slice(call: Call) -> Tensor:
 
 def _gather(call: Call) -> Tensor:
     x, indices = call[0], call.constant(1)
-    (axis,) = _axes([call.attributes["axis"]], x.ndim)
+    (axis,) = axes_of([call.attributes["axis"]], x.ndim)
     check_size(shape := x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
     return np.take(x, indices.ravel(), axis).reshape(shape)
 
@@ -155,7 +154,7 @@ def _pad(call: Call) -> Tensor:
     require(call.opset >= 2, "it is read from opset 2 on")
     x, pads, named = call[0], call.integers(1, "pads") or [], call.integers(3)
     mode = call.choice("mode", "constant", "reflect", "edge", *["wrap"] * (call.opset >= 19))
-    axes = _axes(range(x.ndim) if named is None else named, x.ndim)
+    axes = axes_of(range(x.ndim) if named is None else named, x.ndim)
     require(len(pads) == 2 * len(axes), "it needs two pads an axis")
     widths = dict(zip(axes, zip(pads, pads[len(axes) :], strict=False), strict=True))
     ends = [(n, *widths.get(axis, (0, 0))) for axis, n in enumerate(x.shape)]
@@ -185,20 +184,6 @@ def _dropout(call: Call) -> list[Tensor]:
     return [call[0], np.broadcast_to(True, call[0].shape)][: 1 + (call.opset >= 12)]
 
 
-def _of_constants(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
-    require(not any(map(is_variable, operands)), "it is read only on constants")
-    check_size(np.broadcast_shapes(*(x.shape for x in operands)))
-    return np.asarray(function(*operands))
-
-
-def _quotient(a: Tensor, b: Tensor) -> Tensor:
-    """A quotient of integers is truncated."""
-    is_whole = a.dtype.kind in "iu"
-    require(not is_whole or b.all(), "it divides an integer by 0")
-    quotient: Tensor = (a - np.fmod(a, b)) // b if is_whole else a / b
-    return quotient
-
-
 OPERATORS: dict[str, Operator] = {
     "Identity": lambda call: call[0],
     "Dropout": _dropout,
@@ -219,7 +204,4 @@ OPERATORS: dict[str, Operator] = {
     "Expand": _expand,
     "Tile": _tile,
     "Pad": _pad,
-    "Div": lambda call: _of_constants(_quotient, *operands_of(call)),
-    "Equal": lambda call: _of_constants(np.equal, *operands_of(call)),
-    "Where": lambda call: _of_constants(np.where, call[0], call[1], call[2]),
 }

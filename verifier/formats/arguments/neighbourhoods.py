@@ -1,0 +1,147 @@
+"""The values of `--around`, `--radius` and `--range`."""
+
+import io
+import os
+import re
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bnlogic.models.conditions import Condition, all_of, bounded
+from bnlogic.models.network import Network
+from bnlogic.numbers.system import Number
+from bnlogic.numbers.text import compact_text
+from verifier.errors import InputError
+from verifier.formats.arguments.inputs import Given, number_of
+from verifier.formats.files import read_bytes
+
+# Text with commas, the path of a .npy or CSV file, or numbers in any nesting, as in an array.
+PointsSpec = str | os.PathLike[str] | Sequence[Any]
+RangeSpec = str | Sequence[Given]
+
+_FILES = (".npy", ".csv", ".tsv", ".txt", ".gz")
+_LABELS = ("label", "class", "target", "species", "variety", "y")
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """The inputs that are no further from a point than the radius, in any coordinate."""
+
+    # A file's path, or the numbers of the points.
+    source: str | list[Any]
+    # None asks for the largest radius.
+    radius: Number | None
+    limits: tuple[Number, Number] | None
+
+    @classmethod
+    def of(
+        cls, around: PointsSpec | None, radius: Given | None, range: RangeSpec | None
+    ) -> "Neighbourhoods | None":
+        if around is None and radius is None and range is None:
+            return None
+        if around is None or radius is None:
+            raise InputError("--around and --radius go together, and --range needs both")
+        size = None if str(radius).strip().lower() == "max" else number_of("--radius", radius)
+        if size is not None and size < 0:
+            raise InputError("--radius cannot be negative")
+        return cls(_source(around), size, None if range is None else _limits(range))
+
+    @property
+    def path(self) -> str | None:
+        return self.source if isinstance(self.source, str) else None
+
+    @property
+    def text(self) -> str:
+        """The file, or the first few numbers."""
+        if isinstance(self.source, str):
+            return self.source
+        return re.sub(r"[\s'\[\]]", "", reprlib.repr(self.source))
+
+    @property
+    def radius_text(self) -> str:
+        return "max" if self.radius is None else compact_text(self.radius)
+
+    def points(self, network: Network, notes: list[str]) -> list[list[Number]]:
+        import numpy as np
+
+        count, where = len(network.inputs), self.path or "--around"
+        values = np.asarray(
+            _read(self.path, count, notes) if self.path else self.source,
+            None if self.path else object,
+        )
+        is_table = values.ndim > 1 and values.size == len(values) * count
+        if not values.size or not (values.size == count or is_table):
+            shape = " by ".join(f"{n:,}" for n in values.shape or [1])
+            raise InputError(f"it has {shape} values, and {network.source} takes {count:,}", where)
+        points, (low, high) = [], self.limits or (None, None)
+        for row, point in enumerate(values.reshape(-1, count), 1):
+            try:
+                points.append(
+                    [number_of(x, y) for x, y in zip(network.input_names, point, strict=True)]
+                )
+            except InputError as error:
+                raise InputError(f"point {row}: {error.message}", where) from None
+            for name, x in zip(network.input_names, points[-1], strict=True):
+                if low is not None and high is not None and not low <= x <= high:
+                    raise InputError(
+                        f"point {row}: {name} = {compact_text(x)} is outside --range", where
+                    )
+        return points
+
+    def box(self, point: Sequence[Number], radius: Number) -> Condition:
+        """A condition on the inputs' positions."""
+        ends = [(x - radius, x + radius) for x in point]
+        if self.limits:
+            ends = [(max(a, self.limits[0]), min(b, self.limits[1])) for a, b in ends]
+        return all_of(
+            bounded(at, relation, end)
+            for at, pair in enumerate(ends)
+            for relation, end in zip((">=", "<="), pair, strict=True)
+        )
+
+
+def _source(around: PointsSpec) -> str | list[Any]:
+    if isinstance(around, os.PathLike) or (
+        isinstance(around, str) and around.lower().endswith(_FILES)
+    ):
+        return os.fspath(around)
+    if not isinstance(around, str):
+        return around.tolist() if hasattr(around, "tolist") else list(around)
+    text = around.strip().strip("[]()")
+    return text.split(",") if "," in text else text.split()
+
+
+def _limits(given: RangeSpec) -> tuple[Number, Number]:
+    ends = [
+        number_of("--range", x) for x in (given.split(",") if isinstance(given, str) else given)
+    ]
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise InputError("--range is LO,HI, with LO no greater than HI")
+    return ends[0], ends[1]
+
+
+def _read(path: str, count: int, notes: list[str]) -> Any:
+    import numpy as np
+
+    from verifier.formats.tables.csv_sheet import read_csv
+    from verifier.formats.tables.sheets import folded, number_in
+
+    if path.lower().endswith(".npy"):
+        try:
+            return np.lib.format.read_array(io.BytesIO(read_bytes(path)), allow_pickle=False)
+        except (ValueError, EOFError, MemoryError) as error:
+            raise InputError(f"this is no array of numbers: {error}", path) from None
+    sheet = read_csv(path, read_bytes(path), notes)
+    columns = list(range(len(sheet.names)))
+    if len(columns) == count + 1:
+        labels = [at for at in columns if folded(sheet.names[at]) in _LABELS]
+        labels = labels or [
+            at for at in columns if all(number_in(x) is None for x in sheet.cells(at))
+        ]
+        if len(labels) != 1:
+            message = f"it has {count + 1:,} columns for {count:,} inputs; name the other `label`"
+            raise InputError(message, path)
+        notes.append(f"column {labels[0] + 1} of {path} was taken for labels, and left out")
+        columns.remove(labels[0])
+    return sheet.numbers(columns)
