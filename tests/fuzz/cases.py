@@ -69,7 +69,7 @@ def a_long_run(kind, rng):
 
 
 def a_property(kind, rng):
-    (source,) = rng.choices(generators.FOR_PROPERTIES, [60, 8, 2, 2, 1])
+    (source,) = rng.choices(generators.FOR_PROPERTIES, [60, 8, 2, 2, 1, 2])
     subject = model(text := source(rng))
     assume = generators.claim(rng, subject, subject.input_names) if rng.random() < 0.7 else "true"
     always = generators.claim(rng, subject, list(subject.names))
