@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from verifier.commands.arith import arith
     from verifier.commands.dynamics import attractors, fixed_points, halting, transient
     from verifier.commands.equiv import equiv
+    from verifier.commands.explain import explain
     from verifier.commands.info import info
     from verifier.commands.prove import prove
     from verifier.commands.reach import reach
     from verifier.commands.recheck import recheck
     from verifier.commands.run import run
     from verifier.commands.screen import screen
+    from verifier.commands.simplify import simplify
     from verifier.commands.translate import translate
     from verifier.errors import InputError, NotProved, ToolFault
     from verifier.results import (
@@ -36,10 +38,12 @@ if TYPE_CHECKING:
         AttractorGroup,
         AttractorsResult,
         Changes,
+        ContrastingInput,
         Counterexample,
         Delay,
         Divergence,
         EquivResult,
+        ExplainResult,
         FixedPointsResult,
         HaltingCounterexample,
         HaltingResult,
@@ -54,6 +58,7 @@ if TYPE_CHECKING:
         RuleChange,
         RunResult,
         ScreenResult,
+        SimplifyResult,
         SpecOutcome,
         Status,
         SuiteResult,
@@ -76,10 +81,12 @@ __all__ = [
     "AttractorGroup",
     "AttractorsResult",
     "Changes",
+    "ContrastingInput",
     "Counterexample",
     "Delay",
     "Divergence",
     "EquivResult",
+    "ExplainResult",
     "FixedPointsResult",
     "HaltingCounterexample",
     "HaltingResult",
@@ -98,6 +105,7 @@ __all__ = [
     "RuleChange",
     "RunResult",
     "ScreenResult",
+    "SimplifyResult",
     "SpecOutcome",
     "Status",
     "SuiteResult",
@@ -113,6 +121,7 @@ __all__ = [
     "attractors",
     "check",
     "equiv",
+    "explain",
     "fixed_points",
     "halting",
     "info",
@@ -123,6 +132,7 @@ __all__ = [
     "recheck",
     "run",
     "screen",
+    "simplify",
     "transient",
     "translate",
 ]

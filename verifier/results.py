@@ -343,6 +343,25 @@ class TranslateResult(EquivResult):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SimplifyResult(EquivResult):
+    """`left` is the file read and `right` the program to write."""
+
+    bipolar: bool = False
+    claim: str | None = None
+    argmax: bool = False
+    # Whether the network prints −1 where the program prints 0.
+    signs: bool = False
+    written: bool = False
+    size: int | None = None
+    # The size of the file read, if that is a program.
+    size_before: int | None = None
+    # The rules other than `x :- x`. They are left out if the program is large.
+    rules: tuple[str, ...] = ()
+    # By printed name, the share of the inputs on which it is true.
+    shares: dict[str, Fraction | int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class ArithCounterexample:
     input: dict[str, Fraction | int]
     expected: Fraction | int
@@ -499,6 +518,46 @@ class ScreenResult(DynamicsResult, _Table):
     count: int | None = None
     # Smallest first. Each is good for `fix`. The empty set means that nothing has to be forced.
     sets: tuple[dict[str, Fraction | int], ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContrastingInput:
+    """An input that flips a decision. `changed` is its part that differs from the given input."""
+
+    changed: dict[str, Value]
+    input: dict[str, Value]
+    # What the model does on it, such as "answers setosa".
+    instead: str
+    # Whether it is proved that no change of only some of these inputs flips the decision.
+    minimal: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainResult(CheckResult):
+    """`proved` means that `reason` forces the decision, whether or not it is minimal."""
+
+    file: str
+    # What the model does on `input`, such as "answers virginica".
+    decision: str | None = None
+    input: dict[str, Value] = field(default_factory=dict)
+    # Where the inputs outside the reason may be.
+    radius: Fraction | int | None = None
+    range: tuple[Fraction | int, Fraction | int] | None = None
+    assume: str | None = None
+    within_columns: bool = False
+    reason: dict[str, Value] = field(default_factory=dict)
+    minimal: bool = False
+    # Whether it is proved that no reason has fewer inputs.
+    smallest: bool = False
+    # The names in the reason that have no witness.
+    doubtful: tuple[str, ...] = ()
+    # By name: an input that has the rest of the reason and flips the decision, and what the model
+    # does on it.
+    witnesses: dict[str, dict[str, Value]] = field(default_factory=dict)
+    instead: dict[str, str] = field(default_factory=dict)
+    contrast: ContrastingInput | None = None
+    # The fields of an `ImageLayout`.
+    _image: tuple[int, int, int, bool] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

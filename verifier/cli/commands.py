@@ -150,6 +150,40 @@ def prove(**arguments: Any) -> object:
 
 
 @verify.command()
+@click.argument("file", type=INPUT)
+@click.option("--input", default="", metavar="V", help="As in 001, -2,-0.9 or a=-2,b=-0.9.")
+@click.option("--claim", metavar="F", help="The decision is that F holds at the first output.")
+@click.option("--ends-in", metavar="F", help="The decision is that F holds in the whole attractor.")
+@click.option("--radius", metavar="EPS", help="Free inputs stay so near to their values.")
+@click.option("--range", metavar="LO,HI", help="Free inputs stay between these.")
+@assume_option
+@click.option(
+    "--contrast", is_flag=True, help="Also find a minimal change that flips the decision."
+)
+@click.option("--smallest", is_flag=True, help="Find a reason of least size.")
+@click.option("--row", type=int, metavar="N", help="For an ABNet model: the input is this row.")
+@click.option("--data", type=INPUT, help="The table of --row.  [default: the training table]")
+@reading_options
+@check_options
+def explain(**arguments: Any) -> object:
+    """Find the inputs that force a decision, and prove that they do."""
+    return _checked(verifier.explain, arguments)
+
+
+@verify.command()
+@click.argument("file", type=INPUT)
+@click.option("-o", "--output", required=True, type=OUTPUT, metavar="OUT", help="A .bnl file.")
+@click.option("--bipolar", is_flag=True, help="The network's inputs are -1 and 1, not 0 and 1.")
+@click.option("--claim", metavar="F", help="Print whether this formula on the nodes holds.")
+@click.option("--argmax", is_flag=True, help="Print for each output whether it is the greatest.")
+@reading_options
+@check_options
+def simplify(**arguments: Any) -> object:
+    """Write a short program for a network on bits or a program, and prove it."""
+    return _checked(verifier.simplify, arguments)
+
+
+@verify.command()
 @click.argument("operation", type=click.Choice(["add", "mul", "normalize", "activation"]))
 @click.option("--system", metavar="P,Q,B", help="The numbers.")
 @click.option(

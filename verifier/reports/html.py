@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from verifier.evidence.excerpt import Excerpt, Row
-from verifier.reports import drawings, suite
+from verifier.reports import drawings, reasons, suite
 from verifier.reports.changes import change_lines
 from verifier.reports.layout import printable, text
 from verifier.reports.verdicts import summary
@@ -17,6 +17,7 @@ from verifier.results import (
     AttractorsResult,
     CheckResult,
     EquivResult,
+    ExplainResult,
     FixedPointsResult,
     SuiteResult,
 )
@@ -44,6 +45,7 @@ def page(result: CheckResult, excerpts: Sequence[Excerpt] | None = None) -> str:
         aligned=_aligned(excerpts, pair.index) if pair and excerpts else None,
         excerpts=excerpts or (),
         heat=heat_map(result),
+        pictures=reasons.pictures(result) if isinstance(result, ExplainResult) else (),
         basins=drawings.basins(result) if isinstance(result, AttractorsResult) else None,
     )
     return framed(words["claim"], body)

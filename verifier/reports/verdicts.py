@@ -25,6 +25,8 @@ from verifier.reports.layout import (
     text,
 )
 from verifier.reports.phenotypes import ending_summary, reach_summary, screen_summary
+from verifier.reports.reasons import reason_summary
+from verifier.reports.rules import rule_summary
 from verifier.results import (
     AbnetTrainResult,
     ArithCounterexample,
@@ -32,11 +34,13 @@ from verifier.results import (
     Counterexample,
     DynamicsResult,
     EquivResult,
+    ExplainResult,
     ProveCounterexample,
     ProveResult,
     ReachResult,
     RecheckResult,
     ScreenResult,
+    SimplifyResult,
     TranslateResult,
     Verdict,
 )
@@ -53,6 +57,8 @@ summary.register(AbnetTrainResult, abnet.training_summary)
 summary.register(DynamicsResult, dynamics_summary)
 summary.register(ReachResult, reach_summary)
 summary.register(ScreenResult, screen_summary)
+summary.register(ExplainResult, reason_summary)
+summary.register(SimplifyResult, rule_summary)
 
 
 @summary.register

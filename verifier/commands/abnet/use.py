@@ -3,10 +3,12 @@
 import os
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from bnlogic.models.network import Network
+from bnlogic.numbers.ieee import IeeeSystem
 from bnlogic.numbers.system import Number
 from verifier.abnet import bridge, rounded
 from verifier.abnet.aggregation import Array, mean_network, patterns
@@ -18,6 +20,7 @@ from verifier.commands.options import engine_choice, run_check
 from verifier.commands.writing import read_back
 from verifier.errors import InputError, ToolFault
 from verifier.formats.abnet_model import StoredModel, read_model
+from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec, system_of
 from verifier.formats.files import check_outputs, write_atomically
 from verifier.formats.models import extension, model_text, rule_text
@@ -27,6 +30,7 @@ from verifier.results import AbnetExportResult, AbnetPredictResult, EquivResult,
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.supervision import Channel, Progress
 
+_USUAL_SYSTEM = (24, 7, 2)
 # With more features than this, a rule's comment does not spell out its bits.
 _FEATURES_SPELLED = 12
 
@@ -53,7 +57,7 @@ def abnet_export(
     model: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
-    system: SystemSpec = (24, 7, 2),
+    system: SystemSpec = _USUAL_SYSTEM,
     data: PathSpec = None,
     network: PathSpec = None,
     certificate: PathSpec = None,
@@ -130,6 +134,43 @@ def abnet_export(
         proof=proof,
         notes=(*notes, *proof.notes),
     )
+
+
+class TableRow(NamedTuple):
+    row: list[Number]
+    # The least and the greatest value of each feature in the row's table.
+    spans: list[tuple[Number, Number]]
+
+
+def explained_model(
+    path: str, reading: Reading, data: str | None, row: int | None, notes: list[str]
+) -> tuple[Network, list[str], TableRow | None]:
+    """For `verify explain`: the mean network, the labels of −1 and +1, and the row,
+    counted from 1.
+    """
+    if reading.order is not None or isinstance(reading.system, IeeeSystem):
+        raise InputError("an ABNet model takes --system P,Q,B, and no --sum", path)
+    stored, system = read_model(path), reading.system or system_of(_USUAL_SYSTEM)
+    names = [nameable(name) for name in stored.feature_names]
+    whole = replace(bridge.sign_network(stored.model.mean_layers, names, system), source=path)
+    (network,) = Reading(reading.fix).applied([whole], notes)
+    assert isinstance(network, Network)
+    notes.append("this is about the mean network, the one without noise")
+    if row is None:
+        return network, _labels(stored), None
+    if (table := data or _training_table(stored, path)) is None:
+        raise InputError("the training table has moved or changed, so --row needs --data", path)
+    features, _ = _examples(stored, table, notes)
+    if not 1 <= row <= len(features):
+        raise InputError(f"--row is from 1 to {len(features):,}", table)
+    rows = (features[row - 1], features.min(axis=0), features.max(axis=0))
+    own, least, greatest = ([bridge.member(system, x[at]) for at in network.inputs] for x in rows)
+    return network, _labels(stored), TableRow(own, list(zip(least, greatest, strict=True)))
+
+
+def _labels(stored: StoredModel) -> list[str]:
+    columns = stored.columns
+    return ["|".join(columns.negative), "|".join(columns.positive)] if columns else ["-1", "+1"]
 
 
 def _examples(stored: StoredModel, path: str, notes: list[str]) -> tuple[Array, Array | None]:

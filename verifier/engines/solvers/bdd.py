@@ -135,6 +135,17 @@ class Manager:
             (node.var, ~node.low, ~node.high) if node.negated else (node.var, node.low, node.high)
         )
 
+    def split(self, nodes: Sequence[Node]) -> tuple[str, list[tuple[Node, Node]]]:
+        """The top variable of some nodes, and what each is if that is false and if it is true. Not
+        all of them may be constants.
+        """
+        varying = [node for node in nodes if node != self.true and node != self.false]
+        name: str = min(varying, key=lambda node: node.level).var
+        return name, [self.cofactors(x)[1:] if x.var == name else (x, x) for x in nodes]
+
+    def choice(self, name: str, if_true: Node, if_false: Node) -> Node:
+        return self._bdd.ite(self._bdd.var(name), if_true, if_false)
+
     def circuit(self, root: Node, names: Sequence[str], most: float = math.inf) -> Circuit | None:
         """Return gates that compute the node from the named variables, or None if that takes more
         than `most`.
@@ -145,6 +156,10 @@ class Manager:
         while pending and len(aig) < most:
             if pending[-1] in literals:
                 pending.pop()
+                continue
+            if ~pending[-1] in literals:
+                node = pending.pop()
+                literals[node] = literals[~node] ^ 1
                 continue
             name, low, high = self.cofactors(pending[-1])
             if missing := [child for child in (low, high) if child not in literals]:

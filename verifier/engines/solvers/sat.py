@@ -1,6 +1,6 @@
 """The adapter for python-sat. It uses CaDiCaL, and encodes a graph's cones as they are needed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pysat.solvers import Cadical195
 
@@ -78,3 +78,19 @@ class Solver:
     def core(self) -> set[int]:
         """After an unsatisfiable call: assumptions that suffice for that."""
         return set(self._solver.get_core() or ())
+
+
+class HittingSets:
+    """Sets of whole numbers, and a least set that has a member of each."""
+
+    def __init__(self) -> None:
+        from pysat.examples.hitman import Hitman
+
+        self._hitman = Hitman(htype="sorted")
+
+    def add(self, members: Iterable[int], weights: Mapping[int, int] | None = None) -> None:
+        """The set must not be empty. A member without a weight counts as 1."""
+        self._hitman.hit(sorted(members), weights)
+
+    def least(self) -> frozenset[int]:
+        return frozenset(self._hitman.get() or ())

@@ -1,0 +1,1 @@
+"""Which inputs force a decision, and which changes of them flip it."""

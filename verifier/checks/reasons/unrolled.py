@@ -1,0 +1,109 @@
+"""The oracle for a network whose decision falls in a known round. It works on boxes of inputs."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from bnlogic.models.domains import flat
+from bnlogic.models.firings import UnrolledQuery
+from bnlogic.models.network import Network
+from bnlogic.numbers.ieee import real
+from bnlogic.numbers.system import Number
+from verifier.checks.boxes import BoxJudge, NotUnrollable, UnrolledNetwork
+from verifier.checks.reasons.problem import (
+    Features,
+    Flipped,
+    Forced,
+    Oracle,
+    ReasonProblem,
+    Ruling,
+)
+from verifier.engines.bounds.branch_and_bound import decide_query
+from verifier.engines.bounds.climbing import box_ends
+from verifier.engines.bounds.grid import LARGE
+from verifier.engines.solvers.choice import EngineChoice
+from verifier.errors import GaveUp
+
+
+class UnrolledOracle(Oracle):
+    def __init__(self, problem: ReasonProblem, query: UnrolledQuery, choice: EngineChoice) -> None:
+        """The query's bad inputs are those on which the decision fails."""
+        super().__init__(problem)
+        self._query, self._choice = query, choice
+        self._judge = BoxJudge.of(query) if choice is EngineChoice.AUTO else None
+        self.method = "deletion, with " + ("linear bounds" if self._judge else "bit-blasting")
+        self._values = flat(problem.given)
+        boxes = [{at: (x, x) for at, x in enumerate(self._values)}, problem.box]
+        ends = box_ends(boxes, len(self._values), query.firings.system)
+        # Each is 2 × inputs × 1: the given input, and the box around it.
+        self._point, self._whole = ends[..., :1], ends[..., 1:]
+
+    @classmethod
+    def of(cls, problem: ReasonProblem, choice: EngineChoice) -> Self | None:
+        """Returns None if the decision's round depends on the input, or is too late."""
+        network, condition = problem.model, problem.decision.condition
+        if not isinstance(network, Network):
+            return None
+        unrolled = UnrolledNetwork(network)
+        try:
+            if problem.decision.in_the_end:
+                round = unrolled.settling_round(condition.variables)
+            else:
+                round = unrolled.first_output_round()
+            bad = unrolled.at(~condition, round)
+        except NotUnrollable:
+            return None
+        return cls(problem, UnrolledQuery(unrolled.firings, problem.assumed, bad), choice)
+
+    def order(self) -> list[int]:
+        """Those come first that can move the decision least, by its slope at the given input."""
+        if self._judge is None:
+            return super().order()
+        slopes = self._judge.survey(self._point).ascent
+        moves = (self._whole.clip(-LARGE, LARGE) - self._point) * slopes
+        effects: list[int] = np.argsort(moves.max(axis=0)[:, 0], kind="stable").tolist()
+        return effects
+
+    def quickly(self, free: Features) -> Ruling:
+        return self._rulings([free])[0] if self._judge else None
+
+    def screen(self, free: Features, candidates: Sequence[int]) -> dict[int, Ruling]:
+        if self._judge is None or not candidates:
+            return {}
+        return dict(zip(candidates, self._rulings([free | {x} for x in candidates]), strict=True))
+
+    def _rulings(self, sets: list[Features]) -> list[Ruling]:
+        """Bound the decision in each set's box. Where that proves nothing, climb from the corner
+        at which the bound is worst.
+        """
+        assert self._judge is not None
+        is_free = np.zeros((len(self._values), len(sets)), bool)
+        for lane, free in enumerate(sets):
+            is_free[list(free), lane] = True
+        boxes = np.where(is_free, self._whole, self._point)
+        found = self._judge.survey(boxes)
+        rulings: list[Ruling] = [
+            None if x else Forced(y) for x, y in zip(found.can_be, sets, strict=True)
+        ]
+        lanes = np.flatnonzero(found.can_be)
+        points, is_bad = self._judge.climbed(boxes[..., lanes], found.ascent[:, lanes])
+        for lane, point in zip(lanes[is_bad], points.T[is_bad].tolist(), strict=True):
+            other = self.problem.with_values(
+                {x: (self._judge.member(point[x]),) for x in sets[lane]}
+            )
+            rulings[lane] = Flipped(other) if self.problem.admits(other) else None
+        return rulings
+
+    def thoroughly(self, free: Features) -> Ruling:
+        problem = self.problem
+        box: dict[int, tuple[Number, Number]] = problem.box | {
+            at: (x, x) for at, x in enumerate(self._values) if at not in free
+        }
+        query = UnrolledQuery(self._query.firings, problem.region(box), self._query.bad)
+        found = decide_query(query, [problem.given], self._choice, lambda _: None)
+        if isinstance(found, GaveUp):
+            return None
+        if found.bad is None:
+            return Forced(free)
+        return Flipped(problem.with_values({x: (real(found.bad[x]),) for x in free}))
