@@ -674,6 +674,10 @@ class AbnetExportResult(_Decided):
     # A network has nodes, and a program has a rule and its proof.
     nodes: int | None = None
     rule: str | None = None
+    # The test on the table's columns that each bit in the rule stands for, and the labels for which
+    # the rule is false and true.
+    thresholds: dict[str, str] = field(default_factory=dict)
+    classes: tuple[str, ...] = ()
     proof: EquivResult | None = None
     notes: tuple[str, ...] = ()
 

@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import product
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from bnlogic.models import formula, terms
 from bnlogic.models.activation import BUILT_IN, IDENTITY
 from bnlogic.models.attention import Attention, Rounds
 from bnlogic.models.base import distinct
@@ -86,35 +81,13 @@ def truth_table(network: Network) -> list[bool]:
     return [final_value(network, x) == 1 for x in product((0, 1), repeat=len(network.inputs))]
 
 
-def rule_of(network: Network) -> Program:
-    """The function of a `later_network`, as few short cases as a greedy search finds."""
+def rule_program(network: Network, rule: Formula) -> Program:
+    """The program that prints this formula of the inputs of a `later_network`."""
     width = len(network.inputs)
-    table = truth_table(network)
     return Program(
         names=(*network.input_names, OUTPUT),
-        rules=(*((at,) for at in range(width)), _cover(np.reshape(table, [2] * width))),
+        rules=(*((at,) for at in range(width)), rule),
         initial={width: 0},
         printed=(width,),
         attention=Attention(Rounds((1,))),
     )
-
-
-def _cover(truth: NDArray[np.bool_]) -> Formula:
-    """A cube is an index into the table, with a slice for each bit that does not matter."""
-    covered, cubes, free = np.zeros(truth.shape, int), [], slice(None)
-    points: list[list[Any]] = np.argwhere(truth).tolist()
-    for point in points:
-        if not covered[*point]:
-            for at in range(truth.ndim):
-                wider = [*point[:at], free, *point[at + 1 :]]
-                point = wider if truth[*wider].all() else point
-            covered[*point] += 1
-            cubes.append(point)
-    cases = []
-    for cube in sorted(cubes, key=lambda each: each.count(free)):
-        if covered[*cube].min() > 1:
-            covered[*cube] -= 1
-        else:
-            literals = [(at,) if x else (at, formula.NOT) for at, x in enumerate(cube) if x != free]
-            cases.append(literals)
-    return terms.any_of(map(terms.all_of, sorted(cases, key=lambda each: (len(each), each))))

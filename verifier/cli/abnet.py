@@ -59,7 +59,12 @@ def abnet() -> None:
     help="Neurons in each, 12 at most.",
 )
 @_choice("--objective", "bound loss", "What is minimised.")
-@_choice("--prior", "initial learnt", "The initial weights, or weights learnt on half of the rows.")
+@click.option(
+    "--prior",
+    type=click.Choice(["initial", "learnt"], case_sensitive=False),
+    help="The initial weights, or weights learnt on half of the rows.  "
+    "[default: initial, or learnt with --standardise if the features are far from size 1]",
+)
 @click.option(
     "--label", metavar="COLUMN", help="By name, or by number from 1.  [default: the last]"
 )

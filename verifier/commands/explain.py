@@ -54,8 +54,8 @@ def explain(
     *,
     claim: str | None = None,
     ends_in: str | None = None,
-    radius: Given | float | None = None,
-    range: str | Sequence[Given | float] | None = None,
+    radius: Given | None = None,
+    range: str | Sequence[Given] | None = None,
     assume: str | None = None,
     contrast: bool = False,
     smallest: bool = False,
@@ -86,7 +86,7 @@ def explain(
         raise InputError("--row is for a model of `verify abnet train`", os.fspath(file))
     if (row is not None and len(input)) or (row is None and data is not None):
         raise InputError("give either --input, or --row with or without --data")
-    distance = None if radius is None else _exact("--radius", radius)
+    distance = None if radius is None else number_of("--radius", radius)
     if distance is not None and distance < 0:
         raise InputError("--radius cannot be negative")
     return ExplainQuestion(
@@ -108,12 +108,10 @@ def explain(
     ).ask(progress)
 
 
-def _exact(flag: str, value: Given | float) -> Number:
-    return number_of(flag, repr(float(value)) if isinstance(value, float) else value)
-
-
-def _bounds(given: str | Sequence[Given | float]) -> tuple[Number, Number]:
-    ends = [_exact("--range", x) for x in (given.split(",") if isinstance(given, str) else given)]
+def _bounds(given: str | Sequence[Given]) -> tuple[Number, Number]:
+    ends = [
+        number_of("--range", x) for x in (given.split(",") if isinstance(given, str) else given)
+    ]
     if len(ends) != 2 or ends[0] > ends[1]:
         raise InputError("--range is LO,HI with the lower end first, as in 0,1")
     return ends[0], ends[1]

@@ -8,7 +8,7 @@ from verifier.results import AbnetExportResult, AbnetPredictResult, AbnetTrainRe
 
 NAMES = {"abnet": "ABNet", "pbgnet": "PBGNet"}
 
-_RULE_LENGTH = 400
+_RULE_LENGTH, _TEST_LENGTH = 400, 240
 
 
 def _upward(bound: float) -> str:
@@ -70,6 +70,12 @@ def export_lines(result: AbnetExportResult) -> Iterator[str]:
         yield f"PROVED  {claim}" if result.written else f"UNKNOWN  whether {claim}"
         yield ""
         yield f"  rule     {result.rule[:_RULE_LENGTH]}{' ...' * (len(result.rule) > _RULE_LENGTH)}"
+        yield f"  where    y is true for {result.classes[1]}, and false for {result.classes[0]}"
+        for name, test in result.thresholds.items():
+            total, _, bound = test.rpartition(" > ")
+            cut = max(total.rfind(sign, 0, _TEST_LENGTH) for sign in (" + ", " - "))
+            total = f"{total[:cut]} ..." if len(total) > _TEST_LENGTH and cut > 0 else total
+            yield f"           {name} is true if {total} > {bound}"
         yield from method_lines(result.proof)
         yield f"  wrote    {result.file if result.written else 'nothing'}"
     if result.rows is not None:

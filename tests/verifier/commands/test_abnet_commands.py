@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import verifier
+from bnlogic.models.terms import negate
 from bnlogic.numbers.system import System
 from support import CASES, SPECS, cli, cli_json
 from verifier import InputError
@@ -295,8 +296,8 @@ def test_the_rule_is_the_later_layers(seed, widths, write):
 
 
 def test_a_wrong_rule_is_never_written(write, monkeypatch):
-    path, cover = model_file(write, random_layers(0, 2, 3)), bridge._cover
-    monkeypatch.setattr(bridge, "_cover", lambda truth: cover(~truth))
+    path, program = model_file(write, random_layers(0, 2, 3)), bridge.rule_program
+    monkeypatch.setattr(bridge, "rule_program", lambda later, rule: program(later, negate(rule)))
     with pytest.raises(verifier.ToolFault, match="the rule is wrong"):
         verifier.abnet_export(path, path.with_suffix(".bnl"))
     assert not path.with_suffix(".bnl").exists()

@@ -285,8 +285,7 @@ def node_by_node(network: Network, low: int, progress: Callable[[str], None]) ->
     def rule(firings: Firings, condition: Condition, sources: Sequence[int]) -> Formula:
         functions = Functions(len(sources), small=True)
         node, _ = tabulated(firings, condition, low, functions.manager, functions.names, progress)
-        gate = functions.shortest(node, node, may_name=False)
-        (found,) = Phrasing(functions.aig, [gate], None).formulas()[1]
+        found = functions.formula(node)
         if function_of(found, functions) != node:
             raise ToolFault("the rule of a node is wrong")
         return tuple(sources[x] if x >= 0 else x for x in found)

@@ -1,14 +1,26 @@
 """The shortest of several forms of a Boolean function."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from bnlogic.aig.aig import Aig
+from bnlogic.models.formula import Formula
 from verifier.checks.rules.covers import Coverer
 from verifier.checks.rules.factoring import factored
 from verifier.checks.rules.phrasing import Phrasing
 from verifier.engines.solvers.bdd import Manager, Node
 
 _MOST_FACTORED_CUBES = 4000
+
+
+def formula_for(table: Sequence[bool]) -> Formula:
+    """A short formula with this truth table, in whose rows the atom 0 changes most slowly."""
+    functions = Functions(len(table).bit_length() - 1, small=True)
+    manager = functions.manager
+    nodes = [manager.true if value else manager.false for value in table]
+    for name in reversed(functions.names):
+        nodes = list(map(partial(manager.choice, name), nodes[1::2], nodes[::2]))
+    return functions.formula(nodes[0])
 
 
 class Functions:
@@ -30,6 +42,11 @@ class Functions:
         return min(
             self._forms(lower, upper), key=lambda x: Phrasing(self.aig, [x], first_part).size
         )
+
+    def formula(self, function: Node) -> Formula:
+        """A short formula for the function, with no named parts."""
+        gate = self.shortest(function, function, may_name=False)
+        return Phrasing(self.aig, [gate], None).formulas()[1][0]
 
     def _forms(self, lower: Node, upper: Node) -> Iterator[int]:
         """Factored covers of the function and of its negation, and the BDD itself, which is the

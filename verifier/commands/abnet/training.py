@@ -25,6 +25,8 @@ from verifier.results import AbnetCandidate, AbnetTrainResult
 
 T = TypeVar("T")
 
+# Past these, the noise of size 1 on each weight drowns the biases, or all but the largest features.
+_USUAL_SIZES = 0.1, 20.0
 # What the model's file records of the result.
 _RECORDED = (
     "bound",
@@ -46,7 +48,7 @@ def abnet_train(
     layers: int | Sequence[int] = 3,
     width: int | Sequence[int] = 4,
     objective: str = "bound",
-    prior: str = "initial",
+    prior: str | None = None,
     label: str | int | None = None,
     positive: Items | None = None,
     drop: Items | None = None,
@@ -64,13 +66,16 @@ def abnet_train(
 ) -> AbnetTrainResult:
     """Train a sign network on a table, and bound its expected error.
 
+    Unless `prior` or `standardise` is given, features that are far from size 1 get both a learnt
+    prior and standardising, and others the initial prior.
+
     With several methods, depths or widths, each combination is trained with its share of `delta`,
     and the best is kept. `progress` is called with a few words and the share of the work done.
     """
     started, data, output, notes = time.monotonic(), os.fspath(data), os.fspath(output), list[str]()
     common = Recipe(
         objective=objective,
-        prior=prior,
+        prior="initial" if prior is None else prior,
         epochs=epochs,
         batch=batch,
         rate=rate,
@@ -92,6 +97,13 @@ def abnet_train(
         read_sheet(data, notes), label, positive, drop, notes
     )
     test, rows = split(len(signs), test_share, seed)
+    # The choice is made on the test rows, since the bound forbids a look at the certified ones.
+    if prior is None and not standardise and _is_badly_scaled(features[test]):
+        recipes = [replace(x, prior="learnt", standardise=True) for x in recipes]
+        notes.append(
+            "the features are far from size 1, so this is with --prior learnt --standardise; "
+            "--prior initial leaves them as they are"
+        )
     runs = [
         train(features, signs, rows, recipe, partial(_report_part, progress, at, len(recipes)))
         for at, recipe in enumerate(recipes)
@@ -131,6 +143,22 @@ def split(count: int, test_share: float, seed: int) -> tuple[Rows, Rows]:
     order = np.random.default_rng([seed, 0]).permutation(count)
     kept = math.ceil(round(test_share * count, 9))
     return order[:kept], order[kept:]
+
+
+def _is_badly_scaled(features: Array) -> bool:
+    """Whether the largest column's root mean square is outside `_USUAL_SIZES`."""
+    if not features.size:
+        return False
+    size = np.linalg.norm(features, axis=0).max() / math.sqrt(len(features))
+    return not _USUAL_SIZES[0] <= size <= _USUAL_SIZES[1]
+
+
+def _advice(recipe: Recipe) -> str:
+    if not recipe.standardise:
+        return "--prior learnt --standardise, which keeps the bound certified"
+    if recipe.objective == "bound":
+        return "fewer --layers, a greater --width, another --seed, or --objective loss"
+    return "fewer --layers, a greater --width, or another --seed"
 
 
 def origin_of(data: str, model: str) -> Origin:
@@ -177,6 +205,7 @@ def _result(
         notes.append(f"the bound is uncertified: {recipe.flaw}")
     if error >= majority:
         notes.append("the network does no better than always answering the majority class")
+        notes.append(f"try {_advice(recipe)}")
     return AbnetTrainResult(
         model="",
         method=recipe.method,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlogic.models.network import Network
+from bnlogic.models.program import Program
 from bnlogic.numbers.ieee import IeeeSystem
 from bnlogic.numbers.system import Number
 from verifier.abnet import bridge, rounded
@@ -31,8 +32,7 @@ from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.supervision import Channel, Progress
 
 _USUAL_SYSTEM = (24, 7, 2)
-# With more features than this, a rule's comment does not spell out its bits.
-_FEATURES_SPELLED = 12
+_FEW_FEATURES = 12
 
 
 def abnet_predict(
@@ -107,14 +107,15 @@ def abnet_export(
         return replace(result, written=True, nodes=len(whole.nodes), notes=tuple(notes))
 
     later = bridge.later_network(stored.model.layers, numbers)
-    rule, truth = bridge.rule_of(later), bridge.truth_table(later)
+    truth = bridge.truth_table(later)
+    rule, thresholds = _rule(later, truth), _thresholds(stored, whole, later)
     unrounded = mean_network(stored.model.layers[1:], patterns(len(later.inputs))) > 0
     if flipped := int(np.sum(unrounded != truth)):
         notes.append(
             f"rounding into {numbers} changes the rule on {flipped} of {len(truth)} patterns"
         )
     texts = (
-        model_text(rule, _legend(whole, later)),
+        model_text(rule, _legend(stored, thresholds)),
         model_text(later, "The layers after the first."),
     )
     extras = Extras.of([], certificate=certificate, report=report)
@@ -131,6 +132,11 @@ def abnet_export(
         result,
         written=proof.verdict is Verdict.PROVED,
         rule=rule_text(rule, rule.printed[0]),
+        thresholds={
+            later.names[x]: thresholds[later.names[x]]
+            for x in sorted(rule.sources(rule.printed[0]))
+        },
+        classes=tuple(_labels(stored)),
         proof=proof,
         notes=(*notes, *proof.notes),
     )
@@ -188,22 +194,34 @@ def _training_table(stored: StoredModel, model: str) -> str | None:
     return path if unchanged else None
 
 
-def _legend(whole: Network, later: Network) -> str:
-    count = len(whole.inputs)
-    lines = ["The layers after the first of a trained model. A bit is 1 for +1 and 0 for -1."]
-    if count <= _FEATURES_SPELLED:
-        for at, name in enumerate(later.input_names):
-            weights, bias = (
-                whole.nodes[count + at].neuron.weights,
-                whole.nodes[count + at].neuron.bias,
-            )
-            terms = (f"{_short(w)}*{quoted(x)}" for w, x in zip(weights, whole.names, strict=False))
-            lines.append(f"{name} is about {' '.join(terms)} {_short(bias)} > 0")
-    return "\n".join(lines)
+def _rule(later: Network, truth: list[bool]) -> Program:
+    # Only this export needs BDDs, which are slow to import.
+    from verifier.checks.rules.shortest import formula_for
+
+    return bridge.rule_program(later, formula_for(truth))
 
 
-def _short(number: Number) -> str:
-    return f"{float(number):+.3g}"
+def _thresholds(stored: StoredModel, whole: Network, later: Network) -> dict[str, str]:
+    """For each bit of the rule, the test on the table's columns that it stands for, to six digits.
+    Of many columns, those come first on which the model has the greatest weights.
+    """
+    count, tests = len(whole.inputs), {}
+    for at, name in enumerate(later.input_names):
+        neuron, learnt = whole.nodes[count + at].neuron, stored.model.layers[0][at, :-1]
+        order = range(count) if count <= _FEW_FEATURES else np.argsort(-np.abs(learnt)).tolist()
+        terms = [f"{float(neuron.weights[x]):.6g}*{quoted(whole.names[x])}" for x in order]
+        total = terms[0] + "".join(f" - {x[1:]}" if x[0] == "-" else f" + {x}" for x in terms[1:])
+        tests[name] = f"{total} > {float(-neuron.bias):.6g}"
+    return tests
+
+
+def _legend(stored: StoredModel, thresholds: dict[str, str]) -> str:
+    minus, plus = map(nameable, _labels(stored))
+    lines = [
+        "The layers after the first of a trained model.",
+        f"{bridge.OUTPUT} is true for {plus}, and false for {minus}.",
+    ]
+    return "\n".join(lines + [f"{name} is true if {test}" for name, test in thresholds.items()])
 
 
 def _prove(

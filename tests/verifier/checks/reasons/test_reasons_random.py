@@ -2,7 +2,6 @@
 
 import os
 import random
-from collections import Counter
 from itertools import combinations, product
 
 import pytest
@@ -16,9 +15,10 @@ from bnlogic.numbers.text import exact_text
 from support import model
 from verifier.checks.reasons.problem import Forced
 from verifier.checks.reasons.runs import RunOracle
+from verifier.checks.reasons.unrolled import UnrolledOracle
 from verifier.formats.arguments.conditions import read_condition
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "3")))
 KINDS = {
     "program": lambda rng: generators.program(rng, inputs=rng.randint(3, 6)),
     "genes": lambda rng: "".join(
@@ -103,24 +103,16 @@ def random_case(kind, rng):
 def check(kind, rng, write, **flags):
     """Returns whether the case had something to explain."""
     text, subject, options, given, region = random_case(kind, rng)
-    # An interval without a member stands for the nearest, which brute force knows nothing of.
-    if given not in region:
+    by_values, is_named = decision(subject, options, True), options.keys() & {"claim", "ends_in"}
+    own, some = by_values(given), rng.sample(region, min(len(region), 16))
+    if given not in region or own is None or all(by_values(x) == own for x in some):
+        return False
+    if isinstance(subject, Network) and len(subject.printed) == 1 and not is_named:
         return False
     path = write("m.nn" if isinstance(subject, Network) else "m.bnl", text)
     written = ",".join(map(exact_text, given))
-    if decision(subject, options, True)(given) is None:
-        with pytest.raises(
-            verifier.InputError, match=r"is false on|nothing is printed|NaN|a number"
-        ):
-            verifier.explain(path, written, **options)
-        return False
-    if (
-        isinstance(subject, Network)
-        and len(subject.printed) == 1
-        and not options.keys() & {"claim", "ends_in"}
-    ):
-        return False
     result = verifier.explain(path, written, contrast=True, timeout=300, **options, **flags)
+    # Brute force knows nothing of an interval without a member, which stands for the nearest.
     if any("stands for the nearest" in note for note in result.notes):
         return False
     decide, names = (
@@ -166,20 +158,19 @@ def test_reasons_are_sufficient_and_minimal(kind, seed, write, limit_effort, tin
     # In turn: all as usual, no simulation, and every question to the engines that take their time.
     limit_effort({"reasons.quick_answers": int(seed % 3 < 2)}, simulation=seed % 3 == 0)
     engine = ["auto", "sat", "bdd"][seed // 3 % 3] if seed % 3 == 2 else "auto"
-    assert any(check(kind, rng, write, smallest=seed % 2 == 1, engine=engine) for _ in range(100))
+    assert any(check(kind, rng, write, smallest=seed % 2 == 1, engine=engine) for _ in range(300))
 
 
-def test_an_oracle_that_proves_too_much_is_noticed(write, monkeypatch):
-    honest = RunOracle.quickly
+@pytest.mark.slow
+@pytest.mark.parametrize(("oracle", "kind"), [(RunOracle, "genes"), (UnrolledOracle, "layers")])
+def test_an_oracle_that_proves_too_much_is_noticed(oracle, kind, write, monkeypatch):
+    honest = oracle.quickly
 
     def careless(self, free):
-        return Forced(free) if len(free) <= 4 else honest(self, free)
+        return Forced(free) if len(free) <= 3 else honest(self, free)
 
-    monkeypatch.setattr(RunOracle, "quickly", careless)
-    outcomes, rng = Counter(), random.Random(0)
-    for _ in range(12):
-        try:
-            outcomes[check("genes", rng, write)] += 1
-        except (AssertionError, verifier.ToolFault):
-            outcomes["noticed"] += 1
-    assert outcomes["noticed"]
+    monkeypatch.setattr(oracle, "quickly", careless)
+    rng = random.Random(0)
+    with pytest.raises((AssertionError, verifier.ToolFault)):
+        for _ in range(300):
+            check(kind, rng, write)

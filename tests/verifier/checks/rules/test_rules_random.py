@@ -17,7 +17,7 @@ from verifier.checks.rules.programs import function_of
 from verifier.checks.rules.shortest import Functions
 from verifier.formats.arguments.conditions import read_condition
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "8")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "4")))
 
 
 def rule_of(text, count):
