@@ -7,7 +7,6 @@ from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnlogic.models.attention import Attention, Every, Schedule
 from bnlogic.models.conditions import Condition
@@ -16,11 +15,9 @@ from bnlogic.models.network import Network
 from bnlogic.numbers.ieee import real
 from bnlogic.numbers.rounding import round_into
 from verifier.engines.bounds.branch_and_bound import on_doubles
-from verifier.engines.bounds.grid import LARGE, Array
-from verifier.engines.bounds.layers import fits_doubles
+from verifier.engines.bounds.grid import LARGE, Array, Mask
 from verifier.engines.bounds.scoring import Scorer
-
-Mask = NDArray[np.bool_]
+from verifier.engines.bounds.stack import fits_doubles
 
 # A batch has so many weights in all, counting the network's once for each box.
 _WEIGHTS_PER_BATCH = 2 * 10**6
@@ -100,10 +97,10 @@ class BoxJudge:
         found = Survey(np.ones(count, bool), np.zeros(boxes.shape[1:]), np.zeros(boxes.shape[1:]))
         with on_doubles():
             for part in self._batches(count):
-                assessment = self._scorer.assess(np.ascontiguousarray(boxes[..., part]))
+                assessment = self._scorer.assess(self._scorer.boxes(boxes[..., part]))
                 found.can_be[part] = ~(assessment.margin <= 0)
-                found.ascent[:, part] = np.nan_to_num(assessment.ascent.T, posinf=0, neginf=0)
-                found.blame[:, part] = np.nan_to_num(assessment.blame.T, posinf=0, neginf=0)
+                found.ascent[:, part] = np.nan_to_num(assessment.ascent, posinf=0, neginf=0)
+                found.blame[:, part] = np.nan_to_num(assessment.blame, posinf=0, neginf=0)
         return found
 
     def climbed(self, boxes: Array, ascent: Array) -> tuple[Array, Mask]:
@@ -119,11 +116,11 @@ class BoxJudge:
                     low, high = boxes[..., lanes].clip(-LARGE, LARGE)
                     corners = np.where(slopes > 0, _FAR, -_FAR).clip(low, high)
                     points[:, lanes] = corners = scorer.grid.snapped(corners)
-                    (bad, good), found = scorer.sides(np.stack([corners, corners]))
+                    (bad, good), sums = scorer.at_points(corners, exactly=True)
                     is_bad[lanes] = reached = good.margin <= 0
                     if reached.all():
                         break
-                    lanes, slopes = lanes[~reached], scorer.gradients(found, bad.row).T[:, ~reached]
+                    lanes, slopes = lanes[~reached], scorer.gradients(sums, bad.row).T[:, ~reached]
         return points, is_bad
 
     def _batches(self, count: int) -> Iterator[slice]:

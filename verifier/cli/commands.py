@@ -163,6 +163,7 @@ def prove(**arguments: Any) -> object:
 @click.option("--smallest", is_flag=True, help="Find a reason of least size.")
 @click.option("--row", type=int, metavar="N", help="For an ABNet model: the input is this row.")
 @click.option("--data", type=INPUT, help="The table of --row.  [default: the training table]")
+@logits_option
 @reading_options
 @check_options
 def explain(**arguments: Any) -> object:
@@ -176,6 +177,7 @@ def explain(**arguments: Any) -> object:
 @click.option("--bipolar", is_flag=True, help="The network's inputs are -1 and 1, not 0 and 1.")
 @click.option("--claim", metavar="F", help="Print whether this formula on the nodes holds.")
 @click.option("--argmax", is_flag=True, help="Print for each output whether it is the greatest.")
+@logits_option
 @reading_options
 @check_options
 def simplify(**arguments: Any) -> object:

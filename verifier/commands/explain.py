@@ -18,6 +18,7 @@ from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from verifier.checks.assumptions import assumption_of
+from verifier.checks.logits import check_claim
 from verifier.checks.reasons import decisions
 from verifier.checks.reasons.problem import Oracle, ReasonProblem
 from verifier.checks.reasons.search import ReasonSearch
@@ -59,6 +60,7 @@ def explain(
     assume: str | None = None,
     contrast: bool = False,
     smallest: bool = False,
+    logits: bool = False,
     row: int | None = None,
     data: PathSpec = None,
     fix: FixSpec | None = None,
@@ -101,6 +103,7 @@ def explain(
         assume=assume,
         contrast=contrast,
         smallest=smallest,
+        logits=logits,
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
@@ -130,6 +133,7 @@ class ExplainQuestion(Question[ExplainResult]):
     assume: str | None
     contrast: bool
     smallest: bool
+    logits: bool
 
     def draft(self) -> ExplainResult:
         return ExplainResult(
@@ -191,6 +195,8 @@ class ExplainQuestion(Question[ExplainResult]):
         else:
             flag = "--claim" if self.ends_in is None else "--ends-in"
             formula = read_condition(flag, text, model, {x: at for at, x in enumerate(model.names)})
+            if not self.logits:
+                check_claim(model, formula)
             worded = decisions.claimed(model, point, formula, text, self.ends_in is not None)
         attention = model.attention
         if (

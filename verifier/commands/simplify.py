@@ -11,7 +11,8 @@ from bnlogic.models.conditions import bounded
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
 from verifier.checks.boxes import NotUnrollable
-from verifier.checks.reasons.decisions import defined, wins
+from verifier.checks.logits import check_claim
+from verifier.checks.reasons.decisions import defined, is_greatest
 from verifier.checks.rules import programs
 from verifier.checks.rules.networks import OutputFunctions, Predicate, node_by_node
 from verifier.checks.rules.shortest import Functions
@@ -44,6 +45,7 @@ def simplify(
     bipolar: bool = False,
     claim: str | None = None,
     argmax: bool = False,
+    logits: bool = False,
     fix: FixSpec | None = None,
     system: SystemSpec | None = None,
     sum: str | None = None,
@@ -70,6 +72,7 @@ def simplify(
         bipolar=bipolar,
         claim=claim,
         argmax=argmax,
+        logits=logits,
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
@@ -83,6 +86,7 @@ class SimplifyQuestion(Question[SimplifyResult]):
     bipolar: bool
     claim: str | None
     argmax: bool
+    logits: bool
 
     def draft(self) -> SimplifyResult:
         return SimplifyResult(
@@ -159,13 +163,15 @@ class SimplifyQuestion(Question[SimplifyResult]):
         if self.claim is not None:
             places = {name: at for at, name in enumerate(network.names)}
             claim = read_condition("--claim", self.claim, network, places)
+            if not self.logits:
+                check_claim(network, claim)
             return [Predicate("claim", defined(network, claim))]
         if self.argmax and len(network.printed) < 2:
             raise InputError("--argmax needs two outputs or more; for one, give --claim", self.file)
         return [
             Predicate(
                 network.names[node],
-                wins(at, network.printed) if self.argmax else bounded(node, "==", 1),
+                is_greatest(network, at) if self.argmax else bounded(node, "==", 1),
             )
             for at, node in enumerate(network.printed)
         ]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
-from verifier.formats.files import read_bytes
-from verifier.formats.models import extension
+from verifier.formats.files import read_unpacked
+from verifier.formats.models import is_onnx
 
 _LEAST_SIDE, _LEAST_GUESSED_SIDE = 2, 6
 
@@ -32,7 +32,7 @@ def image_layout(model: Model) -> ImageLayout | None:
     image if their number is a square and their names differ only in their digits.
     """
     count = len(model.inputs)
-    shape = _onnx_shape(model.source) if extension(model.source) == ".onnx" else []
+    shape = _onnx_shape(model.source) if is_onnx(model.source) else []
     if math.prod(shape) == count and min(shape, default=0) >= _LEAST_SIDE:
         if len(shape) == 2:
             return ImageLayout(shape[0], shape[1])
@@ -49,7 +49,7 @@ def _onnx_shape(path: str) -> list[int]:
     """The sizes above 1 of the first input that is no weight."""
     import onnx
 
-    graph = onnx.load_model_from_string(read_bytes(path)).graph
+    graph = onnx.load_model_from_string(read_unpacked(path)).graph
     weights = {tensor.name for tensor in graph.initializer}
     shapes = (x.type.tensor_type.shape.dim for x in graph.input if x.name not in weights)
     return [size.dim_value for size in next(shapes, ()) if size.dim_value > 1]

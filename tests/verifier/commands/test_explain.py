@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 from sklearn.datasets import load_breast_cancer
 
 import verifier
-from support import SPECS, cli, cli_json, conjunction, counter, held
+from support import CASES, SPECS, cli, cli_json, conjunction, counter, held
 from verifier.checks.reasons.problem import Flipped
 from verifier.checks.reasons.runs import RunOracle
 
@@ -177,3 +177,12 @@ def test_a_model_and_a_row(tmp_path):
     assert verifier.explain(model, cells, radius=0).input == result.input
     with pytest.raises(verifier.InputError, match="--row is from 1 to 2,000"):
         verifier.explain(model, row=0, data=table)
+
+
+def test_a_claim_on_probabilities_is_not_taken_for_one_on_logits(tmp_path):
+    model, claim = CASES / "exports" / "mlp_softmax.onnx", "Y_0 > 0.5 | Y_0 <= 0.5"
+    with pytest.raises(verifier.InputError, match="--logits"):
+        verifier.explain(model, FLOWER, claim=claim, radius=1)
+    with pytest.raises(verifier.InputError, match="--logits"):
+        verifier.simplify(model, tmp_path / "r.bnl", claim=claim)
+    assert verifier.explain(model, FLOWER, claim="Y_0 < 999", radius=1, logits=True).reason == {}

@@ -6,7 +6,7 @@ from functools import partial
 
 from bnlogic.lowering.value_sets import exact_sets
 from bnlogic.models.base import Model
-from bnlogic.models.conditions import Condition, all_of, bounded, compared, no_nan
+from bnlogic.models.conditions import Condition, all_of, bounded, no_nan, wins
 from bnlogic.models.domains import Input
 from bnlogic.models.network import Network
 from bnlogic.numbers.system import Number
@@ -34,14 +34,9 @@ class WordedDecision:
         return "prints nothing" if seen.state is None else self.describe(seen.state)
 
 
-def wins(winner: int, printed: Sequence[int]) -> Condition:
-    """That this place of the print list has the greatest value. A tie goes to the first."""
-    ours = printed[winner]
-    return all_of(
-        compared(ours, ">" if at < winner else ">=", other)
-        for at, other in enumerate(printed)
-        if at != winner
-    )
+def is_greatest(model: Model, place: int) -> Condition:
+    """That this place of the print list wins, and no output is NaN. A tie goes to the first."""
+    return defined(model, wins(place, model.printed))
 
 
 def defined(model: Model, claim: Condition) -> Condition:
@@ -76,9 +71,9 @@ def claimed(
 
 
 def made_by(model: Model, given: Input, classes: Sequence[str] = ()) -> WordedDecision:
-    """The first output if that consists of bits, and else the place of its greatest value.
-    `classes` are the labels for which a single output stands when it is not positive, and when it
-    is.
+    """The first output if that consists of bits, and else the place of its greatest value. The one
+    logit before a Sigmoid decides for 1 if it is positive. `classes` are the labels for which a
+    single output stands when it is not positive, and when it is.
     """
     state = _observed(model, given, Decision(Condition())).state
     assert state is not None
@@ -86,14 +81,19 @@ def made_by(model: Model, given: Input, classes: Sequence[str] = ()) -> WordedDe
         describe = partial(_label, model, classes) if classes else partial(_output, model)
         condition = all_of(bounded(x, "==", state[x]) for x in model.printed)
         return WordedDecision(Decision(condition), describe(state), describe)
-    if len(model.printed) == 1:
+    if len(model.printed) == 1 and isinstance(model, Network) and "Sigmoid" in model.head:
+        (logit,), describe = model.printed, partial(_label, model, ("0", "1"))
+        condition = bounded(logit, ">" if state[logit] > 0 else "<=", 0)
+        if condition.holds(state):
+            return WordedDecision(Decision(condition), describe(state), describe)
+    elif len(model.printed) == 1:
         example = f"{quoted(model.printed_names[0])} > 0"
         message = f"the only output is a number, so name the decision, as in --claim '{example}'"
         raise InputError(message, model.source)
-    if (winner := _winner(model, state)) is None:
+    if len(model.printed) == 1 or (winner := _winner(model, state)) is None:
         raise InputError("an output is NaN on this input, so there is no decision", model.source)
     describe = partial(_class, model)
-    return WordedDecision(Decision(wins(winner, model.printed)), describe(state), describe)
+    return WordedDecision(Decision(is_greatest(model, winner)), describe(state), describe)
 
 
 def _observed(model: Model, given: Input, decision: Decision) -> Observation:
@@ -114,7 +114,7 @@ def _prints_bits(model: Model) -> bool:
 def _winner(model: Model, state: State) -> int | None:
     values = [state[x] for x in model.printed]
     best = max(range(len(values)), key=values.__getitem__)
-    return best if wins(best, model.printed).holds(state) else None
+    return best if is_greatest(model, best).holds(state) else None
 
 
 def _class(model: Model, state: State) -> str:

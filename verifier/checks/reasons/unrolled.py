@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from bnlogic.models.boxes import boxes_of
 from bnlogic.models.domains import flat
 from bnlogic.models.firings import UnrolledQuery
 from bnlogic.models.network import Network
@@ -20,8 +21,8 @@ from verifier.checks.reasons.problem import (
     Ruling,
 )
 from verifier.engines.bounds.branch_and_bound import decide_query
-from verifier.engines.bounds.climbing import box_ends
 from verifier.engines.bounds.grid import LARGE
+from verifier.engines.bounds.scoring import box_ends
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp
 
@@ -34,10 +35,13 @@ class UnrolledOracle(Oracle):
         self._judge = BoxJudge.of(query) if choice is EngineChoice.AUTO else None
         self.method = "deletion, with " + ("linear bounds" if self._judge else "bit-blasting")
         self._values = flat(problem.given)
-        boxes = [{at: (x, x) for at, x in enumerate(self._values)}, problem.box]
-        ends = box_ends(boxes, len(self._values), query.firings.system)
-        # Each is 2 × inputs × 1: the given input, and the box around it.
-        self._point, self._whole = ends[..., :1], ends[..., 1:]
+        system = query.firings.system
+        boxes = [{at: (x, x) for at, x in enumerate(self._values)}]
+        boxes += boxes_of(problem.region(problem.box), system)
+        ends = box_ends(boxes, len(self._values), system)
+        # Each is 2 × inputs × 1: the given input, and the least box that holds the region.
+        self._point = ends[..., :1]
+        self._whole = np.stack([ends[0].min(axis=-1), ends[1].max(axis=-1)])[..., None]
 
     @classmethod
     def of(cls, problem: ReasonProblem, choice: EngineChoice) -> Self | None:
