@@ -33,6 +33,7 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in titles]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [x for x in PAGES if _EXAMPLE.search(x.read_text())], ids=lambda page: page.name
 )

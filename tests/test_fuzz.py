@@ -19,6 +19,7 @@ pytestmark = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_engine_disagrees_with_brute_force(kind, tmp_path):
     numbers = range(2 + KINDS[kind][1] // 5)
@@ -32,11 +33,13 @@ def test_no_engine_disagrees_with_brute_force(kind, tmp_path):
     assert right >= {engine for engine, _, _ in outcomes} != set()
 
 
+@pytest.mark.slow
 def test_only_located_errors_come_out_of_the_readers(tmp_path):
     tally = sum((readers.trial(number, tmp_path) for number in range(1500)), Counter())
     assert {what.split(": ")[1] for what in tally} == {"read", "refused"}, tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["programs", "circuit"])
 def test_a_wrong_proof_is_shrunk_into_a_spec(kind, monkeypatch, tmp_path):
     monkeypatch.setattr(asking, "SAFETY_ENGINES", {"a liar": lambda *_: Safe("a lie")})

@@ -21,7 +21,6 @@ from multiprocessing import Pipe, spawn
 from pathlib import Path
 from typing import Any, TypeVar
 
-import bnlogic
 from verifier.errors import InputError, ToolFault
 from verifier.runtime.limits import Limits
 from verifier.runtime.supervision import Channel, Progress, Reply, supervise
@@ -238,6 +237,9 @@ def _search_path() -> list[str]:
     for entry in sys.path:
         with suppress(OSError):
             entries.append(os.path.abspath(entry))
+    # It is imported only here, so that the command line does without it.
+    import bnlogic
+
     roots = (str(Path(__file__).parents[2]), str(Path(bnlogic.__file__).parents[1]))
     return [*(root for root in roots if root not in entries), *entries]
 

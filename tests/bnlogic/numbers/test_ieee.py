@@ -68,6 +68,7 @@ def random_rows(system, count, seed):
     return [[value(rng.choice(nears)) for _ in range(3)] for _ in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TYPES)
 def test_sums_and_products_are_numpys(name):
     numbers, rows = (
@@ -80,6 +81,7 @@ def test_sums_and_products_are_numpys(name):
             assert [ours(x, y) for x, y, _ in rows] == [of_double(float(x)) for x in theirs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["float16", "bfloat16"])
 def test_rounding_float32_is_numpys(name):
     values = [
@@ -93,6 +95,7 @@ def test_rounding_float32_is_numpys(name):
     assert [converted(FORMATS[name], x) for x in values] == [of_double(float(x)) for x in theirs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize("system", [*FORMATS.values(), TINY], ids=str)
 def test_fused_sums_are_mpfrs(system, rounding):
@@ -123,6 +126,7 @@ def simulated(build, systems, rows):
     return [list(map(int, bits)) for bits in lanes_of(words, len(rows))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize("operation", ["add", "multiply", "fused"])
 @pytest.mark.parametrize("system", [*FORMATS.values(), *SMALL[:3]], ids=str)
@@ -142,6 +146,7 @@ def test_the_circuits_are_the_model(system, operation, rounding):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "target"),
     [*product(SMALL, SMALL), *product(FORMATS.values(), [*FORMATS.values(), System(8, 3, 2)])],
@@ -167,6 +172,7 @@ def test_rounding_into_another_system(source, target):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", [0, Fraction(1, 4), Fraction(-1, 3)])
 @pytest.mark.parametrize(
     ("left", "right"),
@@ -188,6 +194,7 @@ def test_comparisons(left, right, offset):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "given", "printed"),
     [
@@ -221,6 +228,7 @@ def test_bad_files(text, message):
         model(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["auto", "sat", "bdd"])
 @pytest.mark.parametrize("seed", range(6))
 def test_the_long_run_against_brute_force(seed, engine, write, tiny_formats):
@@ -244,6 +252,7 @@ def test_a_fixed_point_that_is_no_input(write, tiny_formats, tmp_path):
     assert sorted(str(state["a"]) for state in result.states) == ["-0", "-inf", "0", "inf"]
 
 
+@pytest.mark.slow
 def test_translations(tmp_path):
     network, program = tmp_path / "and.nn", tmp_path / "and.bnl"
     result = verifier.translate(SPECS / "three_rules.bnl", network, system="bfloat16")

@@ -45,6 +45,7 @@ def values_in_range(system, rng):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize("p", [1, 2, 7, 16])
 def test_base_ten_agrees_with_decimal(p, rounding):
@@ -56,6 +57,7 @@ def test_base_ten_agrees_with_decimal(p, rounding):
         assert round_into(system, x, rounding) == Fraction(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize("p", [2, 3, 11, 24, 53])
 def test_base_two_agrees_with_mpfr(p, rounding):

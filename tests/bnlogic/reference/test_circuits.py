@@ -54,6 +54,7 @@ def check_arithmetic(system, rounding, pairs):
     assert on_rows(aig, a.bits + b.bits, [floats.less(a, b)], rows) == [[x < y] for x, y in pairs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize("shape", SMALL)
 def test_arithmetic_on_every_pair(shape, rounding):
@@ -61,6 +62,7 @@ def test_arithmetic_on_every_pair(shape, rounding):
     check_arithmetic(system, rounding, list(product(system.members(), repeat=2)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize("shape", WIDE)
 def test_arithmetic_on_random_and_corner_pairs(shape, rounding):
@@ -99,6 +101,7 @@ MIXED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shapes", MIXED)
 def test_equality_across_systems(shapes):
     aig = Aig()
@@ -110,6 +113,7 @@ def test_equality_across_systems(shapes):
     assert on_rows(aig, a.bits + b.bits, [same], rows) == [[x == y] for x, y in pairs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shapes", [*MIXED, *((shape,) for shape in generators.SMALL_SYSTEMS)])
 def test_parameters_give_every_shared_member_and_nothing_else(shapes):
     systems, aig = tuple(System(*shape) for shape in shapes), Aig()
@@ -140,6 +144,7 @@ def test_parameters_give_every_form_and_nothing_else(form):
     assert given == {x for x in product((0, 1), repeat=form.width) if form.decode(x) is not None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(30))
 def test_a_lowered_network_runs_as_the_simulator_does(seed):
     rng = random.Random(seed)

@@ -13,6 +13,7 @@ from support import CASES, SPECS, conjunction, held, model
 from verifier.commands import translate as command
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("activation", ["relu", "heaviside"])
 @pytest.mark.parametrize(
     "shape", [(1, 1, 2), (2, 1, 2), (1, 2, 2), (1, 1, 3), (2, 1, 5), (7, 2, 10)]
@@ -31,6 +32,7 @@ def test_translations_are_equivalent_and_keep_the_bounds(shape, activation):
         assert truth.delay <= 2 * (3 * program.depth + 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source", [*sorted(SPECS.glob("*.bnl")), CASES / "wide.bnet"], ids=lambda x: x.name
 )
@@ -61,6 +63,7 @@ def test_a_deep_chain_is_balanced(write, tmp_path):
     assert verifier.translate(path, tmp_path / "out.nn").delay.value < 20
 
 
+@pytest.mark.slow
 def test_deep_alternation_is_translated_and_proved(write, tmp_path):
     body = "".join(f"(x{n % 7} {'&|'[n % 2]} " for n in range(600)) + "y" + ")" * 600
     assert verifier.translate(
@@ -68,6 +71,7 @@ def test_deep_alternation_is_translated_and_proved(write, tmp_path):
     ).written
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", ["24,7,2", "7,2,10"])
 @pytest.mark.parametrize(
     ("weight", "verdict"), [("0.5", "refuted"), ("0.999", "refuted"), ("2", "proved")]

@@ -111,6 +111,7 @@ def drawn_trees(rng, layers, x):
     return np.column_stack(neurons)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "draw"), [("abnet", drawn_networks), ("pbgnet", drawn_trees)])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_output_is_the_mean_of_drawn_networks(seed, method, draw):
@@ -121,6 +122,7 @@ def test_the_output_is_the_mean_of_drawn_networks(seed, method, draw):
     assert abs(draw(rng, layers, x).mean() - exact) <= 4 * math.sqrt((1 - exact**2) / DRAWS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["abnet", "pbgnet"])
 @pytest.mark.parametrize("on_bound", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
@@ -141,6 +143,7 @@ def test_gradients_against_finite_differences(seed, on_bound, method):
             assert slopes[at] == pytest.approx((values[0] - values[1]) / 2e-5, abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", ["initial", "learnt"])
 @pytest.mark.parametrize("objective", ["bound", "loss"])
 @pytest.mark.parametrize("method", ["abnet", "pbgnet"])

@@ -9,6 +9,7 @@ import verifier
 from support import COMMAND, ENVIRONMENT, cli, cli_json
 
 
+@pytest.mark.slow
 def test_a_refutation_on_the_terminal():
     done = cli("equiv", "and.bnl", "and_saturated.nn")
     assert done.returncode == 1
@@ -28,6 +29,7 @@ def test_a_refutation_on_the_terminal():
     )
 
 
+@pytest.mark.slow
 def test_the_replay_command_works_with_awkward_names(write, tmp_path):
     write("it's; here.bnl", '"a,=$(b)" :- "a,=$(b)"')
     write("other.bnl", "c :- 0")
@@ -37,6 +39,7 @@ def test_the_replay_command_works_with_awkward_names(write, tmp_path):
     assert (status, replayed["outputs"][1]) == (0, {"round": 1, "value": ["1"]})
 
 
+@pytest.mark.slow
 def test_equiv_as_json():
     status, report = cli_json("equiv", "and.bnl", "and.nn", "--engine", "sat", "--no-cache")
     assert (status, report["verdict"], report["kind"]) == (0, "proved", "in-binary")
@@ -55,6 +58,7 @@ def test_equiv_as_json():
     assert expected.items() <= report["counterexample"].items()
 
 
+@pytest.mark.slow
 def test_run_and_info_as_json():
     assert cli_json("run", "blinker.bnl", "--input", "0")[1]["outputs"] == [
         {"round": 2, "value": ["0", "1"]}
@@ -70,6 +74,7 @@ def test_run_and_info_as_json():
     ]
 
 
+@pytest.mark.slow
 def test_an_unproved_translation_has_no_verdict_and_the_same_bytes(tmp_path):
     status, report = cli_json("translate", "once.bnl", "-o", tmp_path / "a.nn", "--no-prove")
     assert (status, report["verdict"]) == (0, None)
@@ -77,6 +82,7 @@ def test_an_unproved_translation_has_no_verdict_and_the_same_bytes(tmp_path):
     assert (tmp_path / "a.nn").read_bytes() == (tmp_path / "b.nn").read_bytes()
 
 
+@pytest.mark.slow
 def test_bad_input_shows_the_line_and_writes_nothing(write, tmp_path):
     write("bad.bnl", "GATA3 :- 1\n\tb :- !Gata3\n")
     done = cli("translate", "bad.bnl", "-o", "out.nn", cwd=tmp_path)
@@ -90,6 +96,7 @@ def test_bad_input_shows_the_line_and_writes_nothing(write, tmp_path):
     assert [report["error"][key] for key in ("file", "line", "column")] == ["bad.bnl", 2, 8]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -115,6 +122,7 @@ def test_bad_usage_is_status_2_and_one_json_object(command):
     assert report["error"].keys() == {"message", "file", "line", "column"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flag", "hint"), [("--async", "synchronous"), ("--knockout=X", "--fix")])
 def test_a_flag_of_another_tool_gets_a_hint(flag, hint):
     done = cli("attractors", "toggle.bnet", flag)

@@ -119,6 +119,7 @@ def test_any_header_exports(trained, tmp_path):
     assert verifier.info(tmp_path / "m.nn").inputs == ("weight (kg)", "size 'in'")
 
 
+@pytest.mark.slow
 def test_a_rule_that_rounding_has_changed_says_so(write):
     path = model_file(write, [np.array([[1.0, 0, 0], [0, 1, 0]]), np.array([[1.1, 1, 0]])])
     result = verifier.abnet_export(path, path.with_suffix(".bnl"), system="3,3,2")
@@ -157,6 +158,7 @@ def test_a_bad_cell_is_located(row, column, cell, message, trained, tmp_path):
     assert not (tmp_path / "m.json").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [
@@ -179,6 +181,7 @@ def test_bad_flags(flags, write, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
 
 
+@pytest.mark.slow
 def test_the_figures_follow_from_the_model_file(tmp_path):
     path, data = tmp_path / "m.json", SPECS / "band.csv"
     flags = "--test-share", 0, "--epochs", 10, "--method", "pbgnet", "--width", "2,3"
@@ -218,6 +221,7 @@ def test_prediction_finds_its_columns(trained, write, tmp_path):
         verifier.abnet_predict(tmp_path / "m.json", write("new.csv", "size,depth\n1,2"))
 
 
+@pytest.mark.slow
 def test_the_layers_alone_are_a_model(write):
     layers = [np.array([[1, -2, 0.5], [0.5, 1, -1]]), np.array([[2, -1, 0.5]])]
     paths = model_file(write, layers), write("x.csv", "1,2")
@@ -252,6 +256,7 @@ def test_models_of_format_1_stay_valid(tmp_path):
     assert verifier.abnet_export(tmp_path / "band.json", tmp_path / "r.bnl").verdict == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", [(2, 1, 2), (3, 2, 2), (2, 1, 3), (8, 3, 2), (24, 7, 2)])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_count_of_changed_rows_is_what_the_exported_network_gives(seed, system, write):
@@ -268,6 +273,7 @@ def test_the_count_of_changed_rows_is_what_the_exported_network_gives(seed, syst
     assert (result.rows, result.changed) == (40, sum(mean != printed))
 
 
+@pytest.mark.slow
 def test_the_exported_network_takes_features_as_they_are(trained, tmp_path):
     rows = [[str(100 * float(a) + 500), b, label] for a, b, label in ROWS]
     trained(table([["y", "print", "c"], *rows]), standardise=True, epochs=40)
@@ -281,6 +287,7 @@ def test_the_exported_network_takes_features_as_they_are(trained, tmp_path):
     assert set(printed) == {-1, 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("widths", [(1,), (1, 1), (2, 1, 3), (3, 3), (4, 4, 4), (6, 5)])
 @pytest.mark.parametrize("seed", range(2))
 def test_the_rule_is_the_later_layers(seed, widths, write):
@@ -303,6 +310,7 @@ def test_a_wrong_rule_is_never_written(write, monkeypatch):
     assert not path.with_suffix(".bnl").exists()
 
 
+@pytest.mark.slow
 def test_the_report_has_its_plots_and_names_stay_text(trained, tmp_path):
     trained(with_cell(1, 1, "<script>$_$"), layers=[1, 2], report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()

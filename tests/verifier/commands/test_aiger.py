@@ -20,6 +20,7 @@ ABC = shutil.which("berkeley-abc") or shutil.which("abc")
 TWICE = "aag 3 1 1 0 1 1\n2\n4 2\n6\n6 2 4\ni0 push\nl0 pushed\nb0 twice\nc\nanything\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["auto", "sat", "bdd"])
 def test_resets(engine):
     assert verifier.prove(CASES / "reset_none.aag", engine=engine).verdict == "proved"
@@ -30,6 +31,7 @@ def test_resets(engine):
     assert (status, report["error"]["line"], report["error"]["column"]) == (2, 2, 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_verdicts_and_witnesses_agree_with_brute_force(seed, write):
     text = generators.aiger(random.Random(seed))
@@ -44,6 +46,7 @@ def test_verdicts_and_witnesses_agree_with_brute_force(seed, write):
         assert len(example.inputs) - 1 == example.round >= earliest
 
 
+@pytest.mark.slow
 def test_a_refutation_has_the_inputs_of_every_round(write, tmp_path):
     write("twice.aag", TWICE)
     done = cli("prove", "twice.aag", "--witness", "w", "--vcd", "v", "--report", "r", cwd=tmp_path)
@@ -103,6 +106,7 @@ def test_bad_files(content, place, words, write):
     assert (caught.value.line, caught.value.column) == place
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [["--always", "a"], ["--assume", "a"], ["--fix", "a=1"]])
 def test_flags_that_would_be_ignored_are_refused(flags):
     assert cli_json("prove", CASES / "reset_none.aag", *flags)[0] == 2
@@ -114,6 +118,7 @@ def test_gates_in_a_long_chain_from_the_end(write):
     assert verifier.info(path).size == 19_999
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_program_as_a_circuit_prints_the_same(seed, write):
     rng = random.Random(seed)
@@ -164,6 +169,7 @@ def retimed_registers(bits, fault=""):
     return text("x", str, str), inverted
 
 
+@pytest.mark.slow
 def test_equiv_finds_that_a_predicate_equals_a_formula(write):
     left, right = retimed_registers(48)
     result = verifier.equiv(write("a.bnl", left), write("b.bnl", right), timeout=100)

@@ -40,6 +40,7 @@ def random_case(kind, seed, write, limit_effort):
     return rng, model(text), write("m.nn" if text.startswith("system") else "m.bnl", text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_answer_agrees_with_brute_force(kind, seed, write, limit_effort):
@@ -71,6 +72,7 @@ def test_every_answer_agrees_with_brute_force(kind, seed, write, limit_effort):
     assert slowest.time == max(truth.times.values()) == truth.times[tuple(slowest.witness.values())]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_halting_agrees_with_brute_force(kind, seed, write, limit_effort):
@@ -89,6 +91,7 @@ def test_halting_agrees_with_brute_force(kind, seed, write, limit_effort):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [generators.holding, generators.boolean_network])
 def test_one_run_for_each_signature_gives_the_answer(kind, seed):
@@ -100,6 +103,7 @@ def test_one_run_for_each_signature_gives_the_answer(kind, seed):
     assert search.seen.periods.keys() == set(map(len, truth.basins))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [generators.holding, generators.boolean_network])
 def test_still_latches_and_splitting_together_give_the_answer(kind, seed, write, limit_effort):
@@ -120,11 +124,13 @@ def test_held_raw_numbers_have_a_fixed_point_each(limit, write):
     assert found.by_period == {1: len(brute_force.long_run(model(text)).basins)}
 
 
+@pytest.mark.slow
 def test_a_network_that_holds_eleven_million_inputs_has_a_fixed_point_for_each():
     result = verifier.attractors(SPECS / "neuron.nn", engine="sat", limit=1)
     assert result.by_period == {1: 3421**2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [generators.program, generators.boolean_network])
 def test_settled_latches_change_no_answer(kind, seed, write, limit_effort):
@@ -171,6 +177,7 @@ NEEDLE = conjunction(40, "x")
 TIMER = held(40) + "t1 :- 1\nt2 :- t1\nt1^0 = 0\nt2^0 = 0\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("ending", "expected"),
@@ -194,6 +201,7 @@ def sticking(bits):
     return re.sub(r"(c\d+) :- (.*)", rf"\1 :- \2 | {top}", counter(bits))
 
 
+@pytest.mark.slow
 def test_long_runs_are_not_followed_round_by_round(write):
     wrapping = write("wraps.bnl", counter(40) + "attention fixpoint")
     assert verifier.attractors(wrapping, timeout=120).by_period == {2**40: 1}
@@ -204,6 +212,7 @@ def test_long_runs_are_not_followed_round_by_round(write):
         assert verifier.halting(path, timeout=120).time == 2**40 - 1
 
 
+@pytest.mark.slow
 def test_a_schedule_with_gaps_is_refuted_however_long_the_run(write, limit_effort):
     limit_effort({"replay.rounds": 1000})
     path = write("a.bnl", f"{sticking(20)}attention every 2 when {conjunction(20, 'c')}")
@@ -221,11 +230,13 @@ def test_counts_come_without_listing(write):
     assert [each.basin for each in result.attractors] == [2, 2]
 
 
+@pytest.mark.slow
 def test_a_long_chain(write):
     text = "s0 :- 0\n" + "".join(f"s{at} :- s{at - 1}\n" for at in range(1, 1000))
     assert verifier.transient(write("a.bnl", text), timeout=120).time == 1000
 
 
+@pytest.mark.slow
 def test_out_of_time_is_unknown_and_no_partial_count(write):
     rng, names = random.Random(1), [f"v{at}" for at in range(200)]
     rules = [f"{x} :- {xor(rng.choice(names), ' & '.join(rng.sample(names, 2)))}" for x in names]
@@ -239,6 +250,7 @@ def test_out_of_time_is_unknown_and_no_partial_count(write):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("name", "by_period", "time"),
@@ -259,6 +271,7 @@ def test_cases(name, by_period, time, engine):
     assert name != "const.bnet" or {state["k"] for state in found.attractors[0].states} == {1}
 
 
+@pytest.mark.slow
 def test_json_fields():
     status, report = cli_json("attractors", "three_rules.bnl", "--basins", "--limit", 3)
     assert (status, report["count"], report["by_period"]) == (0, 2, {"1": 1, "4": 1})
@@ -284,6 +297,7 @@ def test_json_fields():
     assert cli(*report["counterexample"]["replay"]).returncode == 0
 
 
+@pytest.mark.slow
 def test_an_attractor_on_the_terminal():
     assert cli("attractors", "three_rules.bnl").stdout.endswith(
         "  attractor 2: period 4\n    round 0 1 2 3\n"
@@ -291,12 +305,14 @@ def test_an_attractor_on_the_terminal():
     )
 
 
+@pytest.mark.slow
 def test_a_cycle_that_is_cut_short_has_no_always(write):
     shown = cli("attractors", write("c.bnl", counter(6))).stdout
     assert "always" not in shown
     assert "in all these 0: c5" in shown
 
 
+@pytest.mark.slow
 def test_a_knock_out_is_part_of_the_result():
     assert "fixed    LacI = 0" in cli("attractors", "toggle.bnet", "--fix", "LacI=0").stdout
     assert cli_json("attractors", "toggle.bnet", "--fix", "LacI=0")[1]["fix"] == {"LacI": "0"}
@@ -317,6 +333,7 @@ def test_csv_keeps_names_as_text(write, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_fix_sets_the_rule_and_the_initial_value(tmp_path):
     path = SPECS / "three_rules.bnl"
     found = verifier.attractors(path, fix="Z=0", basins=True)

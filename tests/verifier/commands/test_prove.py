@@ -30,6 +30,7 @@ def engine(request, limit_effort, tiny_formats):
     return "auto"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", generators.FOR_PROPERTIES)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_properties_against_brute_force(seed, kind, engine, write):
@@ -74,6 +75,7 @@ def agrees(ours, theirs, within, same_argmax):
     return near and (not same_argmax or a.index(max(a)) == b.index(max(b)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recurs", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_pairs_against_brute_force(seed, recurs, engine, write):
@@ -120,6 +122,7 @@ def test_pairs_against_brute_force(seed, recurs, engine, write):
         assert not differing or real(result.counterexample.input["v0"]) in differing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4 * len(SEEDS)))
 def test_programs_under_an_assumption(seed, write):
     rng = random.Random(f"assume {seed}")
@@ -142,6 +145,7 @@ def test_programs_under_an_assumption(seed, write):
         )
 
 
+@pytest.mark.slow
 def test_an_assumption_on_a_translation(write, tmp_path):
     text = "system 3 2 2\na :- a\ny :- relu(0.75*a)\ny^0 = 0\nprint y"
     verifier.translate(write("n.nn", text), tmp_path / "n.bnl")
@@ -157,6 +161,7 @@ def test_a_recurrent_network_in_float32():
     assert (example.input, example.round) == ({"x": 1}, 44)
 
 
+@pytest.mark.slow
 def test_one_float_among_a_billion(write):
     rules = "up :- relu(x - 0.3)\ndown :- relu(0.3 - x)\ny :- heaviside(1e-9 - up - down)"
     path = write("n.nn", f"system float32\nx :- x\n{rules}\nup^0 = 1\ndown^0 = 1\ny^0 = 0")
@@ -176,6 +181,7 @@ def test_a_point_that_is_no_double(write):
     assert verifier.prove(path, assume="x == 0.1", always="y <= 0.3").verdict == "proved"
 
 
+@pytest.mark.slow
 def test_sat_gets_what_bounds_leave(write):
     path = write(
         "n.nn", "system float16\nx :- x\nz :- z\ny :- relu(x + z)\ny^0 = 0\nattention rounds 1"
@@ -184,6 +190,7 @@ def test_sat_gets_what_bounds_leave(write):
     assert (result.verdict, result.method) == ("proved", "linear bounds, then bit-blasting")
 
 
+@pytest.mark.slow
 def test_a_nan_violates_whatever_is_claimed_of_it(write):
     path = write("n.nn", "system float16\nx :- x\ny :- 2*x - 2*x\nz :- 0\ny^0 = 0\nz^0 = 0")
     for always in ("y <= 1", "!(y > 1)", "y != 5", "z == 0 | y == 0"):
@@ -194,6 +201,7 @@ def test_a_nan_violates_whatever_is_claimed_of_it(write):
     assert verifier.equiv(path, path, same_argmax=True).verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_the_command_line(write, tmp_path):
     flags = "--assume", "X", "--assume", "!Y", "--always", "!X | Z"
     status, report = cli_json("prove", "three_rules.bnl", *flags, "--report", tmp_path / "r.html")
@@ -226,6 +234,7 @@ def test_bad_input(options, message):
         verifier.prove(DECAY, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", ["--within 1", "--same-argmax", "--round-inputs", "--system float16", "--assume a&!a"]
 )

@@ -69,6 +69,7 @@ def escapes(rng, firings, quick=False):
     return count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_value_escapes(seed, kind, tiny_formats):
@@ -77,6 +78,7 @@ def test_no_value_escapes(seed, kind, tiny_formats):
     assert escapes(rng, firings) == escapes(rng, firings, quick=True) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*KINDS[:5], (5, 1, 2), (5, 2, 2), "float6"], ids=str)
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("quick", [False, True])
@@ -135,6 +137,7 @@ def test_the_quick_allowance_covers_a_sum_whose_errors_all_go_one_way(order):
     assert 0.995 < low <= firings.evaluate([1])[1] <= high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*EXACT_FORMATS, (24, 7, 2), (3, 2, 2), (1, 2, 2)], ids=str)
 @pytest.mark.parametrize("seed", SEEDS[:4])
 def test_a_point_is_what_the_simulator_gives(seed, kind):

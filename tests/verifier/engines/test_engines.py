@@ -1,3 +1,4 @@
+import os
 import random
 import subprocess
 import sys
@@ -70,6 +71,7 @@ ENGINES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENGINES)
 def test_each_engine_agrees_with_brute_force(name, limit_effort):
     # With one blind lane, induction must find by proof what simulation would have shown it.
@@ -91,6 +93,7 @@ def test_each_engine_agrees_with_brute_force(name, limit_effort):
     assert min(verdicts.count(Safe), verdicts.count(Unsafe)) > 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prover", [sweeping.Sweeper, BddProver])
 @pytest.mark.parametrize("blind", [False, True])
 def test_provers_agree_with_truth_tables(prover, blind, monkeypatch):
@@ -148,13 +151,16 @@ def test_an_engine_that_lies_is_a_fault(monkeypatch):
         pool.run(lambda: portfolio.answer)
 
 
+@pytest.mark.slow
 def test_bdds_work_without_cudd():
     script = (
-        "import sys; sys.modules['dd.cudd'] = None; import verifier;"
+        "import verifier;"
         "result = verifier.equiv('specs/gated.bnl', 'specs/steady.bnl', engine='bdd');"
         "print(result.verdict, result.method)"
     )
+    path = os.pathsep.join([str(ROOT / "tests" / "portable"), ENVIRONMENT["PYTHONPATH"]])
+    portable = ENVIRONMENT | {"PYTHONPATH": path}
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=ROOT, env=ENVIRONMENT, capture_output=True, text=True
+        [sys.executable, "-c", script], cwd=ROOT, env=portable, capture_output=True, text=True
     )
     assert done.stdout.startswith("proved BDD reachability (in pure Python")

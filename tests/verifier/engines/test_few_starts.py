@@ -14,6 +14,7 @@ def test_the_case_has_one_cycle_of_period_ten():
     assert (found.by_period, found.start_count) == ({10: 1}, 73)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [("", ""), ("nearest", "truncate"), ("- 3)", "+ 1)")])
 def test_it_and_its_neighbours_agree_with_brute_force(change, write):
     text = TEXT.replace(*change)

@@ -261,6 +261,7 @@ def test_constants_are_told_from_free_inputs(levels, change, rule, note, write):
     assert note in notes[0] if note else not notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("opening", "meaning"),
     [

@@ -105,6 +105,7 @@ def test_text_is_read_as_it_was_saved_however_unlike_prose(encoding):
         assert bool(source.notes) == (encoding == "cp1252" and not data.isascii())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_the_last_character_of_a_large_file_counts(encoding):
     lines = ["a" * 11_000_000, "€é"]

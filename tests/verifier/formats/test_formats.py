@@ -163,6 +163,7 @@ def test_bad_input_is_located(extension, text, line, column, message):
     assert (caught.value.line, caught.value.column) == (line, column)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["neuron.nn", "once.bnl", "../tests/cases/const.bnet"])
 def test_damaged_text_gives_a_model_or_a_located_error(name):
     rng, path = random.Random(0), SPECS / name
@@ -193,6 +194,7 @@ def test_bnet_variables_without_a_rule_come_last_and_keep_their_value():
     assert program == model(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opening", ["(a & ", "!(", "(b -> ", "!(a | !b & "])
 def test_nesting_is_not_limited_by_the_stack(opening):
     program = model(f"a :- {opening * 100_000}b{')' * 100_000}\nb :- b")

@@ -181,6 +181,7 @@ EXACT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXACT)
 def test_operators_against_onnxruntime(name, tmp_path):
     path = saved(tmp_path / "m.onnx", *EXACT[name], outputs=1 + ("rnn" in name or name == "split"))
@@ -226,6 +227,7 @@ def test_early_opsets(tmp_path):
     assert ours == theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PUBLISHED, ids=lambda path: path.stem)
 def test_files_against_onnxruntime(path):
     try:
@@ -237,6 +239,7 @@ def test_files_against_onnxruntime(path):
     assert ours == pytest.approx(theirs, rel=1e-5, abs=0.05 if approximate else 1e-5)
 
 
+@pytest.mark.slow
 def test_an_approximation_is_asked_for_and_named(tmp_path):
     path = saved(tmp_path / "m.onnx", [2], ("Tanh", "x"), ("Sigmoid", "x"))
     with pytest.raises(InputError, match="Tanh is read only with --approximate"):
@@ -274,6 +277,7 @@ def test_refusals(steps, message, tmp_path):
         verifier.info(saved(tmp_path / "m.onnx", [2], *steps))
 
 
+@pytest.mark.slow
 def test_damaged_files_give_only_input_errors(tmp_path, write):
     data, rng = saved(tmp_path / "m.onnx", *EXACT["convolution"]).read_bytes(), random.Random(0)
     refused = 0
@@ -301,6 +305,7 @@ def test_weights_that_are_listed_as_inputs_or_stored_beside(tmp_path):
         verifier.info(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("network", "unsafe", "printed"),
     [
@@ -316,6 +321,7 @@ def test_faults_of_other_tools(network, unsafe, printed):
     assert not printed or report["counterexample"]["value"] == [printed]
 
 
+@pytest.mark.slow
 def test_nan_and_fused_sums(write):
     assert str(verifier.run(CASES / "nan.onnx", "1e9").outputs[0].value[0]) == "nan"
     assert verifier.prove(CASES / "nan.onnx", always="Y_0 >= -1 & Y_0 <= 1").verdict == "refuted"
@@ -334,6 +340,7 @@ def test_nan_and_fused_sums(write):
         assert (done.returncode, operator in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("assertions", "verdict"),
     [
@@ -380,6 +387,7 @@ def test_bad_properties(text, message, write):
         verifier.prove(CASES / "relu.onnx", write("p.vnnlib", text))
 
 
+@pytest.mark.slow
 def test_a_copy_in_float16_and_a_program(tmp_path):
     weights = [normal(*shape) for shape in ((1, 3), (3, 2))]
     path = saved(
@@ -402,6 +410,7 @@ def test_a_copy_in_float16_and_a_program(tmp_path):
     assert verifier.translate(path, tmp_path / "m.bnl", system="3,2,2").verdict == "proved"
 
 
+@pytest.mark.slow
 def test_each_step_to_a_program_says_what_it_is_about(tmp_path):
     source, program = CASES / "relu.onnx", tmp_path / "p.bnl"
     made = cli("translate", source, "-o", program, "--system", "4,2,2")

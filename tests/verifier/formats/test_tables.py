@@ -58,6 +58,7 @@ def test_a_table_past_a_limit_is_refused_before_it_is_parsed(make, message, writ
         read_sheet(str(write("t.csv", make())), [])
 
 
+@pytest.mark.slow
 def test_a_short_row_takes_little_memory(write):
     path, rows = str(write("t.csv", "10,20,yes\n30,40,no\n" * 10_000)), 20_000
     tracemalloc.start()

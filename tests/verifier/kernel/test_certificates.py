@@ -58,6 +58,7 @@ def perturbed(facts, texts, rng):
     return facts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_equivalences_against_brute_force(kind, seed, write, tmp_path):
@@ -82,6 +83,7 @@ def test_equivalences_against_brute_force(kind, seed, write, tmp_path):
             assert rejection(content) is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("generate", [generators.program, generators.network])
 def test_halting_against_brute_force(generate, seed, write, tmp_path, monkeypatch):
@@ -112,11 +114,13 @@ def test_halting_against_brute_force(generate, seed, write, tmp_path, monkeypatc
             assert rejection(content) is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(STORED.iterdir()), ids=lambda path: path.stem)
 def test_certificates_of_format_1_stay_valid(path):
     assert verifier.recheck(path).verdict == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -215,6 +219,7 @@ def test_facts_that_make_no_sense_are_rejected(facts, write):
     assert result.reason
 
 
+@pytest.mark.slow
 def test_exit_statuses(write):
     text = (STORED / "and.cert").read_text()
     status, report = cli_json("recheck", STORED / "and.cert")
@@ -236,12 +241,14 @@ def test_exit_statuses(write):
     assert cli("recheck", "missing.cert").returncode == 2
 
 
+@pytest.mark.slow
 def test_a_file_that_has_changed_since_is_noted(write, tmp_path):
     write("and.nn", (SPECS / "and_saturated.nn").read_text())
     _, report = cli_json("recheck", STORED / "and.cert", cwd=tmp_path)
     assert report["notes"] == ["and.nn now differs from the copy in the certificate"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script")
 @pytest.mark.parametrize("answer, verdict", [("VERIFIED", "proved"), ("NOT VERIFIED", "refuted")])
 def test_an_outside_checker_has_the_last_word(answer, verdict, write):
@@ -284,6 +291,7 @@ def test_fixed_names_and_pairing_by_name_are_part_of_the_claim(write, tmp_path):
     assert rejection(content | {"claim": {"command": "equiv"}}) is not None
 
 
+@pytest.mark.slow
 def test_a_run_too_long_to_unroll(write, tmp_path):
     top, lines = conjunction(20, "c"), counter(20).splitlines()
     text = "".join(f"{x} | {top}\n" if ":-" in x else f"{x}\n" for x in lines)
@@ -294,6 +302,7 @@ def test_a_run_too_long_to_unroll(write, tmp_path):
     assert (result.verdict, result.claim.endswith("within 1,048,575 rounds")) == ("proved", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments, status, reason",
     [

@@ -8,6 +8,7 @@ import verifier
 from support import CASES
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script")
 @pytest.mark.parametrize(
     ("script", "verdict"),

@@ -52,6 +52,7 @@ def cells(page, selector):
     return [row.locator("th, td").all_inner_texts() for row in page.locator(selector).all()]
 
 
+@pytest.mark.slow
 def test_a_refutation(out, opened):
     verifier.equiv(SPECS / "and.bnl", SPECS / "and_saturated.nn", report=out)
     page = opened()
@@ -63,6 +64,7 @@ def test_a_refutation(out, opened):
     assert "and_saturated.nn --input a=1,b=1" in page.inner_text(".replay")
 
 
+@pytest.mark.slow
 def test_one_hot_bits_are_numbers_and_outputs_are_aligned(out, opened, write, tmp_path):
     verifier.translate(write("n.nn", NETWORK), tmp_path / "p.bnl", prove=False)
     other = write("m.nn", NETWORK.replace("0.5*y", "0.625*y"))
@@ -74,11 +76,13 @@ def test_one_hot_bits_are_numbers_and_outputs_are_aligned(out, opened, write, tm
     assert list(map(float, last[1:5])) == expected
 
 
+@pytest.mark.slow
 def test_a_side_that_falls_silent(out, opened, write):
     verifier.equiv(write("a.bnl", "x :- x"), write("b.bnl", "x :- x\nattention when x"), report=out)
     assert "never comes" in opened().inner_text(".first-difference")
 
 
+@pytest.mark.slow
 def test_attractors(out, opened):
     verifier.attractors(SPECS / "three_rules.bnl", basins=True, report=out)
     page = opened()
@@ -90,6 +94,7 @@ def test_attractors(out, opened):
     assert len(set(colours)) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["equiv", "attractors", "fixed_points", "halting", "check"])
 def test_names_stay_text(command, out, opened, write):
     left = write("left.bnl", f'"{HOSTILE}" :- "{HOSTILE}"\nattention every 2')
@@ -100,6 +105,7 @@ def test_names_stay_text(command, out, opened, write):
     assert HOSTILE in opened().inner_text("main")
 
 
+@pytest.mark.slow
 def test_the_index_of_a_spec_file(out, opened, write):
     runs = [
         f"equiv {SPECS / 'and.bnl'} {SPECS / x}" for x in ("and.nn", "and_saturated.nn", "no.nn")
@@ -111,6 +117,7 @@ def test_the_index_of_a_spec_file(out, opened, write):
     assert page.locator(":target .first-difference").count() == 1
 
 
+@pytest.mark.slow
 def test_the_page_does_not_grow_with_the_program(out, write):
     wide = " | ".join(f"x{at}" for at in range(5000))
     texts = [held(5000) + f"y :- {body}\ny^0 = 0\nprint y" for body in (wide, "true")]
@@ -118,6 +125,7 @@ def test_the_page_does_not_grow_with_the_program(out, write):
     assert len(out.read_text().replace("0", "")) < 40_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_verdict_has_a_page(kind, seed, out, write):
@@ -131,6 +139,7 @@ def test_every_verdict_has_a_page(kind, seed, out, write):
     )
 
 
+@pytest.mark.slow
 def test_other_commands_have_a_page(out, tmp_path):
     verifier.arith("add", system="2,1,2", emit=tmp_path / "add.bnl", certificate=tmp_path / "c")
     for call, words in (

@@ -77,6 +77,7 @@ def at_work(process, workers=1):
     return process
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LONG)
 def test_a_timeout(name, start):
     process = start(*LONG[name], "--timeout", 1, "--json")
@@ -84,6 +85,7 @@ def test_a_timeout(name, start):
     assert (process.returncode, report["verdict"]) == (3, "unknown")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LONG)
 def test_a_memory_limit(name, start):
     process = start(*LONG[name], "--memory", "10M", "--timeout", 100, "--json")
@@ -92,6 +94,7 @@ def test_a_memory_limit(name, start):
     assert (process.returncode, method) == (3, "out of memory")
 
 
+@pytest.mark.slow
 def test_the_other_engines_go_on_when_one_takes_too_much(monkeypatch, write):
     def greedy(*_):
         hoard = b"x" * 10**9
@@ -119,11 +122,13 @@ def test_sizes(text, size):
     assert Limits.of(None, text).bytes == size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["0", "-1", "lots", "1e999", "4X", ""])
 def test_a_bad_size_is_bad_input(text):
     assert cli_json("halting", "once.bnl", f"--memory={text}")[0] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LONG)
 def test_ctrl_c(name, start, tmp_path):
     process = at_work(start(*LONG[name]), 1 if name == "arith" else 4)
@@ -133,6 +138,7 @@ def test_ctrl_c(name, start, tmp_path):
     assert {path.read_text() for path in tmp_path.glob("out.*")} == {"old"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["equiv", "check"])
 @pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGKILL])
 def test_workers_die_with_their_parent(name, blow, start):
@@ -141,6 +147,7 @@ def test_workers_die_with_their_parent(name, blow, start):
     assert process.wait() == -blow
 
 
+@pytest.mark.slow
 def test_a_killed_check_is_unknown(start):
     process = at_work(start(*ENDLESS), 4)
     process.children()[0].kill()
@@ -148,6 +155,7 @@ def test_a_killed_check_is_unknown(start):
     assert process.returncode == 3
 
 
+@pytest.mark.slow
 def test_when_every_engine_is_killed_the_answer_is_unknown(start):
     process = at_work(start(*ENDLESS), 4)
     while process.poll() is None:
@@ -158,6 +166,7 @@ def test_when_every_engine_is_killed_the_answer_is_unknown(start):
     assert process.returncode == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -176,6 +185,7 @@ def test_a_full_disk_leaves_the_old_file(arguments, start):
     assert process.returncode == 2
 
 
+@pytest.mark.slow
 def test_a_full_disk_for_the_report(start):
     with open("/dev/full", "w") as full:
         process = start("equiv", SPECS / "and.bnl", SPECS / "and.nn", stdout=full)
@@ -185,6 +195,7 @@ def test_a_full_disk_for_the_report(start):
     assert process.returncode == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "status"),
     [

@@ -40,6 +40,7 @@ def host(write):
     return start
 
 
+@pytest.mark.slow
 def test_no_handler_of_the_host_runs_and_it_is_never_forked(host):
     script = """
         import asyncio, multiprocessing, threading
@@ -69,6 +70,7 @@ def test_no_handler_of_the_host_runs_and_it_is_never_forked(host):
     assert host(script).communicate(timeout=100) == ("proved\nunknown\n", "")
 
 
+@pytest.mark.slow
 def test_a_forked_host_and_its_copy_each_have_a_supervisor(host):
     script = """
         verifier.info("and.bnl")
@@ -83,6 +85,7 @@ def test_a_forked_host_and_its_copy_each_have_a_supervisor(host):
     assert host(script).communicate(timeout=100) == ("refuted\nproved\n", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["info('and.bnl')", "arith('add', system='113,14,2')"])
 def test_nothing_outlives_a_host_that_dies(call, host):
     process = host(f"verifier.info('and.nn')\nprint(flush=True)\nverifier.{call}\nsignal.pause()")
@@ -99,6 +102,7 @@ def _environment(_):
     return os.environ.get("VERIFY_TEST"), _BUDGET.value
 
 
+@pytest.mark.slow
 def test_a_check_sees_the_folder_and_environment_of_its_call(tmp_path):
     before = os.getcwd()
     try:
@@ -128,6 +132,7 @@ def test_a_budget_that_no_module_declares_is_refused():
         pass
 
 
+@pytest.mark.slow
 def test_calls_from_threads_get_their_own_answers(write):
     paths = [write(f"{count}.bnl", held(count)) for count in range(1, 13)]
     with ThreadPoolExecutor(3) as threads:
@@ -139,6 +144,7 @@ def _supervisor(_):
     return os.getppid()
 
 
+@pytest.mark.slow
 def test_the_supervisor_is_kept_and_replaced_if_it_is_killed():
     first = hosting.isolated(_supervisor, [])
     assert hosting.isolated(_supervisor, []) == first != os.getpid()
@@ -147,6 +153,7 @@ def test_the_supervisor_is_kept_and_replaced_if_it_is_killed():
     assert hosting.isolated(_supervisor, []) != first
 
 
+@pytest.mark.slow
 def test_an_error_in_the_progress_function_stops_the_check(write):
     def impatient(text):
         if text == "proving":
@@ -174,6 +181,7 @@ def test_arguments_may_be_of_the_hosts_own_classes():
     assert verifier.run(PAIR[1], given.values()) == verifier.run(PAIR[1], "1,1")
 
 
+@pytest.mark.slow
 def test_an_input_may_be_a_descriptor_of_the_host(tmp_path):
     reading, writing = os.pipe()
     os.write(writing, held(3).encode())
@@ -228,6 +236,7 @@ def test_the_work_queue_takes_jobs_that_come_while_it_runs():
     assert squares == {job: job * job for job in range(1, 8)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -263,6 +272,7 @@ def test_ctrl_c_during_an_import(module, host):
     assert (process.communicate(timeout=100), process.returncode) == (("", ""), 130)
 
 
+@pytest.mark.slow
 def test_a_count_past_4300_digits_can_be_shown(write, tmp_path):
     path, digits = write("m.bnl", held(15_000)), f"{Decimal(2**15_000):f}"
     result = verifier.fixed_points(path, limit=0, report=tmp_path / "r.html")

@@ -75,6 +75,7 @@ def all_end(processes):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "checks, status",
     [
@@ -153,6 +154,7 @@ def test_folders_and_filters(spec, tmp_path):
         verifier.check(tmp_path)
 
 
+@pytest.mark.slow
 def test_nothing_goes_through_a_shell_or_comes_from_the_folder(spec):
     path = spec({"run": "info 'and.nn; touch pwned'"}, {"run": "info $(touch pwned)"}, PROVED)
     (path.parent / "click.py").write_text("open('pwned', 'w')")
@@ -160,6 +162,7 @@ def test_nothing_goes_through_a_shell_or_comes_from_the_folder(spec):
     assert not (path.parent / "pwned").exists()
 
 
+@pytest.mark.slow
 def test_a_check_waits_for_the_file_that_an_earlier_one_writes(spec):
     path = spec(
         {"run": "translate and.bnl -o made.nn --certificate made.cert"},
@@ -169,6 +172,7 @@ def test_a_check_waits_for_the_file_that_an_earlier_one_writes(spec):
     assert verifier.check(path, jobs=3).status == 0
 
 
+@pytest.mark.slow
 def test_no_output_replaces_a_file_that_the_checks_need(spec):
     path = spec(PROVED, {"run": "equiv and.bnl and.nn --report checks.toml"})
     before = {x: x.read_bytes() for x in path.parent.iterdir()}
@@ -203,6 +207,7 @@ def test_an_old_certificate_keeps_no_check_green(spec):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--json",)])
 def test_no_text_of_a_user_is_a_command_to_github(flags, spec, write, monkeypatch):
     monkeypatch.setitem(ENVIRONMENT, "GITHUB_ACTIONS", "true")
@@ -214,6 +219,7 @@ def test_no_text_of_a_user_is_a_command_to_github(flags, spec, write, monkeypatc
         assert all(line.startswith("::error file=") for line in obeyed)
 
 
+@pytest.mark.slow
 def test_terminal_junit_and_github(spec, tmp_path):
     odd = "<b>&\x1b 100%,\n::error::|"
     spec(PROVED, REFUTED | {"name": odd}, UNKNOWN, BAD)
@@ -273,6 +279,7 @@ def test_a_check_that_dies_or_hangs_loses_no_other(name, status, spec, limit_eff
     assert all_end(family)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize("number", [2, 9])
 def test_no_process_outlives_the_command(number, spec):
@@ -304,6 +311,7 @@ def cluster(tmp_path):
         yield started
 
 
+@pytest.mark.slow
 def test_on_a_cluster_files_travel_by_content_and_a_worker_may_die(cluster, spec, tmp_path):
     shutil.copy(SPECS / "and.nn", tmp_path / "above.nn")
     path = spec(
@@ -326,6 +334,7 @@ def test_on_a_cluster_files_travel_by_content_and_a_worker_may_die(cluster, spec
     assert all_end(family)
 
 
+@pytest.mark.slow
 def test_on_a_cluster_the_files_that_a_file_names_travel_too(cluster, spec):
     path = spec({"run": "equiv and.bnl and.nn --certificate and.cert"})
     assert verifier.check(path).status == 0
@@ -338,6 +347,7 @@ def test_on_a_cluster_the_files_that_a_file_names_travel_too(cluster, spec):
     assert there.checks[1].reason == here.checks[1].reason
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_a_cluster_stops_the_checks_of_a_command_that_has_ended(cluster, spec):
     for blow in (signal.SIGTERM, signal.SIGKILL):
@@ -361,6 +371,7 @@ def reasons_after(disaster, path, address):
     return {each.reason.removeprefix("unknown: ") for each in result.checks}
 
 
+@pytest.mark.slow
 def test_a_check_whose_workers_are_all_lost_is_unknown(cluster, spec):
     def kill_the_worker():
         job_process(None).parents()[1].kill()
@@ -370,6 +381,7 @@ def test_a_check_whose_workers_are_all_lost_is_unknown(cluster, spec):
     assert reasons == {"each worker that ran the check was lost"}
 
 
+@pytest.mark.slow
 def test_a_cluster_without_a_worker_or_a_scheduler_gives_unknown(spec, tmp_path, caplog):
     pytest.importorskip("distributed")
 
@@ -407,6 +419,7 @@ def test_a_cluster_without_a_worker_or_a_scheduler_gives_unknown(spec, tmp_path,
             scheduler.kill()
 
 
+@pytest.mark.slow
 def test_the_summaries_are_written_together_or_not_at_all(spec, tmp_path):
     if not os.path.exists("/dev/full"):
         pytest.skip("needs a device that is always full")
@@ -414,6 +427,7 @@ def test_the_summaries_are_written_together_or_not_at_all(spec, tmp_path):
     assert (done.returncode, (tmp_path / "j.xml").exists()) == (2, False)
 
 
+@pytest.mark.slow
 def test_an_empty_address_starts_no_cluster(spec):
     pytest.importorskip("distributed")
     done = cli("check", spec(PROVED), "--scheduler", "")
@@ -428,6 +442,7 @@ def run_pytest(folder, *arguments):
     ).stdout
 
 
+@pytest.mark.slow
 def test_the_pytest_plugin(spec, tmp_path):
     spec(PROVED | {"name": "twice"}, REFUTED | {"name": "twice"})
     (tmp_path / "other.toml").write_text("not even TOML")

@@ -35,6 +35,7 @@ def built(operation, shape, rounding=Rounding.NEAREST):
     return halting_program(Plan.single(operation), Arithmetic(system, rounding), form)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", ["add", "mul", "normalize"])
@@ -61,6 +62,7 @@ def test_sizes(shape, adder, multiplier):
     assert built(Multiply(), shape)[0].size <= multiplier
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(1, 1, 2), (2, 12, 2), (53, 10, 2), (7, 2, 10), (2, 2, 31)])
 def test_rounds(shape):
     assert built(Add(), shape)[1] <= 22
@@ -68,6 +70,7 @@ def test_rounds(shape):
     assert built(Multiply(), shape)[1] <= 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(2, 1, 2), (4, 2, 2), (2, 1, 3)])
 @pytest.mark.parametrize(
     "function",
@@ -116,6 +119,7 @@ def mutants(program):
             yield replace(program, rules=tuple(rules))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("operation", "stride"), [(Multiply(), 2), (Add(), 11)])
 def test_every_mutant_gets_the_verdict_of_exhaustive_simulation(operation, stride):
     arithmetic, verdicts = Arithmetic(TINY.system), set()
@@ -148,6 +152,7 @@ def table_adder(ending):
     return "\n".join([*lines, "done :- 1\ndone^0 = 0", ending])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["auto", "sat", "bdd"])
 @pytest.mark.parametrize(
     ("ending", "answer"),
@@ -177,6 +182,7 @@ def wide_multiplier(tmp_path_factory):
     return path.read_text()
 
 
+@pytest.mark.slow
 def test_a_scrambled_wide_multiplier_is_proved(wide_multiplier, write):
     result = verifier.arith(
         "mul", program=write("m.bnl", scrambled(wide_multiplier, random.Random(1)))
@@ -184,6 +190,7 @@ def test_a_scrambled_wide_multiplier_is_proved(wide_multiplier, write):
     assert (result.verdict, result.method) == ("proved", "lemmas, with the product by parts")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harmless", [False, True])
 def test_one_wrong_pair_of_significands_is_found(wide_multiplier, write, harmless):
     rng = random.Random(2)
@@ -196,6 +203,7 @@ def test_one_wrong_pair_of_significands_is_found(wide_multiplier, write, harmles
     assert result.verdict == ("proved" if harmless else "refuted")
 
 
+@pytest.mark.slow
 def test_a_refutation_shows_the_neighbours_and_the_digits(tmp_path):
     cli(
         "arith",
@@ -221,6 +229,7 @@ def test_a_refutation_shows_the_neighbours_and_the_digits(tmp_path):
     assert cli_json(*example["replay"], cwd=tmp_path)[1]["outputs"][0]["value"] == [example["got"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [

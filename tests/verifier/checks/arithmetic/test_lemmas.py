@@ -38,6 +38,7 @@ def is_ever_true(operands, literal):
     return simulate(operands.aig, [literal], patterns, 1 << len(leaves)) != [0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(4, 1, 2), (2, 1, 3)])
 def test_a_mutated_multiplier_holds_by_parts_only_if_it_is_right(shape, limit_effort):
     limit_effort({"lemmas.whole_product": 0})
@@ -56,6 +57,7 @@ def test_a_mutated_multiplier_holds_by_parts_only_if_it_is_right(shape, limit_ef
     assert verdicts == {True, False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [2, 3, 10])
 def test_false_hints_about_cells_prove_nothing(base):
     arithmetic = Arithmetic(System(3, 1, base))
@@ -93,6 +95,7 @@ def test_comparisons(relation):
             assert lower_block(Aig(), lemmas(operation), bits) == [operation.exact(operands)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize(
     "shape", [(1, 1, 2), (3, 1, 2), (1, 1, 3), (6, 3, 2), (3, 2, 3), (2, 1, 10)]
@@ -120,6 +123,7 @@ def one_gate_changed(method, gate):
     return faulty
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whole", [0, 1000])
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def their_verdict(path):
     return {"1": "proved", "0": "refuted"}[text.rpartition("Status = ")[2].split()[0]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_pairs(kind, seed, out, write):
@@ -45,12 +46,14 @@ def test_random_pairs(kind, seed, out, write):
     assert their_verdict(out) == result.verdict
 
 
+@pytest.mark.slow
 def test_a_translation(out, write):
     network = write("n.nn", "system 2 1 2\na :- a\ny :- relu(0.75*a - 0.5*y)\ny^0 = 0\nprint y")
     verifier.translate(network, network.with_suffix(".bnl"), export=out)
     assert their_verdict(out) == "proved"
 
 
+@pytest.mark.slow
 def test_a_translation_that_agrees_only_in_the_scheduled_round(write, tmp_path):
     if TOOLS[".aig"] is None:
         pytest.skip("ABC is not installed")
@@ -71,6 +74,7 @@ def test_halting(name, verdict, out):
     assert their_verdict(out) == verdict
 
 
+@pytest.mark.slow
 def test_arithmetic(out, tmp_path):
     verifier.arith("add", system="2,1,2", emit=tmp_path / "add.bnl", export=out)
     assert their_verdict(out) == "proved"
@@ -78,6 +82,7 @@ def test_arithmetic(out, tmp_path):
     assert their_verdict(out) == "refuted"
 
 
+@pytest.mark.slow
 def test_an_open_question_is_exported_too(write, tmp_path):
     left = write("l.bnl", counter(60) + "print c59")
     right = write("r.bnl", "y :- false\ny^0 = 0")
@@ -87,6 +92,7 @@ def test_an_open_question_is_exported_too(write, tmp_path):
     assert "only `safe` decides" in result.notes[-1]
 
 
+@pytest.mark.slow
 def test_outputs_are_checked_before_any_work(tmp_path):
     for flags in (
         ("--export", tmp_path / "q.smt2"),

@@ -18,6 +18,7 @@ X, Y, A = bits("x"), bits("y"), bits("a_")
 SWAPPED = [A[1], A[0], *A[2:]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("left", "right", "verdict"),
     [

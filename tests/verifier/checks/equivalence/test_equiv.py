@@ -34,6 +34,7 @@ def equiv(write):
     return check
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_difference_on_one_input_of_2_to_the_96(equiv, engine):
     shared = held(96) + "y^0 = 0\nprint y\n"
@@ -42,6 +43,7 @@ def test_a_difference_on_one_input_of_2_to_the_96(equiv, engine):
     assert result.counterexample.index == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_difference_that_first_shows_at_output_2_to_the_14(equiv, engine):
     left, right = counter(15) + "print c14", "z :- z\nz^0 = 0"
@@ -50,6 +52,7 @@ def test_a_difference_that_first_shows_at_output_2_to_the_14(equiv, engine):
     assert counterexample.left == Output(2**14, (1,))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(("first", "verdict"), [(32, "proved"), (33, "refuted")])
 def test_first_limits_the_claim_exactly(equiv, engine, first, verdict):
@@ -57,6 +60,7 @@ def test_first_limits_the_claim_exactly(equiv, engine, first, verdict):
     assert (result.verdict, result.delay) == (verdict, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_side_that_falls_silent_on_one_input(equiv, engine):
     shared = held(96) + "late :- 1\nlate^0 = 0\nprint x0\n"
@@ -74,12 +78,14 @@ def test_silence_too_long_to_replay_is_proved_twice(equiv, limit_effort):
     assert (result.counterexample.right, result.counterexample.replayed) == (None, False)
 
 
+@pytest.mark.slow
 def test_a_long_wait_is_not_silence(equiv, limit_effort):
     limit_effort({"replay.rounds": 50})
     slow = counter(11) + f"x :- x\nprint x\nattention when x | {conjunction(11, 'c')}"
     assert equiv("x :- x", slow).verdict == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("attention", ["every 1024", "when " + conjunction(10, "!c")])
 def test_a_side_that_prints_once_in_1024_rounds(equiv, engine, attention):
@@ -88,6 +94,7 @@ def test_a_side_that_prints_once_in_1024_rounds(equiv, engine, attention):
     assert (result.verdict, result.delay) == ("proved", Delay(1024, True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_difference_at_output_2_to_the_70_is_never_proved(equiv, engine):
     """The engines must get past the depth at which BDDs try squaring, and give no verdict."""
@@ -157,6 +164,7 @@ def sum_network(system, body, count=2):
     return f"system {system}\n{held(count)}y :- {body}\ny^0 = 0\nprint y\nattention rounds 1\n"
 
 
+@pytest.mark.slow
 def test_laws_that_hold_in_floats_and_laws_that_do_not(equiv):
     assert (
         equiv(sum_network("11 4 2", "x0 + x1"), sum_network("11 4 2", "x1 + x0")).verdict
@@ -167,6 +175,7 @@ def test_laws_that_hold_in_floats_and_laws_that_do_not(equiv):
     assert equiv(left, right).verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_two_systems_are_compared_on_the_values_that_both_have(equiv):
     result = equiv(sum_network("8 3 2", "relu(-x0)"), sum_network("3 1 10", "relu(-x0)"))
     assert result.verdict == "proved"
@@ -179,6 +188,7 @@ def one_hot(width, sign="v_1"):
     return "".join(f"v_{bit} :- {sign if bit == 1 else f'v_{bit}'}\n" for bit in range(width))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("system", "width"), [("24 7 2", 64), ("7 2 10", 92), ("4 3 3", 23)])
 def test_in_s_covers_every_member(equiv, system, width):
     base, q = int(system.split()[2]), int(system.split()[1])

@@ -25,6 +25,7 @@ from verifier.evidence.sampling import sample
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "20")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_verdicts(kind, seed, write, limit_effort):
@@ -59,6 +60,7 @@ def test_verdicts(kind, seed, write, limit_effort):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_safe_system_means_equivalence(kind, seed):

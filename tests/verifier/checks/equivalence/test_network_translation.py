@@ -48,6 +48,7 @@ def edited(text, name, change):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_network_is_translated_and_proved(seed, write, tmp_path):
     rng = random.Random(f"network {seed}")
@@ -77,6 +78,7 @@ def test_any_network_is_translated_and_proved(seed, write, tmp_path):
     assert verifier.equiv(other, tmp_path / "a.nn", timeout=120).method == "induction with lemmas"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_mutants_get_the_simulators_verdict(seed, write, translated):
     rng = random.Random(f"mutant {seed}")
@@ -99,6 +101,7 @@ def test_mutants_get_the_simulators_verdict(seed, write, translated):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scramble", [False, True])
 @pytest.mark.parametrize(
     ("rule", "node", "operation"),
@@ -119,6 +122,7 @@ def test_a_changed_gate_is_named(rule, node, operation, scramble, write, transla
     assert scramble or example.causes[1].line == line
 
 
+@pytest.mark.slow
 def test_a_changed_weight_is_named(write, translated, tmp_path):
     translated(LAYERS.format("4 2 2"))
     write("other.nn", LAYERS.format("4 2 2").replace("0.9375*b", "0.875*b"))
@@ -146,6 +150,7 @@ def test_a_changed_attention_is_named_across_the_delay(write, translated):
     assert (cause.line, cause.text) == (5, "attention every 2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scramble", [False, True])
 @pytest.mark.parametrize(
     ("rule", "change"),
@@ -163,6 +168,7 @@ def test_a_harmless_change_is_proved(rule, change, scramble, write, translated):
     assert verifier.equiv(write("m.bnl", program), network, timeout=120).verdict == "proved"
 
 
+@pytest.mark.slow
 def test_an_error_on_one_pair_of_operands_in_2_to_the_40_is_found(write, translated):
     program, network = translated("system 20 2 2\na :- a\nb :- b\ny :- a + b\ny^0 = 0\nprint y")
     rng = random.Random(0)
@@ -173,6 +179,7 @@ def test_an_error_on_one_pair_of_operands_in_2_to_the_40_is_found(write, transla
     assert (example.divergence.node, example.divergence.operation) == ("y", "add1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -219,6 +226,7 @@ def test_each_engine_alone(engine, tmp_path):
     assert result.verdict == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("activation", "attention"),
     [
@@ -256,6 +264,7 @@ def test_a_network_on_bits_of_another_design(rule, verdict, write):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", ["-o x.bnl --system 4,2,2", "-o x.bnl --activation relu", "-o x.nn --system 4,2,2"]
 )

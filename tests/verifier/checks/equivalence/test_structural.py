@@ -40,6 +40,7 @@ def renamed(text):
     return "\n".join(head + rules)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "method"),
     [
@@ -57,6 +58,7 @@ def test_harmless_changes(change, method, write):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -76,6 +78,7 @@ def test_harmful_changes(change, write):
     assert result.verdict == "refuted"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("source", "verdict"), [("h", "proved"), ("a", "refuted")])
 def test_a_window_knows_the_range_of_an_activation(source, verdict, write, limit_effort):
     limit_effort(simulation=False)
