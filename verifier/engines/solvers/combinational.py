@@ -26,6 +26,8 @@ class Goal:
     # Literals that are likely to equal an earlier gate, and further gates that they may equal.
     landmarks: Collection[int] | None = None
     bridges: Sequence[int] = ()
+    # A literal that `literal` implies. Gates that are equal wherever it is true may be merged.
+    care: int = TRUE
 
 
 def find_quickly(aig: Aig, literal: int, choice: EngineChoice) -> Witness | None:
@@ -62,7 +64,7 @@ def find(questions: Sequence[Goal], choice: EngineChoice) -> Witness | None:
 
 
 def _sweep(question: Goal, _: object) -> Witness | None:
-    graph = SweptGraph(question.aig, question.patterns, question.landmarks)
+    graph = SweptGraph(question.aig, question.patterns, question.landmarks, question.care)
     return graph.find(question.literal, question.bridges)
 
 

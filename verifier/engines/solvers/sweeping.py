@@ -20,6 +20,7 @@ _DIRECT_CONFLICTS = 2000
 _PAIR_CONFLICTS = 1000
 _LANDMARK_CONFLICTS = 20_000
 _NEIGHBOURS = 15
+_PATIENCE = 6
 
 
 def _solver(aig: Aig) -> "Solver":
@@ -58,10 +59,15 @@ class SweptGraph:
     """A copy of a graph in which no two gates are known to be equal.
 
     With `landmarks`, only those literals are merged into earlier gates, and each gets more effort.
+    Inputs on which the literal `care` is false do not count, and some patterns should make it true.
     """
 
     def __init__(
-        self, source: Aig, patterns: Mapping[int, int], landmarks: Collection[int] | None = None
+        self,
+        source: Aig,
+        patterns: Mapping[int, int],
+        landmarks: Collection[int] | None = None,
+        care: int = TRUE,
     ) -> None:
         self._landmarks = None if landmarks is None else {each >> 1 for each in landmarks}
         self._conflicts = _PAIR_CONFLICTS if landmarks is None else _LANDMARK_CONFLICTS
@@ -70,59 +76,94 @@ class SweptGraph:
         self._solver = _solver(self._aig)
         self._copies = {0: FALSE}
         self._original_leaf: dict[int, int] = {}
-        self._replacement: dict[int, int] = {}
+        # By the source's variable, the leaves that were made for `care`.
+        self._leaves: dict[int, int] = {}
+        # What stands for each gate that has been compared with the earlier ones.
+        self._replacement: dict[int, int] = {FALSE: FALSE}
         # By literal: its values on the patterns, and on the counterexamples found so far.
         # A negated literal has the negative integer, so no mask is needed.
         self._signature = [0, -1]
         self._refinement = [0, -1]
-        self._refinement_lanes = 0
+        self._refinement_lanes = self._undecided = 0
         self._classes: dict[int, list[int]] = defaultdict(list, {0: [FALSE]})
+        self._care, self._first_lane = TRUE, 0
+        if care != TRUE:
+            self._restrict(care)
 
-    def find(self, literal: int, bridges: Sequence[int] = ()) -> set[int] | None:
-        """Find leaves that make the literal true, as `Prover.find` does. `bridges` are gates
-        outside the literal's cone that others may be merged into.
+    def _restrict(self, care: int) -> None:
+        """The solver gets the condition as it stands, since merging would turn it into true."""
+        source, copies = self._source, {0: FALSE}
+        for variable in source.cone([care]):
+            if a := source.low[variable]:
+                b = source.high[variable]
+                copies[variable] = self._new_gate(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1)
+            else:
+                copies[variable] = self._leaves[variable] = self._leaf(2 * variable)
+        self._care = copies[care >> 1] ^ care & 1
+        self._solver.add_clause([self._solver.encode(self._care)])
+        self._first_lane = self._signature[self._care] & -self._signature[self._care]
+
+    def find(
+        self, literal: int, bridges: Sequence[int] = (), cases: Sequence[int] = ()
+    ) -> set[int] | None:
+        """Decides the literal. Gates may also be merged into the `bridges`, outside its cone.
+
+        `cases` are literals under each of which the question is easier. With them, merging stops
+        once a few pairs have been too hard, and the cases are solved one by one.
         """
         source, copies, landmarks = self._source, self._copies, self._landmarks
-        for variable in source.cone([literal, *bridges], done=copies):
+        for variable in source.cone([literal, *bridges, *cases], done=copies):
             if a := source.low[variable]:
                 b, merge = source.high[variable], landmarks is None or variable in landmarks
-                copies[variable] = self._gate(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1, merge)
+                merge = merge and not (cases and self._undecided >= _PATIENCE)
+                gate = self._new_gate(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1)
             else:
-                copies[variable] = self._leaf(2 * variable)
+                gate, merge = self._leaves.get(variable) or self._leaf(2 * variable), False
+            copies[variable] = self._merged(gate & ~1, merge) ^ gate & 1
         goal = copies[literal >> 1] ^ literal & 1
         for words in (self._signature, self._refinement):
-            if lane := words[goal] & -words[goal]:
+            hits = words[goal] & words[self._care]
+            if lane := hits & -hits:
                 return {
                     source for leaf, source in self._original_leaf.items() if words[leaf] & lane
                 }
-        if not self._solver.solve([self._solver.encode(goal)]):
-            return None
-        return {self._original_leaf[leaf] for leaf in self._solver.true_leaves()}
+        solver = self._solver
+        for case in (*cases, TRUE):
+            assumptions = [solver.encode(goal), solver.encode(copies[case >> 1] ^ case & 1)]
+            if solver.solve(assumptions):
+                return {self._original_leaf[leaf] for leaf in solver.true_leaves()}
+            solver.add_clause([-each for each in assumptions])
+        return None
 
     def _leaf(self, original: int) -> int:
         leaf = self._aig.leaf()
         self._original_leaf[leaf] = original
         pattern = self._patterns.get(original)
         self._record(skewed_word(self._rng, SAMPLE_LANES) if pattern is None else pattern, 0)
-        self._class_of(leaf).append(self._upright(leaf))
         return leaf
 
-    def _gate(self, a: int, b: int, merge: bool) -> int:
-        gate = self._aig.and_(a, b)
-        if gate < len(self._signature):
-            return self._replacement.get(gate, gate)
-        signature, refinement = self._signature, self._refinement
-        self._record(signature[a] & signature[b], refinement[a] & refinement[b])
-        upright, peers = self._upright(gate), self._class_of(gate)
+    def _new_gate(self, a: int, b: int) -> int:
+        gate, signature, refinement = self._aig.and_(a, b), self._signature, self._refinement
+        if gate >= len(signature):
+            self._record(signature[a] & signature[b], refinement[a] & refinement[b])
+        return gate
+
+    def _merged(self, gate: int, merge: bool) -> int:
+        if gate in self._replacement:
+            return self._replacement[gate]
+        upright, refinement = self._upright(gate), self._refinement
+        peers = self._classes[self._signature[upright] & self._signature[self._care]]
         for peer in peers if merge else ():
-            if refinement[peer] == refinement[upright]:
+            if not (refinement[peer] ^ refinement[upright]) & refinement[self._care]:
                 equal = self._are_equal(upright, peer)
                 if equal:
                     self._replacement[gate] = peer ^ upright & 1
                     return self._replacement[gate]
                 if equal is None:
+                    self._undecided += 1
                     break
         peers.append(upright)
+        self._replacement[gate] = gate
         return gate
 
     def _record(self, signature: int, refinement: int) -> None:
@@ -130,11 +171,11 @@ class SweptGraph:
         self._refinement += (refinement, ~refinement)
 
     def _upright(self, literal: int) -> int:
-        """The literal or its negation, whichever is false when every leaf is."""
-        return literal ^ (self._signature[literal] < 0)
-
-    def _class_of(self, literal: int) -> list[int]:
-        return self._classes[self._signature[self._upright(literal)]]
+        """The literal or its negation, whichever is false in the first lane that counts. Without
+        `care` that is the lane in which every leaf is false.
+        """
+        word = self._signature[literal]
+        return literal ^ (word & self._first_lane != 0 if self._first_lane else word < 0)
 
     def _are_equal(self, first: int, second: int) -> bool | None:
         solver = self._solver

@@ -1,0 +1,1 @@
+"""Proves identities between words of gates, such as z = a·b, by rewriting polynomials."""
