@@ -373,16 +373,20 @@ class ArithCounterexample:
     # The result without any rounding, and the members next to it, None past the greatest size.
     exact: Fraction | int
     neighbours: tuple[Fraction | int | None, Fraction | int | None]
-    # `expected`, `got` and a raw operand, each as its signs and digits.
+    # `expected`, `got` and a raw operand, each as its signs and digits. For an IEEE unit these
+    # two and both operands, each as a word in hex.
     digits: dict[str, str]
     # The arguments of a `verify` command that shows the run.
     replay: tuple[str, ...]
+    # The rules that are likely to be at fault.
+    causes: tuple[Cause, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class ArithResult(CheckResult):
     operation: str
-    system: tuple[int, int, int]
+    # (p, q, β), or the name of an IEEE format.
+    system: tuple[int, int, int] | str
     rounding: str
     raw: tuple[int, int] | None = None
     # Whether the claim is about the reference circuit, which has no `size` or `time`.
@@ -395,6 +399,9 @@ class ArithResult(CheckResult):
     time: int | None = None
     time_exact: bool = True
     counterexample: ArithCounterexample | None = None
+    # For an IEEE unit, whose `time` is its latency: the ports of "a", "b" and the result "z".
+    ports: dict[str, str] = field(default_factory=dict)
+    assume: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

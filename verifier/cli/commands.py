@@ -186,8 +186,8 @@ def simplify(**arguments: Any) -> object:
 
 
 @verify.command()
-@click.argument("operation", type=click.Choice(["add", "mul", "normalize", "activation"]))
-@click.option("--system", metavar="P,Q,B", help="The numbers.")
+@click.argument("operation", type=click.Choice(["add", "mul", "normalize", "activation", "fma"]))
+@click.option("--system", metavar="P,Q,B", help="The numbers, or an IEEE format such as float32.")
 @click.option(
     "--rounding",
     type=click.Choice(["nearest", "truncate"], case_sensitive=False),
@@ -199,16 +199,25 @@ def simplify(**arguments: Any) -> object:
 @click.option(
     "--emit", type=OUTPUT, metavar="OUT", help="Write the built-in program to this .bnl file."
 )
+@click.option("--program", type=INPUT, metavar="FILE", help="Check this program or AIGER circuit.")
+@click.option("--operands", metavar="A,B", help="The circuit's input ports for the operands.")
+@click.option("--result", metavar="Z", help="The circuit's output port for the result.")
 @click.option(
-    "--program", type=INPUT, metavar="FILE", help="Check this program, not the built-in one."
+    "--tie",
+    multiple=True,
+    callback=lambda _, __, values: ",".join(values),
+    metavar="X=0,...",
+    help="Hold other inputs of the circuit constant.",
 )
+@click.option("--latency", type=int, metavar="N", help="The cycles until the circuit's result.")
+@assume_option
 @click.option("--reference", is_flag=True, help="Prove the reference circuit, not a program.")
 @click.option("--prove/--no-prove", default=True, help="Prove the program before it is written.")
 @storing_options
 @vcd_option
 @check_options
 def arith(**arguments: Any) -> object:
-    """Prove one-hot arithmetic against the rounding model."""
+    """Prove one-hot arithmetic, or an IEEE adder or multiplier."""
     return _checked(verifier.arith, arguments)
 
 

@@ -1,12 +1,13 @@
 """`verify arith`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 from bnlogic.models.program import Program
+from bnlogic.numbers.rounding import Rounding
 from bnlogic.onehot.programs import halting_program
 from bnlogic.products.settling import resting_wires
 from verifier.checks.arithmetic.lemmas import Lemmas
@@ -22,9 +23,11 @@ from verifier.commands.question import (
 from verifier.commands.writing import check_size, read_back
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import InputError, ToolFault
-from verifier.evidence.operands import counterexample, shown_run
-from verifier.formats.arguments.operations import Task, read_task
-from verifier.formats.models import extension, load, model_text
+from verifier.evidence.operands import blamed_rules, counterexample, shown_run
+from verifier.formats.arguments.operand_conditions import read_operand_condition
+from verifier.formats.arguments.operations import Task, ieee_format, read_task
+from verifier.formats.arguments.ports import Wiring
+from verifier.formats.models import extension, is_aiger, load, model_text
 from verifier.results import ArithResult, Verdict
 from verifier.runtime.hosting import isolated
 from verifier.runtime.limits import Limits, MemorySpec
@@ -42,6 +45,11 @@ def arith(
     emit: str | os.PathLike[str] | None = None,
     program: str | os.PathLike[str] | None = None,
     reference: bool = False,
+    operands: str | Sequence[str] | None = None,
+    result: str | None = None,
+    tie: str | Mapping[str, int] | None = None,
+    latency: int | None = None,
+    assume: str | None = None,
     prove: bool = True,
     engine: str = "auto",
     timeout: float | None = None,
@@ -56,6 +64,10 @@ def arith(
 
     That is the built-in program, which is written to `emit`, or else the file `program`, whose
     `system` and `raw` lines serve as defaults. With `reference` it is the reference circuit.
+
+    If `system` names an IEEE format, `program` is an AIGER file that adds or multiplies. Its ports
+    are `operands` and `result`, `tie` holds other inputs constant, and the result comes `latency`
+    cycles late. `assume` is a formula about the operands a and b and the right result z.
     """
     if [emit, program, reference or None].count(None) < 2:
         raise InputError("give one of --emit, --program and --reference at most")
@@ -68,9 +80,30 @@ def arith(
     extras = Extras.of(
         [program], output=emit, certificate=certificate, export=export, report=report, vcd=vcd
     )
+    wiring = Wiring(operands, result, tie or None, latency)
+    path = None if program is None else os.fspath(program)
+    if not (path and is_aiger(path)) and (wiring != Wiring() or assume is not None):
+        raise InputError(
+            "--operands, --result, --tie, --latency and --assume are for an AIGER file"
+        )
+    if ieee := ieee_format(operation, system, rounding, raw, function, path, reference):
+        from verifier.commands.arith_ieee import IeeeQuestion
+
+        return IeeeQuestion(
+            operation=operation,
+            system=ieee,
+            rounding=Rounding(rounding),
+            file=path,
+            wiring=wiring,
+            assume=assume,
+            assumption=None if assume is None else read_operand_condition(assume, ieee),
+            choice=engine_choice(engine),
+            limits=Limits.of(timeout, memory),
+            extras=extras,
+        ).ask(progress)
     given, notes = None, list[str]()
-    if program is not None:
-        given, notes = isolated(partial(_load_program, os.fspath(program)), extras.inputs)
+    if path is not None:
+        given, notes = isolated(partial(_load_program, path), extras.inputs)
     task = read_task(operation, system, rounding, raw, function, given, notes)
     check_size([task.plan], task.form.system)
     return ArithQuestion(
@@ -185,6 +218,8 @@ def _prove(
     refuted = replace(session.result, verdict=Verdict.REFUTED, method=found.method)
     session.publish(replace(refuted, counterexample=example))
     show_runs(session, lambda: [shown_run(program, task.form, *failure)])
+    example = replace(example, causes=blamed_rules(program, found.blame()))
+    session.publish(replace(session.result, counterexample=example))
     if wires is None:
         _store(session, program, text, found.outcome.round)
 
@@ -197,8 +232,9 @@ def _store(
     proof: Correct | None = None,
 ) -> None:
     """Attach the export of the claim with this time, and with a proof also its certificate."""
-    request, system = session.request, session.result.system
-    task, extras = request.task, request.extras
+    request = session.request
+    task, extras, numbers = request.task, request.extras, request.task.form.system
+    system = numbers.p, numbers.q, numbers.base
     if extras.certificate or extras.export:
         from verifier.commands.storing import Store
         from verifier.formats.certificate import Computes

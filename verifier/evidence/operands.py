@@ -1,17 +1,29 @@
-"""A failed run of an arithmetic program, as a counterexample."""
+"""A failed run of an arithmetic program or an IEEE unit, as a counterexample."""
 
 from collections.abc import Sequence
 
+from bnlogic.aig.aig import Aig
 from bnlogic.models.halting import NotHalting
 from bnlogic.models.operations import Plan, value_of
 from bnlogic.models.program import Program
 from bnlogic.models.simulator import RawOutput
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import IeeeSystem, is_finite, real
 from bnlogic.numbers.rounding import neighbours
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.programs import OPERAND_NAMES
-from verifier.evidence.display import ROUNDS_AFTER, ShownRun, number_or_bits, run_arguments
-from verifier.results import ArithCounterexample
+from bnlogic.products.sequential import Stimulus
+from bnlogic.products.unit import Unit
+from bnlogic.reference.ieee import IeeeCircuits
+from verifier.evidence.display import (
+    ROUNDS_AFTER,
+    ShownRun,
+    number_or_bits,
+    path_argument,
+    run_arguments,
+)
+from verifier.evidence.explanation import rule_cause
+from verifier.results import ArithCounterexample, Cause
 
 
 def counterexample(
@@ -41,6 +53,45 @@ def counterexample(
         digits=digits,
         replay=(*run_arguments(program, bits), "--rounds", str(outcome.round)),
     )
+
+
+def unit_counterexample(
+    unit: Unit,
+    system: IeeeSystem,
+    multiplies: bool,
+    stimulus: Stimulus,
+    values: Sequence[Number],
+    expected: Number,
+) -> ArithCounterexample:
+    """`values` are those of a, b and the unit's result."""
+    a, b, got = values
+    finite, cycle = is_finite(a) and is_finite(b), len(stimulus.inputs) - 1
+    exact = (real(a) * real(b) if multiplies else real(a) + real(b)) if finite else expected
+    applied = stimulus.inputs[cycle - unit.latency]
+    bits = {x: [applied[at] for at in port] for x, port in zip("ab", unit.operands, strict=True)}
+    bits["expected"] = IeeeCircuits(Aig(), system).constant(expected).bits
+    bits["got"] = unit.result_of(stimulus)
+    rows = ",".join("".join(map(str, row)) for row in (stimulus.start, *stimulus.inputs) if row)
+    return ArithCounterexample(
+        input={"a": a, "b": b},
+        expected=expected,
+        got=got,
+        reason="wrong-result",
+        round=cycle,
+        exact=exact,
+        neighbours=neighbours(system, exact) if finite else (None, None),
+        digits={name: _hex(word) for name, word in bits.items()},
+        replay=("run", path_argument(unit.circuit.source), "--input", rows, "--rounds", str(cycle)),
+    )
+
+
+def _hex(bits: Sequence[int]) -> str:
+    return f"0x{sum(bit << place for place, bit in enumerate(bits)):0{-(-len(bits) // 4)}x}"
+
+
+def blamed_rules(program: Program, rules: Sequence[int]) -> tuple[Cause, ...]:
+    step = "with this predicate stuck at its other value, the result is right"
+    return tuple(rule_cause(program, rule, step) for rule in rules)
 
 
 def shown_run(

@@ -45,7 +45,13 @@ from verifier.results import (
     Verdict,
 )
 
-_VERBS = {"add": "adds", "mul": "multiplies", "normalize": "normalises", "activation": "activates"}
+_VERBS = {
+    "add": "adds",
+    "mul": "multiplies",
+    "fma": "multiplies and adds",
+    "normalize": "normalises",
+    "activation": "activates",
+}
 
 
 @singledispatch
@@ -93,10 +99,18 @@ def _(result: EquivResult) -> Summary:
 def _(result: ArithResult) -> Summary:
     what = "the reference circuit" if result.reference else result.file or "the one-hot program"
     does = f"{what} {_VERBS[result.operation]}"
-    where = "in ({},{},{}), rounding {}".format(*result.system, result.rounding)
+    system = (
+        result.system if isinstance(result.system, str) else "({},{},{})".format(*result.system)
+    )
+    where = f"in {system}, rounding {result.rounding}"
+    where += f", where {excerpt(result.assume)}" if result.assume else ""
     details = list(_wrong_operands(result.counterexample)) if result.counterexample else []
     details += method_lines(result)
-    if result.time is not None:
+    if result.ports:
+        late = f", {counted(result.time, 'cycle')} later" if result.time else ""
+        ports = "  ports    {a} and {b} give {z}".format_map(result.ports) + late
+        details.insert(0 if result.counterexample else len(details), ports)
+    elif result.time is not None:
         details.append(f"  size     {result.size}")
         details.append(f"  time     {'' if result.time_exact else 'at most '}{result.time} rounds")
     if result.written:
@@ -146,9 +160,10 @@ def _violation(example: ProveCounterexample) -> Iterator[str]:
 def _wrong_operands(example: ArithCounterexample) -> Iterator[str]:
     below, above = (None if x is None else text(x) for x in example.neighbours)
     place = f"between {below} and {above}" if below and above else f"beyond {below or above}"
-    raw = "".join(f"  ({example.digits[name]})" for name in example.input if name in example.digits)
-    yield f"  input    {assignments(example.input.items())}{raw}"
-    yield f"  exact    {text(example.exact)}, {'a member' if below == above else place}"
+    raw = ", ".join(example.digits[name] for name in example.input if name in example.digits)
+    yield f"  input    {assignments(example.input.items())}{f'  ({raw})' if raw else ''}"
+    place = f", {'a member' if below == above else place}" if below or above else ""
+    yield f"  exact    {text(example.exact)}{place}"
     rows = [["expected", example.digits["expected"], text(example.expected)]]
     if example.got is not None:
         value = "no number" if isinstance(example.got, str) else text(example.got)
@@ -159,6 +174,7 @@ def _wrong_operands(example: ArithCounterexample) -> Iterator[str]:
     )
     if example.reason in NOT_HALTING:
         yield f"  halting  no: {NOT_HALTING[example.reason].format(example.round)}"
+    yield from cause_lines(example.causes)
     yield ""
     yield f"  replay   {shlex.join(['verify', *example.replay])}"
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from bnlogic.models.domains import Input, Members
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import IeeeSystem
 from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number, Parts, System
 
@@ -50,3 +51,40 @@ def _partner(system: System, first: Number, rng: random.Random) -> Number:
         case 3:
             return _member(system, rng, exponent + gap)
     return near
+
+
+def hard_words(system: IeeeSystem, rng: random.Random) -> tuple[int, int]:
+    """Two operands of an IEEE format, each as the whole number that its bits spell."""
+    top, p, width = 2 * system.bias + 1, system.p, system.p - 1
+
+    def below(bound: int) -> int:
+        return int(rng.random() * bound)
+
+    def in_runs(count: int) -> int:
+        word = rng.getrandbits(count)
+        for _ in range(below(4)):
+            run = (1 << below(count + 1)) - 1 ^ (1 << below(count + 1)) - 1
+            word = word | run if below(2) else word & ~run
+        return word if below(8) else below(2) * ((1 << count) - 1) ^ 1 << below(count + 1) >> 1
+
+    exponent = (0, 1, top - 1, top, system.bias, below(p), *[below(top)] * 4)[below(10)]
+    # A sum cancels where the exponents are close, and a product is near the range's ends.
+    near = (exponent, exponent, system.bias - exponent, 3 * system.bias - exponent)[below(4)]
+    near += (0, 1, -1, *[below(2 * p + 7) - p - 3] * 2)[below(5)]
+    other, first = (0, top, *[below(top)] * 2, *[near] * 6)[below(10)], in_runs(width)
+    match below(5):
+        case 0:
+            second = first ^ rng.getrandbits(below(width) + 1)
+        case 1:
+            # The low half of the product is a tie, or is one but for a single bit.
+            tie = below(4) << width >> 1 | 1 << below(p) >> 1
+            second = tie * pow(first | 1, -1, 1 << width)
+        case 2:
+            second = ((1 << p | in_runs(p)) << width) // (1 << width | first)
+        case _:
+            second = in_runs(width)
+    a, b = (
+        (below(2) * (top + 1) + max(0, min(top, power))) << width | fraction % (1 << width)
+        for power, fraction in ((exponent, first), (other, second))
+    )
+    return (a, b) if below(2) else (b, a)

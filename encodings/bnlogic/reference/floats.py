@@ -202,11 +202,12 @@ class FloatCircuits(NumberCircuits):
         # A difference that is not zero loses p leading digits at most, and one is the carry's.
         return Exact(big.negative, big.exponent, 1, exact, leading_zeros=p + 1)
 
-    def exact_product(self, a: Float, b: Float) -> Exact:
+    def exact_product(self, a: Float, b: Float, digits: Digits | None = None) -> Exact:
+        """`digits` is the product of the significands, if the caller has it."""
         negative = self.aig.xor(a.negative, b.negative)
         exponent = words.add(self.aig, a.exponent, b.exponent)
-        exact = self.digits.multiply(a.significand, b.significand).product
-        return Exact(negative, exponent, -self.system.max_exponent, exact, leading_zeros=1)
+        digits = digits or self.digits.multiply(a.significand, b.significand).product
+        return Exact(negative, exponent, -self.system.max_exponent, digits, leading_zeros=1)
 
     def round(self, number: Exact) -> Float:
         aig, digits, system = self.aig, self.digits, self.system

@@ -17,7 +17,7 @@ from bnlogic.reference.floats import Exact, Float, NumberCircuits
 _EXTRA_BITS = 3
 
 
-class _Term(NamedTuple):
+class Term(NamedTuple):
     """A finite number. `exponent` is that of the top bit, biased and in two's complement."""
 
     negative: int
@@ -84,25 +84,33 @@ class IeeeCircuits(NumberCircuits):
         return below, self.less(self.constant(ieee.MINUS_INFINITY if floor is None else floor), x)
 
     def add(self, a: Float, b: Float) -> Float:
-        total = self._round(self._sum(self._term(a), self._term(b)))
+        total = self.round(self.sum(self.term(a), self.term(b)))
         infinities = [(self.is_infinite(x), x.negative) for x in (a, b)]
         return self._unless_special(total, [self.is_nan(a), self.is_nan(b)], infinities)
 
     def multiply(self, a: Float, b: Float) -> Float:
-        product, undefined, infinite = self._product(a, b)
+        x, y = self.term(a), self.term(b)
+        return self.round_product(
+            a, b, self.product(x, y, words.multiply(self.aig, y.bits, x.bits))
+        )
+
+    def round_product(self, a: Float, b: Float, product: Term) -> Float:
+        """`product` is exactly a·b where both are finite."""
+        undefined, infinite = self._special_product(a, b)
         infinities = [(infinite, product.negative)]
-        return self._unless_special(self._round(product), [undefined], infinities)
+        return self._unless_special(self.round(product), [undefined], infinities)
 
     def fused(self, a: Float, b: Float, c: Float) -> Float:
-        product, undefined, infinite = self._product(a, b)
-        addend = self._term(c)
+        x, y, addend = self.term(a), self.term(b), self.term(c)
+        product = self.product(x, y, words.multiply(self.aig, y.bits, x.bits))
+        undefined, infinite = self._special_product(a, b)
         addend = addend._replace(bits=[FALSE] * self.system.p + addend.bits)
-        total = self._round(self._sum(self._normalised(product), self._normalised(addend)))
+        total = self.round(self.sum(self.normalised(product), self.normalised(addend)))
         infinities = [(infinite, product.negative), (self.is_infinite(c), c.negative)]
         return self._unless_special(total, [undefined, self.is_nan(c)], infinities)
 
     def unpacked(self, x: Float) -> Exact:
-        term, p = self._term(x), self.system.p
+        term, p = self.term(x), self.system.p
         exponent = term.exponent[: self.exponent_width]
         return Exact(x.negative, exponent, 1 - self.system.bias, [[b] for b in term.bits], p - 1)
 
@@ -112,7 +120,7 @@ class IeeeCircuits(NumberCircuits):
         width += len(number.digits).bit_length()
         exponent = words.add(self.aig, number.exponent, words.constant(offset, width))[:width]
         padding = [FALSE] * (self.system.p + 2 - len(number.digits))
-        return self._round(_Term(number.negative, exponent, padding + flat(number.digits)))
+        return self.round(Term(number.negative, exponent, padding + flat(number.digits)))
 
     def converted(self, source: "IeeeCircuits", x: Float) -> Float:
         """Rounds any value of another format, which may be an infinity or NaN."""
@@ -120,41 +128,42 @@ class IeeeCircuits(NumberCircuits):
         result = self.round_from(source.unpacked(x))
         return self._unless_special(result, [source.is_nan(x)], infinities)
 
-    def _term(self, x: Float) -> _Term:
+    def term(self, x: Float) -> Term:
         normal = self.aig.any(x.exponent)
         exponent = [self.aig.or_(x.exponent[0], normal ^ 1), *x.exponent[1:]]
-        return _Term(
-            x.negative, words.resized(exponent, self._wide), [*flat(x.significand), normal]
-        )
+        return Term(x.negative, words.resized(exponent, self._wide), [*flat(x.significand), normal])
 
     def _plus(self, exponent: Word, amount: int) -> Word:
         return words.add(self.aig, exponent, words.constant(amount, len(exponent)))[:-1]
 
-    def _product(self, a: Float, b: Float) -> tuple[_Term, int, int]:
-        """The exact product, whether it is NaN, and else whether it is infinite."""
-        aig, x, y = self.aig, self._term(a), self._term(b)
-        exponent = self._plus(words.add(aig, x.exponent, y.exponent)[:-1], 1 - self.system.bias)
+    def product(self, x: Term, y: Term, bits: Word) -> Term:
+        """`bits` is the product of the terms' bits."""
+        powers = words.add(self.aig, x.exponent, y.exponent)[:-1]
+        exponent = self._plus(powers, 1 - self.system.bias)
+        return Term(self.aig.xor(x.negative, y.negative), exponent, bits)
+
+    def _special_product(self, a: Float, b: Float) -> tuple[int, int]:
+        """Whether the product is NaN, and else whether it is infinite."""
+        aig = self.aig
         infinite = aig.or_(self.is_infinite(a), self.is_infinite(b))
         zero = aig.and_(aig.any(a.size), aig.any(b.size)) ^ 1
-        undefined = aig.any([self.is_nan(a), self.is_nan(b), aig.and_(infinite, zero)])
-        term = _Term(aig.xor(a.negative, b.negative), exponent, words.multiply(aig, y.bits, x.bits))
-        return term, undefined, infinite
+        return aig.any([self.is_nan(a), self.is_nan(b), aig.and_(infinite, zero)]), infinite
 
-    def _normalised(self, x: _Term) -> _Term:
+    def normalised(self, x: Term) -> Term:
         digits, shift = self.digits.normalise([[bit] for bit in x.bits], len(x.bits) - 1)
-        return _Term(x.negative, words.subtract(self.aig, x.exponent, shift)[0], flat(digits))
+        return Term(x.negative, words.subtract(self.aig, x.exponent, shift)[0], flat(digits))
 
-    def _sum(self, a: _Term, b: _Term) -> _Term:
+    def sum(self, a: Term, b: Term) -> Term:
         """Or a number that rounds as it does. A term whose top bit is 0 must be the smaller."""
         aig = self.aig
 
-        def rank(x: _Term) -> Word:
+        def rank(x: Term) -> Word:
             return [*x.bits, *x.exponent[:-1], x.exponent[-1] ^ 1, aig.any(x.bits)]
 
-        def either(select: int, x: _Term, y: _Term) -> _Term:
+        def either(select: int, x: Term, y: Term) -> Term:
             exponent = words.mux(aig, select, x.exponent, y.exponent)
             bits = words.mux(aig, select, x.bits, y.bits)
-            return _Term(aig.mux(select, x.negative, y.negative), exponent, bits)
+            return Term(aig.mux(select, x.negative, y.negative), exponent, bits)
 
         swap, extra = words.less(aig, rank(a), rank(b)), [FALSE] * _EXTRA_BITS
         big, small = either(swap, b, a), either(swap, a, b)
@@ -164,7 +173,7 @@ class IeeeCircuits(NumberCircuits):
         addend = [aig.xor(bit, opposite) for bit in aligned]
         bits = words.add(aig, extra + big.bits, addend, opposite)[: len(aligned)]
         negative = aig.mux(aig.any(bits), big.negative, aig.and_(a.negative, b.negative))
-        return _Term(negative, self._plus(big.exponent, 1), bits)
+        return Term(negative, self._plus(big.exponent, 1), bits)
 
     def _shifted_down(self, bits: Word, amount: Word) -> Word:
         """The lowest bit takes in all that is shifted out."""
@@ -176,10 +185,10 @@ class IeeeCircuits(NumberCircuits):
             bits = words.mux(aig, aig.or_(bit, far), moved, bits)
         return bits
 
-    def _round(self, number: _Term) -> Float:
+    def round(self, number: Term) -> Float:
         """It needs two bits more than the format has."""
         aig, system = self.aig, self.system
-        negative, exponent, bits = self._normalised(number)
+        negative, exponent, bits = self.normalised(number)
         lacking, _ = words.subtract(aig, words.constant(1, len(exponent)), exponent)
         bits = self._shifted_down(bits, words.masked(aig, lacking[-1] ^ 1, lacking))
         (*rest, half), (*fraction, normal) = bits[: -system.p], bits[-system.p :]

@@ -3,6 +3,8 @@
 None of it uses their shifters, their digit arithmetic or their rounding.
 """
 
+from typing import NamedTuple
+
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
 from bnlogic.aig.words import Word
@@ -10,6 +12,21 @@ from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import System
 from bnlogic.reference.digits import Digits, flat
 from bnlogic.reference.floats import Exact, Float
+
+# From p + _GUARD places down, an operand is below one unit of the other's second guard digit.
+_GUARD = 2
+
+
+class Tail(NamedTuple):
+    """Any amount t below one unit of a number's last digit, as far as rounding can tell: whether
+    t ≥ 1/2, and whether 2t is no whole number.
+    """
+
+    half: int
+    more: int
+
+
+_NO_TAIL = Tail(FALSE, FALSE)
 
 
 class Specification:
@@ -85,15 +102,18 @@ class Specification:
         )
         return aig.mux(wraps, across, within)
 
-    def is_rounded(self, exact: Exact, zeros: int, result: Float) -> int:
-        """The table of the rounding model, for a number that leads with so many zeros."""
+    def is_rounded(self, exact: Exact, zeros: int, result: Float, tail: Tail = _NO_TAIL) -> int:
+        """The table of the rounding model, for a number that leads with so many zeros. One that has
+        a tail must have p digits after those.
+        """
         aig, system, p = self.aig, self.system, self.system.p
         digits = ([self._zero] * zeros + exact.digits)[: len(exact.digits)]
-        significand, rest, shift = digits[-p:], digits[:-p], exact.offset - zeros
+        significand, rest, shift = digits[-p:], digits[zeros:-p], exact.offset - zeros
+        assert tail == _NO_TAIL or zeros + p <= len(digits)
         top, nearest = 2 * system.max_exponent, int(self.rounding is Rounding.NEAREST)
 
-        twice, half_or_more = self._sum(rest, rest)
-        tie_stays = aig.or_(aig.any(flat(twice)), self.is_odd(significand)) ^ 1
+        twice, half_or_more = self._sum(rest, rest, tail.half)
+        tie_stays = aig.any([*flat(twice), tail.more, self.is_odd(significand)]) ^ 1
         inner = aig.and_(
             self._same(result.significand, significand),
             self.is_above_by(result.exponent, exact.exponent, shift),
@@ -110,9 +130,9 @@ class Specification:
             self._are(result.significand, largest), self.is_above_by(result.exponent, [], top)
         )
 
-        twice, half_or_more = self._sum(digits, digits)
+        twice, half_or_more = self._sum(digits[zeros:], digits[zeros:], tail.half)
         just_below = self.is_above_by(exact.exponent, [], -1 - shift)
-        to_least = aig.all([nearest, just_below, half_or_more, aig.any(flat(twice))])
+        to_least = aig.all([nearest, just_below, half_or_more, aig.any([*flat(twice), tail.more])])
         least = aig.and_(
             self._are(result.significand, system.significands.start), aig.any(result.exponent) ^ 1
         )
@@ -130,8 +150,8 @@ class Specification:
         return self.aig.and_(self.is_above_by(big.exponent, small.exponent, gap), smaller ^ 1)
 
     def is_far_above(self, big: Float, small: Float) -> int:
-        raised = words.add(self.aig, small.exponent, words.constant(self.system.p + 1))
-        return words.less(self.aig, raised, big.exponent)
+        raised = words.add(self.aig, small.exponent, words.constant(self.system.p + _GUARD))
+        return words.less(self.aig, big.exponent, raised) ^ 1
 
     def is_sum(self, big: Float, small: Float, gap: int, exact: Exact) -> int:
         """Whether `exact` is the sum of two members whose exponents are `gap` apart."""
@@ -149,13 +169,17 @@ class Specification:
         wrong_sign = aig.and_(aig.xor(exact.negative, big.negative), aig.any(flat(exact.digits)))
         return aig.all([sizes, wrong_sign ^ 1, words.equal(aig, exact.exponent, big.exponent)])
 
-    def is_far_sum(self, big: Float, small: Float, result: Float) -> int:
-        """p + 2 places down, `small` is under half the distance from `big` to either neighbour."""
-        aig = self.aig
-        opposes = aig.and_(aig.xor(big.negative, small.negative), aig.any(small.bits))
-        stepped_in = aig.and_(
-            self._follows(result.significand, result.exponent, 0, big),
-            aig.xor(result.negative, big.negative) ^ 1,
-        )
-        steps_in = opposes if self.rounding is Rounding.TRUNCATE else FALSE
-        return aig.mux(steps_in, stepped_in, words.equal(aig, result.bits, big.bits))
+    def far_sum(self, big: Float, small: Float) -> tuple[Exact, Tail]:
+        """The sum where `big` is far above: digits, and a tail on new leaves that may be any but 0.
+
+        Adding an amount below one unit leaves the digits as they are. Taking it away takes one unit
+        from them.
+        """
+        aig, nonzero = self.aig, self.aig.any(small.bits)
+        padded = [self._zero] * _GUARD + big.significand
+        highest = words.constant(self.system.base - 1, len(self._zero))
+        borrows = aig.and_(aig.xor(big.negative, small.negative), nonzero)
+        digits, _ = self._sum(padded, [words.masked(aig, borrows, highest)] * len(padded))
+        half, more = aig.leaves(2)
+        tail = Tail(aig.and_(nonzero, half), aig.and_(nonzero, aig.or_(more, half ^ 1)))
+        return Exact(big.negative, big.exponent, 0, digits, leading_zeros=_GUARD - 1), tail

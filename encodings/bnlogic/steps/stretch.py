@@ -8,8 +8,7 @@ that a wire has before it is at rest are never built unless something reads them
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
-from bnlogic.aig.conjunctions import Conjunctions
-from bnlogic.aig.formulas import lower_formula
+from bnlogic.aig.formulas import Conjoiner, lower_formula
 from bnlogic.aig.unroll import OverBudget
 from bnlogic.models import terms
 from bnlogic.models.formula import Formula
@@ -23,7 +22,7 @@ _Entry = tuple[int, int, int]
 class Stretch:
     def __init__(
         self,
-        graph: Conjunctions,
+        graph: Conjoiner,
         program: Program,
         control: Waveforms,
         start: Callable[[int], int],

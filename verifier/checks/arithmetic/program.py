@@ -2,32 +2,41 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE
+from bnlogic.aig.words import Word
 from bnlogic.lowering.operands import Operands
 from bnlogic.lowering.plan import OneHotLowering
 from bnlogic.lowering.program import lower_program
 from bnlogic.models.domains import Input
 from bnlogic.models.halting import NotHalting, run_to_halt
 from bnlogic.models.neuron import Arithmetic
-from bnlogic.models.operations import Plan, value_of
+from bnlogic.models.operations import Multiply, Plan, value_of
 from bnlogic.models.program import Program
 from bnlogic.models.simulator import RawOutput
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
-from bnlogic.products.settling import Wires, resting_wires
+from bnlogic.onehot.blocks import block_of
 from bnlogic.products.stalling import halting_system
+from bnlogic.reference.conversions import one_hot_form
+from bnlogic.reference.products import factorings
+from bnlogic.steps.rest import Rest, is_timed, rest_of
 from verifier.checks.arithmetic.lemmas import Lemmas
+from verifier.checks.arithmetic.miter import Decision, Miter
+from verifier.checks.arithmetic.product_cut import BY_ALGEBRA, decide_product
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
-from verifier.engines.solvers.combinational import Goal, find, simulate, true_in_first_lane
+from verifier.engines.solvers.combinational import Goal, Witness, find, simulate
 from verifier.errors import NO_REPLAY, GaveUp, ToolFault, Undecided
+from verifier.evidence.diagnosis import Samples, rules_at_fault
+from verifier.runtime.effort import Budget
 from verifier.runtime.supervision import Channel, supervise
 
 # What it may cost to make an upper bound of the time exact.
-_TIME_SECONDS = 10.0
+_TIME_SECONDS = Budget("arith.time_seconds", 10.0)
 _SIMPLER_TRIED = 24
 
 
@@ -47,6 +56,8 @@ class Incorrect:
     bits: list[Number]
     expected: Number
     outcome: RawOutput | NotHalting
+    # Looks for the rules at fault, which may take a while.
+    blame: Callable[[], list[int]] = list
 
 
 class ArithmeticCheck:
@@ -69,18 +80,24 @@ class ArithmeticCheck:
         zero = (self._operands.domain.zero,) * self._plan.input_count
         if failure := self._judge(zero, "simulation"):
             return failure
-        wires = resting_wires(self._program)
-        if wires is None:
-            return self._over_time(self._operands.expected(self._plan))
-        proof = self._at_rest(wires, lemmas)
-        if isinstance(proof, Incorrect) or (proof.exact and self._program.attention.fixpoint):
+        expected = self._operands.expected(self._plan)
+        bridges = self._operands.bridges()
+        rest = rest_of(self._operands.aig, self._program, self._inputs, self._time)
+        proof = rest and self._at_rest(rest, expected, bridges, lemmas)
+        if proof is None:
+            return self._over_time(expected)
+        fixpoint = self._program.attention.fixpoint
+        if isinstance(proof, Incorrect) or (
+            proof.exact and (fixpoint or is_timed(self._program, proof.time))
+        ):
             return proof
-        outcome: Correct | Incorrect
-        if self._program.attention.fixpoint:
-            publish(proof)
-            outcome = supervise(self._exact_time, proof, _TIME_SECONDS).result
-        else:
+        outcome: Correct | Incorrect = proof
+        if not fixpoint:
             outcome = self._over_time(None)
+        elif proof.method != BY_ALGEBRA:
+            # The longest run of a multiplier that needs algebra is out of the engines' reach.
+            publish(proof)
+            outcome = supervise(self._exact_time, proof, _TIME_SECONDS.value).result
         if isinstance(outcome, Incorrect):
             return outcome
         return replace(proof, time=outcome.time, exact=outcome.exact)
@@ -91,37 +108,60 @@ class ArithmeticCheck:
             raise ToolFault("the plain simulator contradicts a proof")
         return outcome
 
-    def _at_rest(self, wires: Wires, lemmas: Lemmas) -> Correct | Incorrect:
-        """Check the values at the fixed point. A proof's time is that in which the wires settle."""
-        time = wires.settling_time
+    def _at_rest(
+        self, rest: Rest, expected: list[int], bridges: list[int], lemmas: Lemmas
+    ) -> Correct | Incorrect | None:
+        """Checks the values at the fixed point. None if some run is right but takes longer."""
         operands, aig, plan = self._operands, self._operands.aig, self._plan
-        expected = operands.expected(plan)
-        bridges = operands.bridges()
-        literals = wires.lower(aig, self._program, self._inputs)
-        got = [literals[variable] for variable in self._program.printed]
-        wrong = words.equal(aig, expected, got) ^ 1
-        if hits := simulate(aig, [wrong], operands.patterns, operands.lanes)[0]:
-            return self._confirmed(
-                operands.parameters.given(true_in_first_lane(operands.patterns, hits)), "simulation"
-            )
+        miter = self._miter(rest, expected)
+        proof = Correct("miter", rest.time, rest.time == self._time)
+        if (witness := miter.simulated_failure()) is not None:
+            return self._confirmed(miter, rest, witness, "simulation")
         before = len(aig)
-        lowering = OneHotLowering(aig, Form(self._arithmetic.system), lemmas)
-        ours = lowering.result(plan, operands.forms)
-        if ours == got:
-            method = "lemmas" + ", with the product by parts" * lemmas.by_parts
-            return Correct(method, time, time == self._time, by_lemmas=True)
-        # The lemmas say that both questions have the same answer. The first is the easier one for
-        # an edited copy of the built-in program, and the second for any other.
+        blocks = partial(block_of, arithmetic=self._arithmetic)
+        lowering = OneHotLowering(aig, Form(self._arithmetic.system), blocks)
+        ours = [*lowering.result(plan, operands.forms), FALSE]
         fresh = range(2 * before, 2 * len(aig), 2)
-        questions = [
-            Goal(aig, words.equal(aig, ours, got) ^ 1, operands.patterns, fresh),
-            Goal(aig, wrong, operands.patterns, None, bridges),
-        ]
-        witness = find(questions, self._choice)
-        return (
-            Correct("miter", time, time == self._time)
-            if witness is None
-            else self._confirmed(operands.parameters.given(witness), "miter")
+
+        def prove_blocks() -> None:
+            for step in plan.steps:
+                lemmas(step.operation)
+
+        if ours == miter.got:
+            prove_blocks()
+            method = "lemmas" + ", with the product by parts" * lemmas.by_parts
+            return replace(proof, method=method, by_lemmas=True)
+        decision = decide_product(miter, self._choice)
+        if decision is None:
+            questions = [Goal(aig, miter.wrong, operands.patterns, None, bridges)]
+            # By the lemmas, the blocks may stand in for the reference. That is the easier question
+            # for an edited copy of a built-in program that multiplies.
+            if any(isinstance(step.operation, Multiply) for step in plan.steps):
+                prove_blocks()
+                differ = words.equal(aig, ours, miter.got) ^ 1
+                questions.insert(0, Goal(aig, differ, operands.patterns, fresh))
+            decision = Decision("miter", find(questions, self._choice))
+        if decision.witness is None:
+            return replace(proof, method=decision.method)
+        return self._confirmed(miter, rest, decision.witness, decision.method)
+
+    def _miter(self, rest: Rest, expected: list[int]) -> Miter:
+        """After the form's bits comes one that says whether the program is still moving."""
+        operands, floats = self._operands, self._operands.floats
+
+        def as_form(result: Callable[[Word], Word], product: Word) -> Word:
+            return [*one_hot_form(floats, floats.from_bits(result(product))), FALSE]
+
+        multiplies = self._plan == Plan.single(Multiply())
+        ways = factorings(floats, *operands.members) if multiplies else []
+        return Miter(
+            aig=operands.aig,
+            operands=operands.parameters.groups,
+            got=[*rest.printed, rest.moves],
+            expected=[*expected, FALSE],
+            patterns=operands.patterns,
+            lanes=operands.lanes,
+            factorings=[x._replace(result=partial(as_form, x.result)) for x in ways],
         )
 
     def _over_time(self, expected: Sequence[int] | None) -> Correct | Incorrect:
@@ -147,11 +187,26 @@ class ArithmeticCheck:
             if self._time == bound:
                 raise ToolFault(NO_REPLAY)
 
-    def _confirmed(self, given: Input, method: str) -> Incorrect:
-        failure = self._judge(given, method)
+    def _confirmed(
+        self, miter: Miter, rest: Rest, witness: Witness, method: str
+    ) -> Incorrect | None:
+        """None if the witness's run is right, and only had not yet come to rest."""
+        operands = self._operands
+        failure = self._judge(operands.parameters.given(witness), method)
         if failure is None:
-            raise ToolFault(NO_REPLAY)
-        return failure
+            if self._time <= rest.time:
+                raise ToolFault(NO_REPLAY)
+            return None
+        if not isinstance(failure.outcome, RawOutput):
+            return failure
+        wanted = Form(operands.form.system).encode(failure.expected)
+        columns = simulate(
+            miter.aig, [*operands.bits, *miter.expected[:-1]], miter.patterns, miter.lanes
+        )
+        inputs, results = columns[: len(operands.bits)], columns[len(operands.bits) :]
+        samples = Samples(inputs, results, miter.lanes, miter.failing_lanes)
+        blame = partial(rules_at_fault, self._program, failure.bits, wanted, samples, rest.time)
+        return replace(failure, blame=blame)
 
     def _judge(self, given: Input, method: str) -> Incorrect | None:
         """Runs the program. A failure comes back on the simplest operands found that fail too."""

@@ -22,7 +22,7 @@ from verifier.runtime.effort import Budget
 _MAX_WHOLE_MEMBERS = Budget("reference.whole_members", 128)
 
 # What a part says, and the literal that must always be true.
-_Claims = Iterator[tuple[str, int]]
+Claims = Iterator[tuple[str, int]]
 
 
 def prove_reference(
@@ -41,11 +41,17 @@ def prove_reference(
         method, claims = "exact wide integers", proof.nearest(isinstance(operation, Multiply))
     else:
         method, claims = "by parts", proof.sum() if isinstance(operation, Add) else proof.product()
+    check_claims(operands.aig, claims, f"{operation.name} in {system}", choice, progress)
+    return method
+
+
+def check_claims(
+    aig: Aig, claims: Claims, subject: str, choice: EngineChoice, progress: Callable[[str], None]
+) -> None:
     for statement, claim in claims:
         progress(f"proving that {statement}")
-        if find_quickly(operands.aig, claim ^ 1, choice) is not None:
-            raise ToolFault(f"the reference {operation.name} in {system} fails: that {statement}")
-    return method
+        if find_quickly(aig, claim ^ 1, choice) is not None:
+            raise ToolFault(f"the reference {subject} fails: that {statement}")
 
 
 class _Proof:
@@ -55,7 +61,7 @@ class _Proof:
         self._floats: FloatCircuits = operands.floats
         self._spec = Specification(self._aig, self._floats.system, self._floats.rounding)
 
-    def nearest(self, product: bool) -> _Claims:
+    def nearest(self, product: bool) -> Claims:
         floats, spec, (a, b) = self._floats, self._spec, self._operands.members
         result = floats.multiply(a, b) if product else floats.add(a, b)
         yield "the result is a member", spec.is_member(result)
@@ -63,7 +69,7 @@ class _Proof:
         beats = Nearness(spec, product).beats(rival, result, a, b)
         yield "no member is nearer", spec.implies(spec.is_member(rival), beats ^ 1)
 
-    def sum(self) -> _Claims:
+    def sum(self) -> Claims:
         aig, floats, spec, (a, b) = self._aig, self._floats, self._spec, self._operands.members
         exact, result, cases = floats.exact_sum(a, b), floats.add(a, b), []
         yield "the sum is rounded", words.equal(aig, result.bits, floats.round(exact).bits)
@@ -73,12 +79,20 @@ class _Proof:
                 right = aig.and_(spec.is_sum(big, small, gap, exact), spec.keeps_its_promise(exact))
                 yield f"the sum is exact at a gap of {gap}", spec.implies(cases[-1], right)
             cases.append(spec.is_far_above(big, small))
-            right = aig.and_(spec.is_far_sum(big, small, result), spec.is_member(result))
-            yield "a tiny operand counts by its sign", spec.implies(cases[-1], right)
+            far, tail = spec.far_sum(big, small)
+            right = aig.any(
+                aig.and_(
+                    spec.leads_with_zeros(far.digits, zeros),
+                    spec.is_rounded(far, zeros, result, tail),
+                )
+                for zeros in range(far.leading_zeros + 1)
+            )
+            right = aig.and_(right, spec.is_member(result))
+            yield "a sum with a tiny operand is rounded", spec.implies(cases[-1], right)
         yield "the gaps cover every case", aig.any(cases)
         yield from self._rounding(exact)
 
-    def product(self) -> _Claims:
+    def product(self) -> Claims:
         aig, floats, (a, b) = self._aig, self._floats, self._operands.members
         exact, system = floats.exact_product(a, b), floats.system
         result = floats.multiply(a, b)
@@ -91,15 +105,18 @@ class _Proof:
         )
         right = about_these and is_product(aig, cells, system.base, False, self._choice)
         yield "the digits are the product of the significands", int(right)
-        # A product that is not 0 is at least β^(2p − 2).
-        yield "one leading zero is allowed for", int(exact.leading_zeros >= 1)
+        leading = aig.any(flat(exact.digits[-1 - exact.leading_zeros :]))
+        yield (
+            "the product has few leading zeros",
+            self._spec.implies(aig.any(flat(exact.digits)), leading),
+        )
         biased = words.add(aig, a.exponent, b.exponent)
         distance = -system.max_exponent - exact.offset
         yield "the exponents add up", self._spec.is_above_by(exact.exponent, biased, distance)
         yield "the signs multiply", aig.xor(exact.negative, aig.xor(a.negative, b.negative)) ^ 1
         yield from self._rounding(exact)
 
-    def normalising(self) -> _Claims:
+    def normalising(self) -> Claims:
         aig, floats, form = self._aig, self._floats, self._operands.form
         (bits,) = self._operands.forms
         exact, base = conversions.raw_value(floats, form, bits), form.system.base
@@ -118,7 +135,7 @@ class _Proof:
         yield "the raw number is read as it stands", aig.all(same)
         yield from self._rounding(exact)
 
-    def _rounding(self, shape: Exact) -> _Claims:
+    def _rounding(self, shape: Exact) -> Claims:
         """On any sign, exponent and digits, of the same widths."""
         aig, spec = self._aig, self._spec
         exact = shape._replace(
