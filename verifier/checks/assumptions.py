@@ -11,14 +11,14 @@ from bnlogic.models.conditions import Condition
 from bnlogic.models.domains import Assumption, Domain, Group, Input, Members, flat
 from bnlogic.numbers.ieee import real
 from bnlogic.numbers.rounding import round_into
-from bnlogic.numbers.system import ratio
+from bnlogic.numbers.system import Number, ratio
 from bnlogic.reference.comparisons import lower_condition
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import find_quickly
 from verifier.errors import InputError, ToolFault
 from verifier.formats.arguments.input_sets import with_nearest_members
 
-_MOST_TRIES, _VALUES_TRIED = 128, 4096
+_MOST_TRIES, _VALUES_TRIED = 128, 512
 
 
 def assumption_of(
@@ -54,18 +54,26 @@ def _inputs_in(boxes: list[Box], domain: Domain, count: int) -> Iterator[Input]:
     rng = random.Random(0)
 
     def value(box: Box, variable: int) -> Group:
-        anywhere = domain.sample(rng)
         if variable not in box or not isinstance(domain, Members):
-            return anywhere
+            return domain.sample(rng)
         low, high = box[variable]
-        between = low + (high - low) * ratio(rng.randrange(1 << 30), 1 << 30)
+        for kind in rng.sample(range(6), 6):
+            x = (
+                (low, high)[kind]
+                if kind < 2
+                else domain.sample(rng)[0]
+                if kind < 4
+                else between(low, high)
+            )
+            if low <= x <= high and domain.has(x):
+                return (x,)
+        return domain.sample(rng)
+
+    def between(low: Number, high: Number) -> Number:
+        assert isinstance(domain, Members)
+        x = low + (high - low) * ratio(rng.randrange(1 << 30), 1 << 30)
         for system in domain.systems:
-            between = real(round_into(system, max(-system.greatest, min(between, system.greatest))))
-        fitting = [
-            x
-            for x in (low, high, between, between, *anywhere * 2)
-            if low <= x <= high and domain.has(x)
-        ]
-        return (rng.choice(fitting),) if fitting else anywhere
+            x = real(round_into(system, max(-system.greatest, min(x, system.greatest))))
+        return x
 
     return (tuple(value(box, at) for at in range(count)) for box in cycle(boxes))

@@ -114,7 +114,9 @@ class PropertyCheck:
         from verifier.engines.bounds import branch_and_bound
         from verifier.engines.bounds.recurrence import is_never_bad
 
-        bad, examples = all_of([network.condition, ~self._always]), self._assumption.examples
+        bad, examples = ~self._always, self._assumption.examples
+        if network.attention.condition is not None:
+            bad = all_of([network.condition, bad])
         rounds = _unrolling(network)[1].telling_rounds(bad.variables)
         found: branch_and_bound.Decided | GaveUp | None = None
         if rounds and (query := self._query(network, bad, rounds)):

@@ -60,11 +60,15 @@ class Bracket:
     ) -> "Bracket":
         if isinstance(outcome, Holds):
             return replace(self, proved=radius, method=outcome.method)
+        # The member that stands for a narrow interval can be further away than the radius.
         distance = max(
             magnitude(real(a) - b) for a, b in zip(flat(outcome.input), point, strict=True)
         )
         return replace(
-            self, refuted=distance, violation=outcome, method=self.method or outcome.method
+            self,
+            refuted=min(distance, radius),
+            violation=outcome,
+            method=self.method or outcome.method,
         )
 
 

@@ -1,5 +1,6 @@
 """`verify prove --around`."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,6 +24,7 @@ from verifier.runtime.supervision import supervise
 # Each point gets so many seconds, then each open one four times as many, and so on. A radius that
 # `--radius max` tries gets them once.
 _FIRST_SECONDS = 5.0
+_MANY_POINTS = 100
 
 
 class AroundCheck:
@@ -44,6 +46,7 @@ class AroundCheck:
         self._results = [PointResult(verdict=Verdict.UNKNOWN) for _ in self._points]
         self._methods: dict[str, None] = {}
         self._shown: tuple[int, Violation] | None = None
+        self._next_publication = 0.0
 
     def run(self) -> None:
         # Each question is asked in a forked process, which should not have to load the engine.
@@ -54,6 +57,7 @@ class AroundCheck:
             self._bracket_radii()
         else:
             self._decide_within(self._around.radius)
+        self._publish()
         if self._shown:
             at, found = self._shown
             shown = violations.shown_run(self._network, self._claim(at), found.input, found.round)
@@ -126,7 +130,12 @@ class AroundCheck:
             refuted_radius=bracket.refuted,
             counterexample=example,
         )
-        self._publish()
+        # With many points a result is large, and sending it must not take most of the time.
+        if (start := time.process_time()) >= self._next_publication or len(
+            self._points
+        ) < _MANY_POINTS:
+            self._publish()
+            self._next_publication = start + 2 * (time.process_time() - start)
 
     def _publish(self) -> None:
         example = self._results[self._shown[0]].counterexample if self._shown else None

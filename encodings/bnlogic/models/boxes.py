@@ -1,6 +1,7 @@
 """Boxes that hold all the inputs on which a condition is true, and perhaps others."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import product
 
 from bnlogic.models import formula
@@ -78,12 +79,7 @@ def _of_comparison(atom: Atom, system: AnySystem) -> _Sides:
 
 def members_with(relation: str, bound: Number, system: AnySystem) -> list[tuple[Number, Number]]:
     """The ranges of the members that have this relation to the bound."""
-    # This is less than the distance between any two members.
-    hair = system.least * ratio(1, system.base**system.p)
-    floor, ceiling = neighbours(system, bound)
-    below, above = floor, ceiling
-    if floor == bound:
-        below, above = neighbours(system, bound - hair)[0], neighbours(system, bound + hair)[1]
+    below, floor, ceiling, above = _around(bound, system)
     least, greatest = -system.greatest, system.greatest
     table: dict[str, list[tuple[Number | None, Number | None]]] = {
         "<": [(least, below)],
@@ -96,8 +92,21 @@ def members_with(relation: str, bound: Number, system: AnySystem) -> list[tuple[
     return [(a, b) for a, b in table[relation] if a is not None and b is not None and a <= b]
 
 
+@lru_cache(maxsize=1 << 14)
+def _around(bound: Number, system: AnySystem) -> tuple[Number | None, ...]:
+    """The nearest members that are < a bound, ≤ it, ≥ it and > it."""
+    floor, ceiling = neighbours(system, bound)
+    if floor != bound:
+        return floor, floor, ceiling, ceiling
+    # This is less than the distance between any two members.
+    hair = system.least * ratio(1, system.base**system.p)
+    return neighbours(system, bound - hair)[0], floor, floor, neighbours(system, bound + hair)[1]
+
+
 def _union(lists: Iterable[list[Box]]) -> list[Box]:
     boxes = [box for each in lists for box in each]
+    if len(boxes) > 1:
+        boxes = list({frozenset(box.items()): box for box in boxes}.values())
     return [_hull(boxes)] if len(boxes) > MAX_BOXES else boxes
 
 

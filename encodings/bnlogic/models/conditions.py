@@ -107,6 +107,30 @@ def any_of(conditions: Iterable[Condition]) -> Condition:
     return ~all_of(~each for each in conditions)
 
 
+def disjuncts(condition: Condition) -> list[Condition]:
+    """Conditions whose disjunction is this one, as far as its outermost connectives give them."""
+    symbols, starts = condition.symbols, list[int]()
+
+    def note(start: int) -> int:
+        starts.append(start)
+        return start
+
+    # For each symbol, where the formula that it ends begins.
+    formula.fold(condition.code, lambda _: note(len(starts)), lambda _, operands: note(operands[0]))
+    found, pending = [], [(len(symbols) - 1, True)]
+    while pending:
+        end, positive = pending.pop()
+        if (code := condition.code[end]) == NOT:
+            pending.append((end - 1, not positive))
+        elif code < formula.IMPLIES and formula.is_and(code) != positive:
+            for _ in range(formula.operand_count(code)):
+                pending.append((end - 1, positive))
+                end = starts[end - 1]
+        else:
+            found.append(of_symbols(symbols[starts[end] : end + 1] + [NOT] * (not positive)))
+    return found
+
+
 def no_nan(variables: Iterable[int]) -> Condition:
     return all_of(compared(x, "==", x) for x in variables)
 

@@ -10,6 +10,7 @@ import pytest
 
 import brute_force
 import generators
+from bnlogic.models.conditions import disjuncts
 from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
 from bnlogic.numbers.ieee import real
 from support import model
@@ -94,7 +95,7 @@ def test_splitting_decides_a_claim_at_its_exact_extreme(seed, split_inputs, limi
         ends = at_points(stack := Stack(firings), points).ends[0]
         top = Fraction((ends[stack.place[values[-1]]] - ends[stack.place[values[-2]]]).max())
         for relation, has_bad in ((">", False), (">=", True)):
-            texts = assume, f"v12 - v11 {relation} {top}"
+            texts = assume, f"v12 > 99 | !(v10 >= 0) | v12 - v11 {relation} {top} | v11 - v12 > 99"
             assumed, bad = (brute_force.condition(x, network, network.names) for x in texts)
             scorer = Scorer(UnrolledQuery(firings, assumed, bad.moved(values.__getitem__)))
             left = Splitter(scorer).run(Frontier.of(scorer.boxes(scorer.first_ends)), 60)
@@ -134,3 +135,14 @@ def test_a_cut_goes_to_the_nearest_step_of_a_quantiser():
     after = np.nextafter(np.float32(cut), np.float32(9))
     assert [real(firings.evaluate([Fraction(float(x))])[values[2]]) for x in (cut, after)] == [3, 4]
     assert flat == 1.0625
+
+
+def test_the_cases_of_a_condition_are_that_condition():
+    rng, network, parted = random.Random(0), model("system 2 1 2\na :- a\nb :- b\nc :- c"), 0
+    for _ in range(200):
+        text = generators.formula(rng, ["a > 0", "b > 0", "c > 0"], 3)
+        cases = disjuncts(condition := brute_force.condition(text, network, "abc"))
+        parted += len(cases) > 2
+        for given in product((0, 1), repeat=3):
+            assert any(case.holds(given) for case in cases) == condition.holds(given), text
+    assert parted > 20

@@ -7,7 +7,6 @@ means that nothing is known: the value may be anything, an infinity and NaN too.
 import math
 import sys
 from collections.abc import Callable
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +25,7 @@ LARGE, SMALL = 1e100, 1e-100
 # Many times the relative error of the few operations on doubles that stand behind one bound.
 SLACK = 2.0**-45
 
+_MAX_DOUBLE = int(sys.float_info.max)
 _EXPONENT_BITS = 0x7FF << 52
 _OUTWARD = np.array([-1.0, 1.0]).reshape(2, 1, 1)
 
@@ -39,9 +39,11 @@ class Range(NamedTuple):
 
 def doubles(value: Number) -> tuple[float, float]:
     """The nearest below and the nearest above."""
-    near = float(max(-sys.float_info.max, min(value, sys.float_info.max)))
-    below = near if Fraction(near) <= value else math.nextafter(near, -math.inf)
-    return below, near if Fraction(near) >= value else math.nextafter(near, math.inf)
+    near = float(max(-_MAX_DOUBLE, min(value, _MAX_DOUBLE)))
+    top, bottom = near.as_integer_ratio()
+    excess = top * value.denominator - value.numerator * bottom
+    below = near if excess <= 0 else math.nextafter(near, -math.inf)
+    return below, near if excess >= 0 else math.nextafter(near, math.inf)
 
 
 def two_sum(a: Array, b: Array) -> tuple[Array, Array]:

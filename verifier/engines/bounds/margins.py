@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlogic.models import formula
-from bnlogic.models.conditions import Condition, polarities
+from bnlogic.models.conditions import Condition, all_of, polarities
 from verifier.engines.bounds.forms import LinearForms
-from verifier.engines.bounds.grid import SLACK, SMALL, Array
+from verifier.engines.bounds.grid import SLACK, SMALL, Array, Mask
 from verifier.engines.bounds.propagation import Lanes
+from verifier.engines.bounds.stack import Stack
+
+_AND = formula.and_of(2)
 
 
 class Score(NamedTuple):
@@ -24,8 +27,23 @@ Sides = tuple[Score, Score]
 
 
 class Margins:
-    def __init__(self, condition: Condition, forms: LinearForms) -> None:
-        self._code, self._relations = condition.code, [atom[1] for atom in forms.atoms]
+    """The condition is an assumption, and one of some cases. A box may answer for only a range of
+    the cases, which `ranges` gives as 2 × boxes, and the others count as false in it.
+    """
+
+    def __init__(self, assumption: Condition, cases: Sequence[Condition], stack: Stack) -> None:
+        atoms = all_of([assumption, *cases]).comparisons
+        number, self.case_count = {atom: at for at, atom in enumerate(atoms)}, len(cases)
+        first, *codes = (
+            tuple(x if isinstance(x, int) else number[x] for x in each.symbols)
+            for each in (assumption, *cases)
+        )
+        # After the comparisons, one atom for each case says whether the box answers for it.
+        chosen = (x for at, code in enumerate(codes) for x in (len(atoms) + at, *code, _AND))
+        either = (formula.or_of(len(cases)),) * (len(cases) > 1)
+        self._code = (*first, *chosen, *either, _AND)
+        forms = self.forms = LinearForms(atoms, stack)
+        self._relations = [atom[1] for atom in forms.atoms]
         self._forms = np.array([atom[0] for atom in forms.atoms], int)
         bounds = np.reshape([atom[2:] for atom in forms.atoms], (-1, 2))
         self._floors, self._ceilings = bounds.T[..., None]
@@ -36,24 +54,47 @@ class Margins:
         self._thresholds = np.stack([-self._ceilings, self._floors])
         # Below its goal a row has done all that it can, and one with an infinite goal is of no use.
         self.goals = np.full(2 * forms.row_forms, np.inf)
-        for code, positive in zip(self._code, polarities(self._code), strict=True):
-            if code >= 0 and self._has_rows[code]:
-                relation = self._relations[code][0]
-                for side in (0, 1) if relation in "=!" else (int((relation == ">") == positive),):
-                    row, threshold = self._rows[side, code], self._thresholds[side, code, 0]
-                    self.goals[row] = min(self.goals[row], threshold)
+        # Rows × cases: how many of the cases before each have a use for the row.
+        self._uses = np.zeros((len(self.goals), len(cases) + 1), int)
+        for case, code in enumerate((first, *codes)):
+            for atom, positive in zip(code, polarities(code), strict=True):
+                if atom >= 0 and self._has_rows[atom]:
+                    relation = self._relations[atom][0]
+                    for side in (
+                        (0, 1) if relation in "=!" else (int((relation == ">") == positive),)
+                    ):
+                        row, threshold = self._rows[side, atom], self._thresholds[side, atom, 0]
+                        self.goals[row], self._uses[row, case or slice(1, None)] = (
+                            min(self.goals[row], threshold),
+                            1,
+                        )
+        self._uses = self._uses.cumsum(axis=1)
 
-    def sides(self, spans: Array) -> Sides:
+    def open_rows(self, spans: Array, ranges: Array) -> Mask:
+        """Rows × boxes: where a better bound could make a difference."""
+        known = np.stack([-spans[0], spans[1]], axis=1).reshape(-1, spans.shape[-1])
+        (first, last), goals = ranges.astype(int), self.goals[:, None]
+        is_open: Mask = ~(known[: len(goals)] < goals) & (goals < np.inf)
+        is_open &= self._uses[:, last + 1] > self._uses[:, first]
+        return is_open
+
+    def _is_chosen(self, code: int, ranges: Array | None, count: int) -> Mask:
+        """The truth of a constant, or of the atom that stands for a case."""
+        if code < 0 or ranges is None:
+            return np.full(count, code != formula.FALSE)
+        case = code - len(self._relations)
+        is_chosen: Mask = (ranges[0] <= case) & (case <= ranges[1])
+        return is_chosen
+
+    def sides(self, spans: Array, ranges: Array | None = None) -> Sides:
         """`spans` has the ends of the forms."""
         margins, count = self._margins(spans), spans.shape[-1]
         rows = np.broadcast_to(self._rows[..., None], (*self._rows.shape, count))
 
         def leaf(code: int) -> Sides:
-            if code < 0:
-                yes, no = (
-                    Score(np.full(count, x), np.zeros(count, int)) for x in (np.inf, -np.inf)
-                )
-                return (yes, no) if code == formula.TRUE else (no, yes)
+            if not 0 <= code < len(self._relations):
+                margin = np.where(self._is_chosen(code, ranges, count), np.inf, -np.inf)
+                return Score(margin, np.zeros(count, int)), Score(-margin, np.zeros(count, int))
 
             def score(side: int, strictly: bool) -> Score:
                 return Score(margins[side, int(strictly), code], rows[side, code])
@@ -75,7 +116,9 @@ class Margins:
         size = np.where(self._has_rows[:, None], size, np.inf)[:, None]
         return np.where(np.isnan(low), np.inf, np.where(possible, size, -size))
 
-    def clipped(self, box: Array, spans: Array, upper: Array, slopes: Array) -> Array:
+    def clipped(
+        self, box: Array, spans: Array, ranges: Array, upper: Array, slopes: Array
+    ) -> Array:
         """The ends of the inputs, moved in as far as the condition is false outside them.
 
         Each row is at most a linear function of the inputs, which has `slopes` (rows × inputs ×
@@ -92,9 +135,9 @@ class Margins:
         limits[margins[:, :, None, None].repeat(2, 2).repeat(box.shape[1], 3) < 0] = -np.inf
 
         def leaf(code: int) -> tuple[Array, Array]:
-            if code < 0:
-                nowhere = np.full_like(whole, -np.inf)
-                return (whole, nowhere) if code == formula.TRUE else (nowhere, whole)
+            if not 0 <= code < len(self._relations):
+                is_true = self._is_chosen(code, ranges, box.shape[-1])
+                return np.where(is_true, whole, -np.inf), np.where(is_true, -np.inf, whole)
             (below, above), relation = limits[:, code], self._relations[code]
             if relation in ("==", "!="):
                 equal = _overlap([below, above])

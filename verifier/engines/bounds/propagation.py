@@ -25,6 +25,8 @@ _MAX_REFINING_COST = 10**10
 _CHUNK_ENTRIES, _FEWEST_ROWS = 2**13, 128
 # A sum with more terms than this is bounded by matrix products, in a quick propagation.
 _SHORT_SUM = 3
+# Where fewer than this part of a layer have a slope, the others are left out of its products.
+_MOSTLY = 0.7
 # With more inputs than this that vary, the share of each in a sum is not followed.
 FEW_INPUTS = 32
 # A split narrows the loose lines, and only moves the part of a bound that is linear in an input.
@@ -43,6 +45,9 @@ class Relaxation(NamedTuple):
     noise: Array
     # Whether these are the lines of `Pieces.plain_lines` for a ReLU, which can be tuned.
     is_rectifier: bool
+    # The nodes whose lines have a slope in some box, and by span their rows of the weights.
+    live: Lanes | slice
+    weights: dict[int, Any]
 
 
 class Backward(NamedTuple):
@@ -90,8 +95,8 @@ class Propagation:
         longest = max((layer.weights.shape[1] for layer in stack.layers), default=0)
         self.slack = SLACK + (stack.size + longest) * 2.0**-51
         low, high = self.ends[:, stack.spans[0]].transpose(0, 2, 1)
-        self._widths, self._middles = high - low, (low + high) / 2
-        self._radii = self._widths / 2 + self.slack * np.maximum(-low, high)
+        self._widths, self.middles = high - low, (low + high) / 2
+        self.radii = self._widths / 2 + self.slack * np.maximum(-low, high)
         self.free_inputs = np.flatnonzero(self._widths.any(axis=0))
         # By span, boxes × nodes × free inputs: the share of each input in the range of each sum.
         self._shares: dict[int, Array] = {}
@@ -110,7 +115,7 @@ class Propagation:
                 self._refine(number, layer, noise, refiner)
             result = self.ends[:, layer.span] = layer.pieces.range(ends)
             if linear:
-                self.relaxations[number] = self._relaxed(layer, Range(ends, noise), result, reach)
+                self.relaxations[number] = self._relaxed(number, Range(ends, noise), result, reach)
             if quick and is_long and not layer.pieces.is_plain:
                 is_vague = (result[0] != result[1]) & (ends[1] - ends[0] < 8 * noise)
                 self.is_blurred |= is_vague.any(axis=0)
@@ -170,7 +175,8 @@ class Propagation:
                 pull *= self._widths[lanes][:, free]
                 self._shares[number][lanes, nodes] = pull / (pull.sum(1, keepdims=True) + SMALL)
 
-    def _relaxed(self, layer: Layer, total: Range, result: Array, reach: Array) -> Relaxation:
+    def _relaxed(self, number: int, total: Range, result: Array, reach: Array) -> Relaxation:
+        layer = self.stack.layers[number - 1]
         pieces = layer.pieces
         is_plain = self._is_quick and pieces.is_plain
         slopes, offsets = pieces.plain_lines(total) if is_plain else pieces.lines(total, result)
@@ -186,7 +192,11 @@ class Propagation:
             ((offsets[1] - offsets[0]) / 2 + slack).T,
         )
         noise = np.broadcast_to(total.error, gap.shape).T
-        return Relaxation(lines, gap.T, noise, is_plain and not pieces.is_linear)
+        # A sum that a split has set to at most 0 has no slope, but may have a multiplier.
+        is_live = ((steepest != 0) | (total.ends[1] == 0)).any(axis=1)
+        live = np.flatnonzero(is_live) if is_live.mean() < _MOSTLY else slice(None)
+        weights = {at: block.weights[live] for at, block in self.stack.blocks[number].items()}
+        return Relaxation(lines, gap.T, noise, is_plain and not pieces.is_linear, live, weights)
 
     def backward(self, rows: Rows, lanes: Lanes, adjust: Adjustment | None = None) -> Backward:
         """Bounds each row in the box of its lane. The bound is NaN where nothing is known."""
@@ -207,12 +217,12 @@ class Propagation:
                     on_sums += extra
                     upper += extra @ stack.layers[number - 1].constant[:, 0]
                     upper += np.vecdot(np.abs(extra), relaxation.noise[lanes]) * (1 + self.slack)
-                for source, block in stack.blocks[number].items():
-                    moved = on_sums @ block.weights
+                for source, weights in relaxation.weights.items():
+                    moved = on_sums[:, relaxation.live] @ weights
                     rows[source] = moved + rows[source] if source in rows else moved
         if 0 in rows:
-            upper += np.vecdot(rows[0], self._middles[lanes])
-            upper += np.vecdot(np.abs(rows[0]), self._radii[lanes])
+            upper += np.vecdot(rows[0], self.middles[lanes])
+            upper += np.vecdot(np.abs(rows[0]), self.radii[lanes])
         return Backward(np.where(np.isfinite(upper), upper + SMALL, np.nan), rows)
 
     def blame(self, coefficients: Rows) -> Array:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlogic.models.boxes import Box, boxes_of, without_implied_bounds
-from bnlogic.models.conditions import all_of
+from bnlogic.models.conditions import disjuncts
 from bnlogic.models.firings import UnrolledQuery
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.numbers.ieee import AnySystem, real
 from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number
 from verifier.engines.bounds import estimates
-from verifier.engines.bounds.forms import LinearForms
+from verifier.engines.bounds.branching import rectifiers_to_split
 from verifier.engines.bounds.grid import SMALL, Array, Grid, Mask, doubles
 from verifier.engines.bounds.margins import Margins, Sides
 from verifier.engines.bounds.propagation import (
@@ -36,11 +36,13 @@ _ENTRIES_PER_BATCH, _PRODUCTS_PER_BATCH, _MAX_BATCH = 2**17, 2**23, 2048
 # With more free inputs than this, bounds are tuned. A box is then split on a ReLU, unless one input
 # has more than one such part of the blame.
 _SPLIT_INPUTS = Budget("bounds.split_inputs", 8)
-_TUNING_STEPS, _SUM_STEPS, _MOST_TUNED_ROWS = 12, 8, 12
+_TUNING_STEPS, _SUM_STEPS, _MOST_TUNED_ROWS = 8, 10, 12
 # The sums of the first boxes are tuned too, if the network's values times its weights are fewer.
 _MAX_TUNED_COST = 10**9
-# A split gains less where a bound uses the lower line, whose slope is tuned already.
-_LOWER_GAIN = 0.01
+_MAX_CASES = 256
+# Rounding is followed term by term where both the margin and the lines' slack are within so many
+# times its allowance.
+_BLUR = 3
 
 
 class Assessment(NamedTuple):
@@ -53,8 +55,8 @@ class Assessment(NamedTuple):
     # For each input: how much a split helps, and the direction in which the margin grows.
     blame: Array
     ascent: Array
-    # The place of the ReLU to split, or −1 if an input is better.
-    rectifier: Lanes
+    # The entry to split, which is a ReLU's sum or the cases, or −1 if an input is better.
+    entry: Lanes
     # Whether rounding has a large part in the margin.
     is_blurred: Mask
 
@@ -70,8 +72,9 @@ def box_ends(boxes: Sequence[Box], count: int, system: AnySystem) -> Array:
 
 
 class Scorer:
-    """A batch of boxes is 3 × entries × boxes. The entries are the inputs, the sums and the forms.
-    Each has a low end, a high end and a multiplier to start tuning from, or NaN for any of these.
+    """A batch of boxes is 3 × entries × boxes. The entries are the inputs, the sums, the forms, and
+    last the cases that the box answers for. Each has a low end, a high end and a multiplier to
+    start tuning from, or NaN for any of these.
     """
 
     def __init__(self, query: UnrolledQuery) -> None:
@@ -79,9 +82,12 @@ class Scorer:
         self.stack, self.grid = Stack(firings), Grid(Arithmetic(firings.system))
         boxes = boxes_of(query.assumption, firings.system)
         self.first_ends = box_ends(boxes, firings.input_count, firings.system)
-        condition = all_of([without_implied_bounds(query.assumption, boxes), query.bad])
-        self._forms = LinearForms(condition.comparisons, self.stack)
-        self._margins = Margins(condition, self._forms)
+        cases = disjuncts(query.bad)
+        assumption = without_implied_bounds(query.assumption, boxes)
+        self._margins = Margins(
+            assumption, cases if len(cases) <= _MAX_CASES else [query.bad], self.stack
+        )
+        self._forms = self._margins.forms
         per_box = max(self.stack.size, self._forms.row_forms * self.stack.widest // 8, 1)
         most = min(
             _ENTRIES_PER_BATCH // per_box, _PRODUCTS_PER_BATCH // (self.stack.weight_count + 1)
@@ -90,7 +96,8 @@ class Scorer:
 
     def boxes(self, ends: Array) -> Array:
         """Boxes of which only the ends of the inputs are known."""
-        boxes = np.full((3, self.stack.size + self._forms.count, ends.shape[-1]), np.nan)
+        boxes = np.full((3, self.stack.size + self._forms.count + 1, ends.shape[-1]), np.nan)
+        boxes[0, -1], boxes[1, -1] = 0, self._margins.case_count - 1
         boxes[:2, self.stack.spans[0]] = ends
         return boxes
 
@@ -98,7 +105,7 @@ class Scorer:
         """The ends of the inputs must be members, where the grid is exact."""
         stack, inputs = self.stack, self.stack.spans[0]
         free = (boxes[0, inputs] < boxes[1, inputs]).any(axis=1).sum()
-        tunes, is_first = free > _SPLIT_INPUTS.value, np.isnan(boxes[0, inputs.stop :]).all()
+        tunes, is_first = free > _SPLIT_INPUTS.value, np.isnan(boxes[0, inputs.stop : -1]).all()
         # Among many inputs a split leaves the ranges of the sums much as they were.
         refiner = Propagation.backward if is_first or free <= FEW_INPUTS else None
         found = self._assessed(boxes, True, tunes, refiner)
@@ -123,31 +130,34 @@ class Scorer:
         found = Propagation(stack, boxes[:2, : stack.size], bool(self._forms.rows), quick, refiner)
         given, boxes = boxes, boxes.copy()
         boxes[:2, inputs.stop : stack.size] = found.sums[:, inputs.stop :]
-        spans = boxes[:2, stack.size :]
+        spans, cases = boxes[:2, stack.size : -1], boxes[:2, -1]
         spans[...] = narrow(self._forms.intervals(found.ends), spans)
         chosen = self._bound_rows(found, boxes, tunes) if self._forms.rows else {}
-        margin = self._margins.sides(spans)[0].margin
+        margin, deciding = self._margins.sides(spans, cases)[0]
         is_empty = found.is_empty | (boxes[0, inputs] > boxes[1, inputs]).any(axis=0)
         is_empty |= (spans[0] > spans[1]).any(axis=0)
-        losses, loss, rounding = np.zeros((count, stack.size)), np.zeros(count), np.zeros(count)
+        loss, rounding = np.zeros((2, count))
         for number, row in chosen.items():
             if (relaxation := found.relaxations.get(number)) is not None:
                 loss += np.vecdot(np.abs(row), relaxation.gap)
                 steepest = np.abs(relaxation.lines[:2]).sum(axis=0)
                 rounding += np.vecdot(np.abs(row), steepest * relaxation.noise)
-                if tunes and relaxation.is_rectifier:
-                    losses[:, stack.spans[number]] = _gains(row, found.sums[:, stack.spans[number]])
         blame = found.blame(chosen).T
         if not all(layer.pieces.is_plain for layer in stack.layers):
             blame += SMALL * self._live_inputs(found) * (given[1, inputs] - given[0, inputs])
         is_spread = blame.max(axis=0) * _SPLIT_INPUTS.value < blame.sum(axis=0)
-        is_clear = np.isfinite(margin) & ((margin > 3 * rounding) | (loss > 20 * rounding))
+        # Each case is best served by splits of its own, so the cases are parted before any ReLU.
+        entry = np.where(is_spread & (cases[0] < cases[1]) & tunes, boxes.shape[1] - 1, -1)
+        if tunes and chosen and (wanted := is_spread & (entry < 0) & (margin > 0)).any():
+            best = rectifiers_to_split(found, self._rows(deciding), boxes[2, : stack.size].T)
+            entry = np.where(wanted, best, entry)
+        is_clear = np.isfinite(margin) & (np.maximum(margin, loss) > _BLUR * rounding)
         return Assessment(
             np.where(is_empty, -np.inf, margin),
             boxes,
             blame,
             chosen.get(0, np.zeros((count, stack.input_count))).T.copy(),
-            np.where(is_spread & (losses.max(axis=1) > 0), losses.argmax(axis=1), -1),
+            entry,
             found.is_blurred | ~is_clear,
         )
 
@@ -156,7 +166,7 @@ class Scorer:
         the coefficients of the row that decides in each box.
         """
         stack, goals, count = self.stack, self._margins.goals, boxes.shape[-1]
-        spans, every = boxes[:2, stack.size :], np.arange(count)
+        spans, cases, every = boxes[:2, stack.size : -1], boxes[:2, -1], np.arange(count)
         upper, errors = np.full((len(goals), count), np.nan), self._forms.errors(found.ends)
         clips = stack.input_count <= FEW_INPUTS
         slopes = np.zeros((len(goals), stack.input_count * clips, count))
@@ -170,10 +180,9 @@ class Scorer:
                 slopes[rows, :, lanes] = bound.coefficients[0]
             narrow(spans[:, : len(goals) // 2], np.stack([-upper[0::2], upper[1::2]]))
 
-        known = np.stack([-spans[0], spans[1]], axis=1).reshape(-1, count)[: len(goals)]
-        rows, lanes = np.nonzero(~(known < goals[:, None]) & (goals[:, None] < np.inf))
+        rows, lanes = np.nonzero(self._margins.open_rows(spans, cases))
         note(rows, lanes, found.backward(self._rows(rows), lanes))
-        margin, row = self._margins.sides(spans)[0]
+        margin, row = self._margins.sides(spans, cases)[0]
         # A tuned row may leave the decision to another, which is then tuned in its turn.
         best: dict[object, Array] = {}
         for _ in range(_MOST_TUNED_ROWS * tunes):
@@ -187,12 +196,12 @@ class Scorer:
                 tuned(found, self._rows(rows), lanes, _TUNING_STEPS, goals[rows], start),
             )
             best.update(zip(zip(rows, lanes, strict=True), start, strict=True))
-            margin, row = self._margins.sides(spans)[0]
+            margin, row = self._margins.sides(spans, cases)[0]
         for lane in every if best else ():
             multipliers[lane] = best.get((row[lane], lane), multipliers[lane])
         if clips:
             ends = boxes[:2, stack.spans[0]]
-            low, high = self._margins.clipped(ends, spans, upper, slopes)
+            low, high = self._margins.clipped(ends, spans, cases, upper, slopes)
             finite = np.stack([low, high]).clip(-sys.float_info.max, sys.float_info.max)
             narrow(ends, np.stack(list(map(self.grid.snapped, finite, (np.ceil, np.floor)))))
             ends[0][:, (low > high).any(axis=0)] = np.inf
@@ -238,14 +247,6 @@ class Scorer:
         inputs = [real(round_into(query.firings.system, _exact(x))) for x in point]
         is_bad = query.assumption.holds(inputs) and query.bad.holds(query.firings.evaluate(inputs))
         return inputs if is_bad else None
-
-
-def _gains(row: Array, sums: Array) -> Array:
-    """About how much a bound falls if a ReLU is split (BaBSR: Bunel et al., arXiv 1909.06588)."""
-    low, high = sums.transpose(0, 2, 1)
-    height = np.where((low < 0) & (high > 0), -low * high / (high - low), 0)
-    gains: Array = np.nan_to_num(np.maximum(row, -_LOWER_GAIN * row) * height)
-    return gains
 
 
 def _exact(value: float) -> Number:

@@ -1,4 +1,4 @@
-"""Splits boxes, on an input or on a ReLU, until bounds show that none of them has a bad input."""
+"""Splits boxes until bounds show that none of them has a bad input."""
 
 import time
 from typing import Any, NamedTuple
@@ -144,14 +144,17 @@ class Splitter:
         below = self._stairs.cuts(axis, low[axis, lanes], middle[axis, lanes], high[axis, lanes])
         # Between two doubles there may be members, unless the grid is exact.
         above = grid.snapped(np.nextafter(below, np.inf), np.ceil) if grid.is_exact else below
-        on_input = found.rectifier < 0
-        entry, halves = np.where(on_input, axis, found.rectifier), []
+        on_input = found.entry < 0
+        entry, halves = np.where(on_input, axis, found.entry), []
         possible = splittable.any(axis=0) | ~on_input
+        # A ReLU's sum is cut at 0, and a range of cases in the middle.
+        on_cases, half = entry == found.boxes.shape[1] - 1, found.boxes[:2, -1].sum(axis=0) // 2
         for end, cut in ((1, below), (0, above)):
+            other = np.where(on_cases, half + 1 - end, 0)
             boxes = found.boxes.copy()
-            boxes[end, entry, lanes], boxes[2, entry, lanes] = np.where(on_input, cut, 0), 0
-            half = frontier._replace(boxes=_apart(boxes), shares=frontier.shares / 2)
-            halves.append(half.taken(possible))
+            boxes[end, entry, lanes], boxes[2, entry, lanes] = np.where(on_input, cut, other), 0
+            part = frontier._replace(boxes=_apart(boxes), shares=frontier.shares / 2)
+            halves.append(part.taken(possible))
         return Remainder(Frontier.joined(halves), frontier.taken(~possible))
 
 

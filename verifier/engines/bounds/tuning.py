@@ -6,8 +6,6 @@ arXiv 2011.13824). Where a split has set t ≥ 0, any β·t with β ≥ 0 may be
 and since every choice gives a valid bound, the steps need no rigour.
 """
 
-from functools import partial
-
 import numpy as np
 
 from verifier.engines.bounds.grid import SMALL, Array
@@ -53,6 +51,21 @@ class _Rectifiers:
         self.values = np.fmin(np.fmax(moved, 0), self._most)
 
 
+class Multipliers:
+    """Those of all layers that some rows reach. `start` is rows × places, with NaN for none."""
+
+    def __init__(self, found: Propagation, rows: Rows, lanes: Lanes, start: Array | None) -> None:
+        self.layers = {
+            number: _Rectifiers(found, number, lanes, start)
+            for number, relaxation in found.relaxations.items()
+            if relaxation.is_rectifier and number <= max(rows)
+        }
+
+    def extra(self, number: int, row: Array) -> Array | None:
+        """The adjustment of a backward pass."""
+        return self.layers[number].extra(row) if number in self.layers else None
+
+
 def tuned(
     found: Propagation,
     rows: Rows,
@@ -66,12 +79,8 @@ def tuned(
     `multipliers` is rows × places, with NaN for no suggestion. It gives the start and gets
     the best.
     """
-    layers = {
-        number: _Rectifiers(found, number, lanes, multipliers)
-        for number, relaxation in found.relaxations.items()
-        if relaxation.is_rectifier and number <= max(rows)
-    }
-    least, adjust = np.full(len(lanes), np.inf), partial(_extra, layers)
+    current, least = Multipliers(found, rows, lanes, multipliers), np.full(len(lanes), np.inf)
+    layers, adjust = current.layers, current.extra
     for step in range(steps if layers else 0):
         bound = found.backward(rows, lanes, adjust)
         better, least = (bound.upper < least)[:, None], np.fmin(bound.upper, least)
@@ -88,10 +97,6 @@ def tuned(
     return found.backward(rows, lanes, adjust)
 
 
-def _extra(layers: dict[int, _Rectifiers], number: int, row: Array) -> Array | None:
-    return layers[number].extra(row) if number in layers else None
-
-
 def _maximiser(
     found: Propagation, coefficients: Rows, lanes: Lanes, layers: dict[int, _Rectifiers]
 ) -> Rows:
@@ -101,12 +106,12 @@ def _maximiser(
     stack, values, sums = found.stack, {}, {}
     for number, row in sorted(coefficients.items()):
         if number == 0:
-            low, high = found.ends[:, stack.spans[0]].transpose(0, 2, 1)[:, lanes]
-            values[0] = np.where(row > 0, high, low)
+            values[0] = found.middles[lanes] + np.copysign(found.radii[lanes], row)
             continue
-        slope, spread, offset, offset_radius = found.relaxations[number].lines.take(lanes, axis=1)
-        blocks, side = stack.blocks[number].items(), np.where(row > 0, 1.0, -1.0)
-        products = sum(values[source] @ block.weights.T for source, block in blocks)
+        relaxation, side = found.relaxations[number], np.where(row > 0, 1.0, -1.0)
+        slope, spread, offset, offset_radius = relaxation.lines.take(lanes, axis=1)
+        products, blocks = np.zeros(row.shape), relaxation.weights.items()
+        products[:, relaxation.live] = sum(values[at] @ weights.T for at, weights in blocks)
         values[number] = (slope + side * spread) * products + offset + side * offset_radius
         if number in layers:
             sums[number] = products + stack.layers[number - 1].constant.T
