@@ -224,7 +224,7 @@ def test_exit_statuses(write):
     text = (STORED / "and.cert").read_text()
     status, report = cli_json("recheck", STORED / "and.cert")
     assert (status, report["claim"]) == (0, "and.bnl and and.nn are equivalent in binary")
-    renamed = [text.replace('"and.nn"', name) for name in ('"and.doc"', r'"\ud800.nn"')]
+    renamed = [text.replace('"and.nn"', name) for name in ('"and.txt"', r'"\ud800.nn"')]
     for damaged in (
         text[:-3],
         text[: len(text) // 2],
