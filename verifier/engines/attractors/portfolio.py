@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from time import monotonic
 
 from bnlogic.aig.dynamics import Dynamics
 from verifier.engines.attractors import enumeration
@@ -11,6 +12,7 @@ from verifier.engines.attractors.questions import (
     Ask,
     Census,
     Counted,
+    Decomposed,
     Finding,
     Longest,
     LongRunQuery,
@@ -18,7 +20,8 @@ from verifier.engines.attractors.questions import (
 )
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import ToolFault
-from verifier.runtime.workers import give_way, race
+from verifier.runtime.effort import Budget
+from verifier.runtime.workers import Pool, Race, give_way
 
 # Modules of this package with a `solve`, and the seconds by which each starts late.
 _MEMBERS = {
@@ -27,8 +30,13 @@ _MEMBERS = {
     EngineChoice.BDD: {"by_bdd": 0.0},
 }
 
-
-_BDD_NICENESS = 10
+# These join a count of attractors that is slow, where every state on a cycle is reached.
+_PARTS_LATE = Budget("attractors.parts_late", 1.5)
+_PERIODS_LATE = Budget("attractors.periods_late", 8.0)
+_MAX_DECOMPOSED_LATCHES = 2000
+# SAT on the whole has so many seconds before it gives way to a decomposition that has worked.
+_SECONDS_FOR_THE_WHOLE = 4.0
+_NICENESS = 10
 
 
 # Called with the periods found so far, and a time that some run needs.
@@ -51,23 +59,37 @@ def answer(
     members = _MEMBERS[choice]
     if choice is EngineChoice.AUTO and system.parameter_count <= enumeration.MAX_PARAMETERS:
         members = {"enumeration": 0.0} | {name: late + 0.5 for name, late in members.items()}
+    is_counting = query.ask is Ask.ATTRACTORS and choice is not EngineChoice.BDD
+    if is_counting and system.closed and system.has_bit_rules:
+        members = members | {"by_period": _PERIODS_LATE.value}
+        if not query.basins and system.latch_count <= _MAX_DECOMPOSED_LATCHES:
+            members |= {"by_parts": _PARTS_LATE.value}
     periods: set[int] = set()
-    time = 0
+    time, started = 0, monotonic()
 
-    def note(known: tuple[list[int], int] | Counted) -> None:
+    def enter(name: str, late: float, gives_way: bool) -> None:
+        contest.enter(name, partial(_solve, name, gives_way, system, query), late, note)
+
+    def note(news: tuple[list[int], int] | Counted | Decomposed) -> None:
         nonlocal time
-        if isinstance(known, Counted):
-            counted(known)
-        elif not periods.issuperset(known[0]) or known[1] > time:
-            periods.update(known[0])
-            time = max(time, known[1])
+        if isinstance(news, Counted):
+            counted(news)
+        elif isinstance(news, Decomposed):
+            wait = started + _SECONDS_FOR_THE_WHOLE - monotonic()
+            pool.after(wait, partial(enter, "by_sat", 0.0, True))
+        elif not periods.issuperset(news[0]) or news[1] > time:
+            periods.update(news[0])
+            time = max(time, news[1])
             established(sorted(periods), time)
 
-    entrants = [
-        (late, partial(_solve, name, name == "by_bdd" and len(members) > 1, system, query))
-        for name, late in members.items()
-    ]
-    finding: Finding = race(entrants, note)
+    with Pool() as pool:
+        contest = Race[Finding](pool)
+        for name, late in members.items():
+            # SAT decides most models and can use every core. Where it cannot, it soon gives up.
+            enter(name, late, name in ("by_bdd", "by_period") and len(members) > 1)
+        pool.run(lambda: contest.outcome)
+    assert contest.outcome is not None
+    finding = contest.outcome[1]
     if isinstance(finding, Longest) and finding.time < time:
         raise ToolFault("the engines disagree about the transient time")
     if (
@@ -84,7 +106,6 @@ def _solve(
     name: str, gives_way: bool, system: Dynamics, query: LongRunQuery, report: Report
 ) -> Finding:
     if gives_way:
-        # SAT decides most models and can use every core. Where it cannot, it soon gives up.
-        give_way(_BDD_NICENESS)
+        give_way(_NICENESS)
     finding: Finding = import_module(f"{__package__}.{name}").solve(system, query, report)
     return finding

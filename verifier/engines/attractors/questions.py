@@ -149,8 +149,13 @@ class Counted:
     count: int
 
 
-# Called with periods that occur and a time that some run needs, or with the count of a period.
-Report = Callable[[tuple[list[int], int] | Counted], None]
+@dataclass(frozen=True)
+class Decomposed:
+    """The system has been split into few enough maps without inputs to search each."""
+
+
+# Called with periods that occur and a time that some run needs, or with other news on the way.
+Report = Callable[[tuple[list[int], int] | Counted | Decomposed], None]
 
 
 def survey(system: Dynamics, parameters: Sequence[int], lanes: int, most: int, seen: Seen) -> bool:

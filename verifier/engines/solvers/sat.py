@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from pysat.solvers import Cadical195
+from pysat.solvers import Cadical195, Glucose4
 
 from bnlogic.aig.aig import Aig
 from verifier.runtime.effort import Budget
@@ -14,9 +14,10 @@ _BOUNDED_CALLS = Budget("sat.bounded_calls", 1)
 class Solver:
     """Clauses and assumptions are in DIMACS literals, which `encode` and `fresh` give out."""
 
-    def __init__(self, aig: Aig) -> None:
+    def __init__(self, aig: Aig, light: bool = False) -> None:
+        """A `light` solver is Glucose, which does better on many short calls."""
         self._aig = aig
-        self._solver = Cadical195()
+        self._solver = Glucose4() if light else Cadical195()
         self._numbers = {0: 1}
         self._leaves: list[int] = []
         self.variable_count = 1
