@@ -84,7 +84,7 @@ def test_tuned_bounds_hold_under_splits_and_are_tighter(seed, system):
 @pytest.mark.parametrize("split_inputs", [0, 8])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_splitting_decides_a_claim_at_its_exact_extreme(seed, split_inputs, limit_effort):
-    """No search helps. A limit of 0 inputs has every box tuned, and split on a ReLU if it can."""
+    """No search helps. A limit of 0 inputs has every box split on a ReLU if it can be."""
     limit_effort({"bounds.split_inputs": split_inputs})
     network = rectified(random.Random(f"extreme {seed}"), "bfloat16", 2)
     firings, values = unrolled(network)

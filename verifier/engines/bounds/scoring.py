@@ -33,11 +33,11 @@ from verifier.engines.bounds.tuning import tuned
 from verifier.runtime.effort import Budget
 
 _ENTRIES_PER_BATCH, _PRODUCTS_PER_BATCH, _MAX_BATCH = 2**17, 2**23, 2048
-# With more free inputs than this, bounds are tuned. A box is then split on a ReLU, unless one input
-# has more than one such part of the blame.
+# With more free inputs than this, a box is split on a ReLU, unless one input has more than one such
+# part of the blame.
 _SPLIT_INPUTS = Budget("bounds.split_inputs", 8)
 _TUNING_STEPS, _SUM_STEPS, _MOST_TUNED_ROWS = 8, 10, 12
-# The sums of the first boxes are tuned too, if the network's values times its weights are fewer.
+# The sums of such first boxes are tuned too, if the network's values times its weights are fewer.
 _MAX_TUNED_COST = 10**9
 _MAX_CASES = 256
 # Rounding is followed term by term where both the margin and the lines' slack are within so many
@@ -105,26 +105,26 @@ class Scorer:
         """The ends of the inputs must be members, where the grid is exact."""
         stack, inputs = self.stack, self.stack.spans[0]
         free = (boxes[0, inputs] < boxes[1, inputs]).any(axis=1).sum()
-        tunes, is_first = free > _SPLIT_INPUTS.value, np.isnan(boxes[0, inputs.stop : -1]).all()
+        has_many, is_first = free > _SPLIT_INPUTS.value, np.isnan(boxes[0, inputs.stop : -1]).all()
         # Among many inputs a split leaves the ranges of the sums much as they were.
         refiner = Propagation.backward if is_first or free <= FEW_INPUTS else None
-        found = self._assessed(boxes, True, tunes, refiner)
-        if tunes and is_first and stack.size * stack.weight_count <= _MAX_TUNED_COST:
+        found = self._assessed(boxes, True, has_many, refiner)
+        if has_many and is_first and stack.size * stack.weight_count <= _MAX_TUNED_COST:
             self._reassess(found, found.margin > 0, True, True, partial(tuned, steps=_SUM_STEPS))
         is_blurred = found.is_blurred & (found.margin > 0)
         self._reassess(found, is_blurred, False, False, Propagation.backward)
         return found._replace(is_blurred=is_blurred)
 
     def _reassess(
-        self, found: Assessment, which: Mask, quick: bool, tunes: bool, refiner: Refiner
+        self, found: Assessment, which: Mask, quick: bool, has_many: bool, refiner: Refiner
     ) -> None:
         if which.any():
-            closer = self._assessed(found.boxes[..., which], quick, tunes, refiner)
+            closer = self._assessed(found.boxes[..., which], quick, has_many, refiner)
             for whole, part in zip(found, closer, strict=True):
                 whole[..., which] = part
 
     def _assessed(
-        self, boxes: Array, quick: bool, tunes: bool, refiner: Refiner | None
+        self, boxes: Array, quick: bool, has_many: bool, refiner: Refiner | None
     ) -> Assessment:
         stack, count, inputs = self.stack, boxes.shape[-1], self.stack.spans[0]
         found = Propagation(stack, boxes[:2, : stack.size], bool(self._forms.rows), quick, refiner)
@@ -132,7 +132,7 @@ class Scorer:
         boxes[:2, inputs.stop : stack.size] = found.sums[:, inputs.stop :]
         spans, cases = boxes[:2, stack.size : -1], boxes[:2, -1]
         spans[...] = narrow(self._forms.intervals(found.ends), spans)
-        chosen = self._bound_rows(found, boxes, tunes) if self._forms.rows else {}
+        chosen = self._bound_rows(found, boxes) if self._forms.rows else {}
         margin, deciding = self._margins.sides(spans, cases)[0]
         is_empty = found.is_empty | (boxes[0, inputs] > boxes[1, inputs]).any(axis=0)
         is_empty |= (spans[0] > spans[1]).any(axis=0)
@@ -147,8 +147,8 @@ class Scorer:
             blame += SMALL * self._live_inputs(found) * (given[1, inputs] - given[0, inputs])
         is_spread = blame.max(axis=0) * _SPLIT_INPUTS.value < blame.sum(axis=0)
         # Each case is best served by splits of its own, so the cases are parted before any ReLU.
-        entry = np.where(is_spread & (cases[0] < cases[1]) & tunes, boxes.shape[1] - 1, -1)
-        if tunes and chosen and (wanted := is_spread & (entry < 0) & (margin > 0)).any():
+        entry = np.where(is_spread & (cases[0] < cases[1]) & has_many, boxes.shape[1] - 1, -1)
+        if has_many and chosen and (wanted := is_spread & (entry < 0) & (margin > 0)).any():
             best = rectifiers_to_split(found, self._rows(deciding), boxes[2, : stack.size].T)
             entry = np.where(wanted, best, entry)
         is_clear = np.isfinite(margin) & (np.maximum(margin, loss) > _BLUR * rounding)
@@ -161,7 +161,7 @@ class Scorer:
             found.is_blurred | ~is_clear,
         )
 
-    def _bound_rows(self, found: Propagation, boxes: Array, tunes: bool) -> Rows:
+    def _bound_rows(self, found: Propagation, boxes: Array) -> Rows:
         """Narrows the forms and the inputs of the boxes in place, by linear bounds. The result has
         the coefficients of the row that decides in each box.
         """
@@ -171,6 +171,7 @@ class Scorer:
         clips = stack.input_count <= FEW_INPUTS
         slopes = np.zeros((len(goals), stack.input_count * clips, count))
         multipliers = boxes[2, : stack.size].T
+        tunes = any(relaxation.is_rectifier for relaxation in found.relaxations.values())
 
         def note(rows: Lanes, lanes: Lanes, bound: Backward) -> None:
             error = errors[rows, lanes]
