@@ -183,8 +183,15 @@ class Divergence:
     node: str
     # Such as "mul2", the node's second product. None if the fault is in no operation.
     operation: str | None
-    # None if the node is known from the program's structure alone.
     round: int | None
+    operands: tuple[Fraction | int, ...] = ()
+    # The results of the network and of the program, which is None where it is no known number.
+    # Without an operation they are the node's values.
+    expected: Fraction | None = None
+    actual: Fraction | None = None
+    # A predicate that holds a wrong bit of the node, and the program's round from which it does.
+    register: str | None = None
+    program_round: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import brute_force
+import foreign
 import generators
 import pairs
 from bnlogic.models.fixing import from_any_state
@@ -58,6 +59,13 @@ def a_translation(kind, rng):
     return Case(kind, "equiv", {"left.bnl": program, "right.nn": network})
 
 
+def a_foreign_translation(kind, rng):
+    network = generators.translatable(rng) if rng.random() < 0.15 else foreign.small_network(rng)
+    program = foreign.random_translation(model(network), rng)
+    program = foreign.mutant(program, rng) if rng.random() < 0.9 else program
+    return Case(kind, "equiv", {"left.bnl": program, "right.nn": network})
+
+
 def a_long_run(kind, rng):
     (source,) = rng.choices(generators.FOR_DYNAMICS, [5, 5, 1, 2, 3])
     text = source(rng)
@@ -88,6 +96,7 @@ KINDS = {
     "mixed": (a_pair, 15),
     "in-S": (a_pair, 15),
     "translation": (a_translation, 3),
+    "foreign": (a_foreign_translation, 3),
     "halting": (a_long_run, 70),
     "fixed-points": (a_long_run, 50),
     "attractors": (a_long_run, 70),
@@ -114,6 +123,8 @@ def truth_of(case):
         return _verdict(circuit.earliest_bad_round() is None)
     if case.kind == "translation":
         return _verdict(not brute_force.differs(*case.models))
+    if case.kind == "foreign":
+        return _verdict(not foreign.differs(*case.models))
     if case.kind == "mixed":
         agree, gap = pairs.mixed_truth(*case.models, case.flags.get("first"))
         return _verdict(agree) | {"_gap": gap}

@@ -9,7 +9,7 @@ from typing import Any, Self
 from bnlogic.models.program import Program
 from bnlogic.numbers.rounding import Rounding
 from bnlogic.onehot.programs import halting_program
-from bnlogic.products.settling import resting_wires
+from bnlogic.steps.settling import resting_wires
 from verifier.checks.arithmetic.lemmas import Lemmas
 from verifier.checks.arithmetic.program import ArithmeticCheck, Correct
 from verifier.checks.arithmetic.reference import prove_reference

@@ -210,7 +210,7 @@ def compare(
     )
     session.publish(result)
     if isinstance(outcome, Difference) and result.counterexample:
-        show_runs(session, partial(shown_runs, pairing, outcome, result.counterexample.causes))
+        show_runs(session, partial(shown_runs, pairing, outcome, result.counterexample))
     if store and outcome:
         store.pair(pairing, claim.first, outcome)
 

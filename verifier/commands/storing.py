@@ -4,15 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from bnlogic.models.attention import Every
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Pairing
 from bnlogic.numbers.text import exact_text
-from bnlogic.products.alignment import Alignment
-from bnlogic.products.register_correspondence import RegisterCorrespondence
 from verifier.checks.certificates import export
-from verifier.checks.certificates.certification import Certifier, clocked_facts, stored_alignment
-from verifier.checks.equivalence.outcomes import Proof
+from verifier.checks.certificates.certification import Certifier, stored_alignment
+from verifier.checks.certificates.clocks import clocked_facts
+from verifier.checks.equivalence.outcomes import Basis, Indirect, Matched, Proof, Stalling
 from verifier.commands.extras import CERTIFICATE, EXPORT, EXPORT_NOTE, Extras
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp, InputError, Rejected
@@ -78,15 +76,23 @@ class Store:
             )
             return
         basis = outcome.basis
-        timing = basis
-        if isinstance(basis, RegisterCorrespondence) and not outcome.in_all_periods:
-            # Where no bound is known, what was exported in advance stays, with its note.
-            timing = _longest_wait(basis)
-        if self._extras.exports(".aig") and isinstance(timing, RegisterCorrespondence):
-            self._export(clocked_facts(timing, FileFacts()), 0)
-        elif self._extras.exports(".aig") and isinstance(timing, Alignment | int):
-            self._export(Facts(certifier.listed_sides(pairing, None), stored_alignment(timing)), 0)
+        # Without facts, what was exported in advance stays, with its note.
+        if self._extras.exports(".aig") and (facts := self._pace(pairing, first, basis)):
+            self._export(facts, 0)
         self._certify(partial(certifier.equivalence, pairing, basis), self._extras.exports(".cnf"))
+
+    def _pace(self, pairing: Pairing, first: int | None, basis: Basis) -> Facts | None:
+        """How the two sides keep pace, in a way that makes the exported system safe."""
+        if isinstance(basis, Matched):
+            step = basis.claims.step
+            if (first is None or basis.invariant is not None) and (
+                facts := clocked_facts(basis, FileFacts())
+            ):
+                return facts
+            basis = Indirect() if step.longest_wait is None else Stalling(step.longest_wait)
+        if isinstance(basis, Indirect):
+            return None
+        return Facts(self.certifier.listed_sides(pairing, None), stored_alignment(basis))
 
     def halting(self, time: int, find: Callable[[], Certificate | GaveUp] | None) -> None:
         """`time` is the claim's. `find` is None if the claim is not proved."""
@@ -127,14 +133,3 @@ def _file(model: Model, text: str | None) -> File:
         return File(f"{model.source}.as-read.nn", model_text(model))
     text = "\n".join(read_source(model.source).lines) if text is None else text
     return File(str(model.source), text, {name: exact_text(x) for name, x in model.fixed.items()})
-
-
-def _longest_wait(correspondence: RegisterCorrespondence) -> int | None:
-    """A bound on how long the network waits for the program, if no condition has a say."""
-    clocked, schedule = correspondence.clocked, correspondence.clocked.schedule
-    if not correspondence.network.attention.is_unconditional:
-        return None
-    longest = (
-        max(schedule.start, schedule.step) if isinstance(schedule, Every) else max(schedule.rounds)
-    )
-    return (longest + 1) * clocked.period

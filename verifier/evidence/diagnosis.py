@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bnlogic.models import formula
 from bnlogic.models.program import Program
 from bnlogic.numbers.system import Number
-from bnlogic.products.settling import resting_wires
+from bnlogic.steps.settling import resting_wires
 
 MAX_NAMED = 6
 

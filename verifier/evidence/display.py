@@ -29,6 +29,8 @@ class ShownRun:
     blamed: Sequence[int] = ()
     # Set where a model without a `system` line takes and prints one-hot numbers.
     form: Form | None = None
+    # The variable that goes wrong first and the round in which it does, where those are known.
+    origin: tuple[int, int] | None = None
 
 
 def output_names(model: Model) -> tuple[str, ...]:

@@ -64,11 +64,14 @@ def excerpt_of(shown: ShownRun) -> Excerpt:
     model, signals = shown.model, SignalTable(shown)
     last = shown.last if shown.last <= MAX_ROUNDS_FOLLOWED or _settles(shown) else _ROUNDS_WATCHED
     focus = [] if shown.focus is None or last != shown.last else [shown.focus]
-    layers = _slice(model, focus, shown.blamed, last)
+    source, end = ([shown.origin[0]], shown.origin[1]) if shown.origin else (focus, last)
+    layers = _slice(
+        model, source, [x for x in shown.blamed if not shown.origin or x not in source], end
+    )
     near = [variable for _, variables, _ in layers for variable in variables]
     if signals.numbers:
         # The wires between the numbers change in every round, and would crowd them out.
-        columns = signals.of([*focus, *signals.ends()])
+        columns = signals.of([*focus, *source, *signals.ends()])
     else:
         first_rules = range(min(len(model.names), _COLUMNS))
         columns = signals.of([*focus, *shown.blamed, *near, *signals.ends(), *first_rules])
@@ -77,10 +80,13 @@ def excerpt_of(shown: ShownRun) -> Excerpt:
     printed = [each for each in signals.printed if each in printed[: _COLUMNS // 2]]
 
     run, rows, seen = Run(model, shown.inputs), deque[Row](maxlen=_ROWS), {}
+    for round in sorted(x for x, _, _ in layers if shown.origin and x < last - _ROUNDS_WATCHED):
+        run.advance_to(round)
+        seen[round] = {variable: run.state[variable] for variable in near}
     run.advance_to(max(last - _ROUNDS_WATCHED, 0))
     while True:
         row = _row(run, columns)
-        if not rows or row.is_output or row.values != rows[-1].values or run.round == last:
+        if not rows or row.is_output or row.values != rows[-1].values or run.round in (end, last):
             rows.append(row)
         seen[run.round] = {variable: run.state[variable] for variable in near}
         if run.round == last:

@@ -136,7 +136,8 @@ def _attention_cause(model: Model, *steps: str) -> Cause:
     return Cause(model.source, model.attention_at, attention_line(model)[:_RULE_LENGTH], steps)
 
 
-def shown_runs(pairing: Pairing, difference: Difference, causes: Sequence[Cause]) -> list[ShownRun]:
+def shown_runs(pairing: Pairing, difference: Difference, example: Counterexample) -> list[ShownRun]:
+    causes, parting = example.causes, example.divergence
     position, runs = _differing_positions(pairing, difference)[0], []
     latest = difference.last_round
     for index, (side, output) in enumerate(zip(pairing.sides, difference.outputs, strict=True)):
@@ -146,7 +147,17 @@ def shown_runs(pairing: Pairing, difference: Difference, causes: Sequence[Cause]
             focus = min(model.watched, default=None)
         blamed = [variable for variable, line in enumerate(model.lines) if line in lines]
         inputs, last = side.own_inputs(difference.input), output.round if output else latest
-        runs.append(ShownRun(model, inputs, last, focus, blamed, side.form))
+        origin = None
+        if parting and parting.register and parting.round is not None:
+            name, round = (
+                (parting.register, parting.program_round)
+                if side.form
+                else (parting.node, parting.round)
+            )
+            origin = (
+                (model.names.index(name), round) if round is not None and round <= last else None
+            )
+        runs.append(ShownRun(model, inputs, last, focus, blamed, side.form, origin))
     return runs
 
 

@@ -1,7 +1,7 @@
 """A few runs in the plain simulator. They can refute and they can suggest; they prove nothing."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 
@@ -52,14 +52,16 @@ def sample_rounds(
     return result
 
 
-def sample_network(pairing: Pairing, side: Side, period: int, phase: int) -> Sample:
-    """From one side alone, given a proof that the other prints its round n in n·period + phase."""
+def sample_network(pairing: Pairing, side: Side, partner: Callable[[int], int] | None) -> Sample:
+    """From one side alone, given a proof that the other prints in the `partner` round."""
     result, budget = Sample(), max(_ROUNDS_ALONE, 10**6 // side.model.step_cost)
     for given in islice(_random_inputs(pairing), _SAMPLED_INPUTS):
         run = Run(side.model, side.own_inputs(given))
         for _ in range(2):
             if output := run.next_output(budget // 2):
-                result.rounds.add((output.round, output.round * period + phase))
+                result.rounds.add(
+                    (output.round, partner(output.round) if partner else output.round)
+                )
         budget -= run.steps_taken
     result.delay = max(map(round_ratio, result.rounds), default=1)
     return result

@@ -31,6 +31,18 @@ def apply_plans(
         apply(node, plan_of(network, node), [state[source] for source in sources])
         for node, (_, sources) in enumerate(network.nodes)
     ]
+    return Round(following, *condition_of(network, state.__getitem__, following.__getitem__, apply))
+
+
+def condition_of(
+    network: Network,
+    now: Callable[[int], T],
+    then: Callable[[int], T],
+    apply: Callable[[int | None, Plan, list[T]], T],
+) -> tuple[Formula, list[T]]:
+    """The attention's condition, and the results of the comparisons that are its atoms. `now` and
+    `then` give a node's value in the round and in the next.
+    """
     tests: list[T] = []
 
     def test(operation: Compare, operands: list[T]) -> int:
@@ -42,17 +54,17 @@ def apply_plans(
         if not isinstance(left, NodeValue):
             if not isinstance(right, NodeValue):
                 return formula.TRUE if RELATIONS[relation](left, right) else formula.FALSE
-            return test(Compare(mirrored(relation), left), [state[right.node]])
+            return test(Compare(mirrored(relation), left), [now(right.node)])
         if isinstance(right, NodeValue):
-            return test(Compare(relation), [state[left.node], state[right.node]])
-        return test(Compare(relation, right), [state[left.node]])
+            return test(Compare(relation), [now(left.node), now(right.node)])
+        return test(Compare(relation, right), [now(left.node)])
 
     attention = network.attention
     if attention.fixpoint:
-        pairs = zip(state, following, strict=True)
-        same = [test(Compare("=="), [now, then]) for now, then in pairs if now != then]
+        pairs = ((now(node), then(node)) for node in range(len(network.nodes)))
+        same = [test(Compare("=="), [a, b]) for a, b in pairs if a != b]
         condition = (*same, formula.and_of(len(same))) if len(same) > 1 else tuple(same)
     else:
         atoms = list(map(atom, attention.comparisons))
         condition = tuple(atoms[x] if x >= 0 else x for x in attention.condition or ())
-    return Round(following, condition or (formula.TRUE,), tests)
+    return condition or (formula.TRUE,), tests

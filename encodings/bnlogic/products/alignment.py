@@ -31,6 +31,18 @@ class Alignment:
             for (x, y), (later_x, later_y) in pairwise([(-1, -1), *pairs, end])
         )
 
+    def flipped(self) -> "Alignment":
+        early, slots = (tuple((y, x) for x, y in each) for each in (self.early, self.slots))
+        (a, b), (c, d) = self.start, self.step
+        return Alignment((b, a), (d, c), early, slots)
+
+    def left_round(self, right: int) -> int:
+        """The round that goes with one of the right side's, which must be in a pair."""
+        if right < self.start[1]:
+            return next(x for x, y in self.early if y == right)
+        count, offset = divmod(right - self.start[1], self.step[1])
+        return self.start[0] + count * self.step[0] + next(x for x, y in self.slots if y == offset)
+
     def delay_bound(self, left_schedule: Schedule) -> int:
         """The computation delay if the left side prints in every pair that its schedule allows."""
         early = [pair for pair in self.early if left_schedule.next_from(pair[0]) == pair[0]]

@@ -3,8 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import and_, or_
+from random import Random
 
 from bnlogic.models import formula
 from bnlogic.models.formula import Formula
@@ -14,6 +15,7 @@ from bnlogic.models.simulator import Run
 MAX_ROUNDS = 2_000_000
 _MAX_FIRINGS = 20_000_000
 _MAX_ENABLES = 8
+_LANES = 128
 
 
 class Waveforms:
@@ -125,11 +127,35 @@ def holds(program: Program, predicate: int, given: Mapping[int, int]) -> bool:
     )
 
 
+def enables(program: Program, predicate: int) -> Iterator[tuple[int, int]]:
+    """The other predicates, each with a value, under which a predicate keeps its own."""
+    rule, rng = program.rules[predicate], Random(0)
+    words = {x: rng.getrandbits(_LANES) for x in sorted({predicate, *formula.atoms(rule)})}
+    words |= {formula.TRUE: -1, formula.FALSE: 0}
+    following, _ = formula.fold_sides(
+        rule, lambda x: (words[x], ~words[x]), partial(reduce, and_), partial(reduce, or_)
+    )
+    changes = following ^ words[predicate]
+    likely = {
+        (x, bit) for x, word in words.items() for bit in (0, 1) if not changes & (word ^ bit - 1)
+    }
+    if likely := {x for x in likely if x[0] >= 0 and x[0] != predicate}:
+        cases = ((x, bit) for x in _outermost(rule) for bit in (0, 1) if (x, bit) in likely)
+        yield from ((x, bit) for x, bit in cases if holds(program, predicate, {x: bit}))
+
+
 def is_register(program: Program, predicate: int) -> bool:
-    """Whether it keeps its value always, or under one value of one other predicate."""
-    others = sorted(formula.atoms(program.rules[predicate]) - {predicate})[:_MAX_ENABLES]
-    cases = [{}, *({other: value} for other in others for value in (0, 1))]
-    return any(holds(program, predicate, given) for given in cases)
+    return holds(program, predicate, {}) or any(enables(program, predicate))
+
+
+def _outermost(rule: Formula) -> list[int]:
+    """The atoms that are nested least deeply."""
+    depths: list[tuple[int, int]] = formula.fold(
+        rule,
+        lambda atom: [(0, atom)] * (atom >= 0),
+        lambda _, parts: sorted((x + 1, atom) for part in parts for x, atom in part)[:_MAX_ENABLES],
+    )
+    return list(dict.fromkeys(atom for _, atom in depths))
 
 
 def _out_of_reach(

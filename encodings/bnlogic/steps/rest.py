@@ -8,8 +8,8 @@ from bnlogic.aig.unroll import OverBudget
 from bnlogic.models.attention import ALWAYS
 from bnlogic.models.program import Program
 from bnlogic.models.simulator import Run
-from bnlogic.products.settling import Wires, resting_wires
 from bnlogic.steps.control import controls
+from bnlogic.steps.settling import Wires, resting_wires
 from bnlogic.steps.stretch import Stretch
 
 _MAX_LOWERED_RULES = 1_000_000

@@ -54,5 +54,7 @@ def test_gates_are_merged_exactly_if_they_are_equal():
         )
         first = {table[x]: x for x in reversed(both)}
         expected = {x >> 1: first[table[x]] for x in below if first[table[x]] != x}
+        top = {x & ~1 for x in literals}
         patterns = {leaf: rng.getrandbits(2) for leaf in leaves}
-        assert exhaustive.equal_gates(aig, root, patterns, 3) == expected
+        found = exhaustive.equal_gates(aig, root, patterns, 3).items()
+        assert {x for x in expected.items() if 2 * x[0] in top} <= found <= expected.items()

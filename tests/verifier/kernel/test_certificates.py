@@ -86,7 +86,7 @@ def test_equivalences_against_brute_force(kind, seed, write, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("generate", [generators.program, generators.network])
-def test_halting_against_brute_force(generate, seed, write, tmp_path, monkeypatch):
+def test_halting_against_brute_force(generate, seed, write, tmp_path, limit_effort):
     def time_of(text):
         read = model(text)
         halts = all(brute_force.halts_on(read, x) for x in brute_force.start_inputs(read))
@@ -99,7 +99,7 @@ def test_halting_against_brute_force(generate, seed, write, tmp_path, monkeypatc
             + "attention fixpoint"
         )
     if seed % 2:
-        monkeypatch.setattr("verifier.checks.certificates.certification._MAX_UNROLLED_TIME", 0)
+        limit_effort({"certificates.unrolled_rounds": 0})
     path = write("m.nn" if text.startswith("system") else "m.bnl", text)
     verifier.halting(path, certificate=tmp_path / "proof.cert")
     content = json.loads((tmp_path / "proof.cert").read_text())

@@ -3,7 +3,7 @@
 Nothing here is trusted. The facts are tried on the kernel's own obligations before they are kept.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
 
 from msgspec.structs import replace
@@ -24,9 +24,9 @@ from bnlogic.models.round_plans import plan_of
 from bnlogic.numbers.text import exact_text
 from bnlogic.onehot.blocks import block_of
 from bnlogic.products.alignment import Alignment
-from bnlogic.products.register_correspondence import RegisterCorrespondence
-from verifier.checks.equivalence.outcomes import Basis
-from verifier.checks.equivalence.sequential import value_caps
+from verifier.checks.certificates.clocks import clocked_facts, constant_clock, equal_bits
+from verifier.checks.equivalence.outcomes import Basis, Indirect, Matched, Proof, Settings, Stalling
+from verifier.checks.equivalence.sequential import search, value_caps
 from verifier.engines.safety.invariants import Inductive, find_invariant
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find
@@ -43,18 +43,20 @@ from verifier.formats.certificate import (
     block_text,
 )
 from verifier.kernel.obligations import SystemBuilder, assuming, lemma_key, obligations
-from verifier.kernel.systems import Aligned, ClaimSystem
+from verifier.kernel.systems import ClaimSystem
+from verifier.runtime.effort import Budget
 
 # Past so many significands a product is proved by parts, which one SAT call cannot replace.
 _MAX_SIGNIFICANDS = 256
 # In the units of `Model.round_cost`.
 _MAX_UNROLLING_COST = 10**8
-_MAX_STALLING_COST = 20_000
-_MAX_UNROLLED_TIME = 300
+_MAX_SEARCHED_COST = 50_000
+_MAX_UNROLLED_TIME = Budget("certificates.unrolled_rounds", 300)
 _SAMPLE_SECONDS = 0.5
 _BITS = frozenset([0, 1])
 
 _BY_PARTS = GaveUp("a multiplier this wide is proved by parts, and that method has no certificate")
+_BY_CUT_POINTS = GaveUp("a program of another design this large has no certificate")
 _NO_FACTS = GaveUp("no invariant was found that the kernel accepts")
 
 
@@ -68,16 +70,22 @@ class Certifier:
         return SystemBuilder(replace(self._blank, facts=facts), self.models).system()
 
     def equivalence(self, pairing: Pairing, basis: Basis) -> Certificate | GaveUp:
-        if basis is None:
-            return GaveUp("a proof by way of a third model has no certificate")
-        if isinstance(basis, RegisterCorrespondence):
-            found = self._by_lemmas(basis)
-            small = sum(model.round_cost for model in self.models) <= _MAX_STALLING_COST
-            if found is not _NO_FACTS or not small:
+        if isinstance(basis, Matched):
+            found = self._by_lemmas(basis) if basis.has_our_blocks else _BY_CUT_POINTS
+            small = sum(model.round_cost for model in self.models) <= _MAX_SEARCHED_COST
+            if found not in (_NO_FACTS, _BY_CUT_POINTS) or not small:
                 return found
-            # The pair may agree only in the rounds that are claimed, and an alignment claims all.
             assert isinstance(self._blank.claim, Equivalent)
-            basis = sample(pairing, self._blank.claim.first, _SAMPLE_SECONDS).longest_wait
+            first = self._blank.claim.first
+            if basis.has_our_blocks and basis.invariant is None:
+                # The pair may agree only in the outputs claimed, and an alignment claims all.
+                basis = Stalling(sample(pairing, first, _SAMPLE_SECONDS).longest_wait)
+            elif isinstance(again := search(pairing, Settings(first, self._choice)), Proof):
+                basis = again.basis
+        if isinstance(basis, Indirect):
+            return GaveUp("a proof by way of a third model has no certificate")
+        if isinstance(basis, Matched):
+            return _NO_FACTS
         for cap in value_caps(pairing):
             facts = Facts(self.listed_sides(pairing, cap), stored_alignment(basis))
             if certificate := self._with_invariant(facts):
@@ -87,7 +95,8 @@ class Certifier:
     def halting(self, time: int) -> Certificate | GaveUp:
         facts = self.halting_facts()
         short = (
-            time <= _MAX_UNROLLED_TIME and time * self.models[0].round_cost <= _MAX_UNROLLING_COST
+            time <= _MAX_UNROLLED_TIME.value
+            and time * self.models[0].round_cost <= _MAX_UNROLLING_COST
         )
         return (self._tried(facts) if short else self._with_invariant(facts)) or _NO_FACTS
 
@@ -117,14 +126,16 @@ class Certifier:
                 sides.append(FileFacts())
         return sides
 
-    def _by_lemmas(self, correspondence: RegisterCorrespondence) -> Certificate | GaveUp:
-        network = correspondence.network
+    def _by_lemmas(self, matched: Matched) -> Certificate | GaveUp:
+        network = matched.claims.translation.network
         plans = [plan_of(network, node) for node in network.output_cone]
         if _is_wide(plans, network.arithmetic):
             return _BY_PARTS
-        facts = clocked_facts(correspondence, FileFacts(lemmas=_lemmas(plans, network.arithmetic)))
+        facts = clocked_facts(matched, FileFacts(lemmas=_lemmas(plans, network.arithmetic)))
+        if facts is None:
+            return _NO_FACTS
         system = self.system(facts)
-        equal = constant_clock(system) | _classes(correspondence, system)
+        equal = constant_clock(system) | equal_bits(matched, system)
         certificate = self._tried(replace(facts, invariant=Invariant(equal)))
         return certificate or self._with_invariant(facts) or _NO_FACTS
 
@@ -162,71 +173,8 @@ class Certifier:
         return certificate if met else None
 
 
-def stored_alignment(basis: Alignment | int) -> StoredAlignment | int:
-    return StoredAlignment(*astuple(basis)) if isinstance(basis, Alignment) else basis
-
-
-def clocked_facts(correspondence: RegisterCorrespondence, of_network: FileFacts) -> Facts:
-    """One period of the program goes with one round of the network."""
-    clocked = correspondence.clocked
-    sides = [
-        FileFacts(wires=[clocked.program.names[x] for x in sorted(clocked.wires.order)]),
-        of_network,
-    ]
-    order = 1 if correspondence.pairing.left is correspondence.program_side else -1
-    step, slot = (clocked.period, 1)[::order], (clocked.phase, 0)[::order]
-    return Facts(
-        sides[::order], StoredAlignment((0, 0), (step[0], step[1]), (), ((slot[0], slot[1]),))
-    )
-
-
-def constant_clock(system: ClaimSystem) -> dict[str, str]:
-    """Bits that no input reaches, and that have one value at the start of every step."""
-    if not isinstance(system, Aligned):
-        return {}
-    start, _ = system.start()
-    labels = (
-        label
-        for machine in system.machines
-        for variable in _out_of_reach(machine.model, machine.stored)
-        for label in machine.labels(variable)
-    )
-    clock = {label: str(start[label]) for label in labels if start[label] <= TRUE}
-    while clock:
-        following, _ = system.step(assuming(system.aig, start, clock))
-        kept = {label: value for label, value in clock.items() if str(following[label]) == value}
-        if kept == clock:
-            break
-        clock = kept
-    return clock
-
-
-def _out_of_reach(model: Model, among: Sequence[int]) -> Iterator[int]:
-    reached, pending = set(model.inputs), list(model.inputs)
-    while pending:
-        fresh = set(model.readers[pending.pop()]) - reached
-        reached |= fresh
-        pending += fresh
-    return (variable for variable in among if variable not in reached)
-
-
-def _classes(correspondence: RegisterCorrespondence, system: ClaimSystem) -> dict[str, str]:
-    """Each stored bit, with the first of its class. The network's come first."""
-    network, program = sorted(system.machines, key=lambda x: not isinstance(x.model, Network))
-    stored = set(program.stored)
-    placed = [
-        pair
-        for node in network.stored
-        for pair in zip(correspondence.positions(node), network.labels(node), strict=True)
-    ]
-    placed += [
-        (at, program.label(x))
-        for at, x in enumerate(correspondence.clocked.registers)
-        if x in stored
-    ]
-    first: dict[int, str] = {}
-    leaders = {label: first.setdefault(correspondence.classes[at], label) for at, label in placed}
-    return {label: leader for label, leader in leaders.items() if label != leader}
+def stored_alignment(basis: Alignment | Stalling) -> StoredAlignment | int:
+    return StoredAlignment(*astuple(basis)) if isinstance(basis, Alignment) else basis.longest_wait
 
 
 def _listing(network: Network, sets: NodeSets) -> FileFacts:

@@ -6,7 +6,7 @@ from bnlogic.aig.cnf import clauses_of, dimacs_text
 from bnlogic.aig.transition import Latches
 from bnlogic.models.base import Model
 from bnlogic.products.sequential import Sequential
-from verifier.checks.certificates.certification import constant_clock
+from verifier.checks.certificates.clocks import constant_clock
 from verifier.errors import GaveUp
 from verifier.formats.aiger_writer import aiger_bytes
 from verifier.formats.certificate import Certificate

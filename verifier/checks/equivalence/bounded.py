@@ -16,7 +16,7 @@ from bnlogic.models.pairing import Pairing
 from bnlogic.numbers.ieee import real
 from bnlogic.products.alignment import scheduled_delay
 from verifier.checks.assumptions import assumption_of
-from verifier.checks.equivalence.outcomes import Outcome, Proof, Refutation, Settings
+from verifier.checks.equivalence.outcomes import Indirect, Outcome, Proof, Refutation, Settings
 from verifier.engines.bounds.branch_and_bound import decide_query
 from verifier.errors import NO_REPLAY, GaveUp, ToolFault
 from verifier.evidence.replay import Replay
@@ -69,7 +69,7 @@ def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
         return found
     if found.bad is None:
         delay = scheduled_delay(*(network.attention.schedule for network in networks))
-        return Proof(found.method, Delay(delay, True), Sample(), None, None)
+        return Proof(found.method, Delay(delay, True), Sample(), None, Indirect())
     # No comparison tells the two zeros apart, and not every system has the negative one.
     steps = max(*rounds[0], *rounds[1]) + 1
     replay = Replay(pairing, tuple((real(x),) for x in found.bad), settings.first).advance(steps)

@@ -1,8 +1,8 @@
 """What a search for an equivalence proof is given, and what it comes back with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from bnlogic.aig.transition import TransitionSystem
 from bnlogic.products.alignment import Alignment
@@ -13,10 +13,34 @@ from verifier.evidence.sampling import Sample
 from verifier.results import Cause, Delay, Divergence
 
 if TYPE_CHECKING:
-    from bnlogic.products.register_correspondence import RegisterCorrespondence
+    from verifier.checks.equivalence.translation.problem import Claim, Claims
 
-# What a certificate starts from: the matched pair, how the rounds pair up, or the longest wait.
-Basis: TypeAlias = "RegisterCorrespondence | Alignment | int | None"
+
+@dataclass(frozen=True)
+class Stalling:
+    """The stalling product is safe with this bound."""
+
+    longest_wait: int
+
+
+@dataclass(frozen=True)
+class Matched:
+    """A program's step keeps pace with a network."""
+
+    claims: "Claims"
+    # What the registers' leaves hold in every step. None if the engines found the proof, which then
+    # covers only the outputs that were claimed.
+    invariant: "Collection[tuple[int, Claim]] | None"
+    has_our_blocks: bool
+
+
+@dataclass(frozen=True)
+class Indirect:
+    """The proof goes by way of a third model, or of bounds."""
+
+
+# What a certificate starts from.
+Basis = Alignment | Stalling | Matched | Indirect
 
 
 def ignore(_: str) -> None:
@@ -43,8 +67,6 @@ class Proof:
     basis: Basis
     # Whether a bad state of that system is sure to be real.
     exact: bool = True
-    # Whether a matched pair prints alike in all periods, and not just in those that are claimed.
-    in_all_periods: bool = True
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,14 @@ from bnlogic.products.macro_step import macro_step_system
 from bnlogic.products.stalling import printing_system, stalling_product
 from verifier.checks.equivalence import alignments
 from verifier.checks.equivalence.liveness import await_output
-from verifier.checks.equivalence.outcomes import Basis, Outcome, Proof, Refutation, Settings
+from verifier.checks.equivalence.outcomes import (
+    Basis,
+    Outcome,
+    Proof,
+    Refutation,
+    Settings,
+    Stalling,
+)
 from verifier.engines.safety.portfolio import Portfolio, head_start
 from verifier.engines.solvers.answers import Safe, Unsafe
 from verifier.errors import NO_REPLAY, GaveUp, ToolFault
@@ -89,7 +96,7 @@ class _Search:
                 if isinstance(answer, Safe):
                     # The n-th outputs are at most (n + 1)·wait apart, and none is before round n.
                     delay = Delay(2 * self._max_wait + 1, False)
-                    return self._proof(answer.method, delay, self._max_wait)
+                    return self._proof(answer.method, delay, Stalling(self._max_wait))
                 if isinstance(answer, GaveUp):
                     if self._aligned is None:
                         return answer

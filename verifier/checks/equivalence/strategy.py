@@ -10,7 +10,7 @@ from bnlogic.models.pairing import Kind, Pairing, Side, pair
 from bnlogic.products.alignment import Alignment, scheduled_delay
 from bnlogic.products.stalling import printing_system
 from bnlogic.translate.recovery import recover_program
-from verifier.checks.equivalence.outcomes import Outcome, Proof, Refutation, Settings
+from verifier.checks.equivalence.outcomes import Indirect, Outcome, Proof, Refutation, Settings
 from verifier.checks.equivalence.sequential import search
 from verifier.evidence.replay import Replay
 from verifier.evidence.sampling import Sample, sample, sample_network, sample_rounds
@@ -43,7 +43,7 @@ def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
 
 
 def _matched(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
-    from verifier.checks.equivalence.translation import match
+    from verifier.checks.equivalence.translation.route import match
 
     return match(pairing, settings)
 
@@ -60,10 +60,8 @@ def _structural(pairing: Pairing, settings: Settings) -> Outcome | None:
         return None if difference is None else Refutation("simulation", difference)
     always = pairing.left.model.attention.is_unconditional
     printing = None if always else partial(_printing, pairing)
-    seen, in_step = (
-        sample_network(pairing, pairing.left, 1, 0),
-        Alignment((0, 0), (1, 1), (), ((0, 0),)),
-    )
+    seen = sample_network(pairing, pairing.left, None)
+    in_step = Alignment((0, 0), (1, 1), (), ((0, 0),))
     return Proof(method, Delay(1, True), seen, printing, in_step)
 
 
@@ -110,4 +108,6 @@ def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     if all(attention.is_unconditional for attention in attentions):
         delay = Delay(scheduled_delay(attentions[0].schedule, attentions[1].schedule), True)
     method = f"{first.method}, then {second.method}"
-    return Proof(method, delay, Sample(), None if first.sample.rounds else first.printing, None)
+    return Proof(
+        method, delay, Sample(), None if first.sample.rounds else first.printing, Indirect()
+    )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bnlogic.aig.aig import FALSE, Aig, Circuit
+from bnlogic.aig.aig import FALSE, TRUE, Aig, Circuit
 
 # The settings of some inputs of a circuit, one in each row.
 Table = NDArray[np.uint8]
@@ -96,36 +96,43 @@ class _Registers:
 
 
 def equal_gates(aig: Aig, root: int, patterns: Mapping[int, int], mask: int) -> dict[int, int]:
-    """Among the gates below `root` that depend on no leaf but those of `patterns`, each that is
-    equal to an earlier literal on all their settings, by its variable.
+    """Of the gates that depend on no leaf but those of `patterns`, the ones nearest to `root` that
+    equal an earlier literal on all settings, by their variables.
 
     This merges two multipliers by a constant, which a SAT solver cannot do.
     """
+    gates, leaves = aig.gates(aig.cone([root])), list(patterns)
+    lanes, proved = mask.bit_length(), set[tuple[int, int]]()
     words = {FALSE: 0} | {leaf >> 1: word for leaf, word in patterns.items()}
-    for gate, a, b in aig.gates(aig.cone([root])):
-        if a >> 1 in words and b >> 1 in words:
-            words[gate >> 1] = (words[a >> 1] ^ mask * (a & 1)) & (words[b >> 1] ^ mask * (b & 1))
+    while True:
+        for gate, a, b in gates:
+            if a >> 1 in words and b >> 1 in words:
+                words[gate >> 1] = (words[a >> 1] ^ mask * (a & 1)) & (
+                    words[b >> 1] ^ mask * (b & 1)
+                )
+        guessed = _topmost(aig, root, words, mask)
+        pairs = sorted(guessed.items() - proved)
+        circuit = Circuit(aig, leaves, [aig.xor(2 * variable, x) for variable, x in pairs])
+        hits = dict(first_hits(circuit, [BOTH_BITS] * len(leaves)))
+        if not hits:
+            return guessed
+        proved.update(pair for at, pair in enumerate(pairs) if at not in hits)
+        for bits in hits.values():
+            words |= {
+                x >> 1: words[x >> 1] | bit << lanes for x, bit in zip(leaves, bits, strict=True)
+            }
+            lanes += 1
+        mask = (1 << lanes) - 1
+
+
+def _topmost(aig: Aig, root: int, words: Mapping[int, int], mask: int) -> dict[int, int]:
+    """Each gate with the first literal of its signature, short of those below such a pair."""
     classes: dict[int, list[int]] = defaultdict(list)
     for variable, word in sorted(words.items()):
         classes[word ^ mask * (word & 1)].append(2 * variable ^ word & 1)
-    merged: dict[int, int] = {}
-    groups = [group for group in classes.values() if len(group) > 1]
-    while groups:
-        pairs = [(group[0], other) for group in groups for other in group[1:]]
-        circuit = Circuit(aig, list(patterns), [aig.xor(*pair) for pair in pairs])
-        hits = dict(first_hits(circuit, [BOTH_BITS] * len(patterns)))
-        merged |= {b >> 1: a ^ b & 1 for at, (a, b) in enumerate(pairs) if at not in hits}
-        # Those that differ from their class's first may still equal one another.
-        rest = [pairs[at] for at in sorted(hits)]
-        columns = [
-            sum(row[at] << lane for lane, row in enumerate(hits.values()))
-            for at in range(len(patterns))
-        ]
-        values = Circuit(aig, list(patterns), [b for _, b in rest]).evaluate(
-            columns, (1 << len(hits)) - 1
-        )
-        split: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for (a, b), value in zip(rest, values, strict=True):
-            split[a, value].append(b)
-        groups = [group for group in split.values() if len(group) > 1]
-    return merged
+    first = {x >> 1: each[0] ^ x & 1 for each in classes.values() if len(each) > 1 for x in each}
+    # A gate that only seems constant is likely to be refuted, so the search goes on below it.
+    ends = {variable for variable, literal in first.items() if literal > TRUE}
+    above = aig.cone([root], done=ends)
+    met = {root >> 1, *above, *(x >> 1 for _, *operands in aig.gates(above) for x in operands)}
+    return {x: first[x] for x in met & first.keys() if first[x] >> 1 != x and aig.low[x]}
