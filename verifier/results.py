@@ -134,6 +134,8 @@ class RunResult(_Table):
     notes: tuple[str, ...]
     # With `trace`, by round: the operations on the way to it whose result was rounded.
     _rounding: dict[int, list[str]] = field(default_factory=dict, repr=False)
+    # With `trace`, the columns that are shown, by round. The bits of a number are one column.
+    _shown: dict[int, dict[str, Value]] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,6 +47,7 @@ def verify() -> None:
 @click.option("--rounds", type=int, metavar="N", help="Run rounds 0 to N.  [default: 20]")
 @click.option("--outputs", type=int, metavar="N", help="Run until N outputs, or a silent cycle.")
 @click.option("--trace", is_flag=True, help="Show every round's state, and what was rounded.")
+@click.option("--show", metavar="NAMES", help="Trace only these, as in h1,y or 'g5*'.")
 @reading_options
 @vcd_option
 @json_option

@@ -6,28 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bnlogic.models.base import Model
-from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
-from bnlogic.numbers.system import Number
 from bnlogic.products.sequential import Stimulus
 from verifier.commands.extras import Extras
 from verifier.errors import InputError
 from verifier.evidence.display import ShownRun, output_names, output_values
 from verifier.evidence.explanation import DEFAULT_ROUNDS
-from verifier.evidence.rounding import rounded_operations
+from verifier.evidence.tracing import check_room, trace_of
 from verifier.formats.arguments.fixing import FixSpec
 from verifier.formats.arguments.inputs import InputSpec, read_input
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec
 from verifier.formats.files import write_all
 from verifier.formats.models import is_aiger, is_onnx
-from verifier.formats.names import quoted
 from verifier.results import Output, RunResult
 from verifier.runtime.hosting import isolated
 from verifier.runtime.supervision import Channel
-
-MAX_VALUES = 10**8
 
 
 def run(
@@ -37,6 +31,7 @@ def run(
     rounds: int | None = None,
     outputs: int | None = None,
     trace: bool = False,
+    show: str | Sequence[str] | None = None,
     fix: FixSpec | None = None,
     system: SystemSpec | None = None,
     sum: str | None = None,
@@ -47,6 +42,7 @@ def run(
     or it is certain that no more come.
 
     `input` is text as on the command line, a sequence of values, or a mapping from names to them.
+    `show` traces only those variables or numbers; a name may have the wildcards * and ?.
     """
     if rounds is not None and outputs is not None:
         raise InputError("give --rounds or --outputs, not both")
@@ -54,7 +50,16 @@ def run(
         raise InputError("--rounds and --outputs cannot be negative")
     extras = Extras.of([file], vcd=vcd)
     reading = Reading.of(fix, system, sum, approximate)
-    request = _RunRequest(os.fspath(file), reading, input, rounds, outputs, trace, extras.vcd)
+    request = _RunRequest(
+        os.fspath(file),
+        reading,
+        input,
+        rounds,
+        outputs,
+        trace or show is not None,
+        show,
+        extras.vcd,
+    )
     result, contents = isolated(request.carry_out, extras.inputs)
     write_all(contents)
     return result
@@ -68,6 +73,7 @@ class _RunRequest:
     rounds: int | None
     outputs: int | None
     trace: bool
+    show: str | Sequence[str] | None
     vcd: str | None
 
     def carry_out(self, channel: Channel[Any]) -> tuple[RunResult, dict[str, str]]:
@@ -84,7 +90,7 @@ class _RunRequest:
         has_no_end = self.rounds is None and self.outputs is None
         last = usual if has_no_end else self.rounds
         most = self.outputs if last is None else model.attention.schedule.count_before(last + 1)
-        _check_room((most or 0) * len(model.printed))
+        check_room((most or 0) * len(model.printed))
 
         simulation = Run(model, inputs)
         found: list[Output] = []
@@ -96,14 +102,15 @@ class _RunRequest:
         if not found and has_no_end and not simulation.silent:
             notes.append(f"the run stops at round {usual}; --outputs 1 goes on to the first output")
         last = simulation.round if last is None else last
-        states = _states(model, inputs, last) if self.trace else []
+        traced = trace_of(model, inputs, last, self.show, notes) if self.trace else None
         result = RunResult(
             printed=output_names(model),
             outputs=tuple(found),
             silent=simulation.silent,
-            trace=tuple(dict(zip(model.names, each, strict=True)) for each in states) or None,
+            trace=traced.states if traced else None,
             notes=tuple(notes),
-            _rounding=_rounding(model, states) if isinstance(model, Network) else {},
+            _rounding=traced.rounding if traced else {},
+            _shown=traced.shown if traced else {},
         )
         if self.vcd is None:
             return result, {}
@@ -115,44 +122,17 @@ class _RunRequest:
         """Rounds past those of the given input have all inputs 0."""
         from verifier.commands import aiger
 
+        if self.show is not None:
+            raise InputError("--show is for programs and networks", self.path)
         with channel.reading([self.path]) as notes:
             circuit = aiger.load_circuit(self.path, self.reading, notes)
         start, rows = aiger.read_stimulus(circuit, self.input)
         length = self.outputs if self.rounds is None else self.rounds + 1
         length = (len(rows) or DEFAULT_ROUNDS + 1) if length is None else length
-        _check_room(
+        check_room(
             length * (1 + len(circuit.logic.outputs) + self.trace * circuit.logic.input_count)
         )
         idle = [[0] * len(circuit.input_names)] * (length - len(rows))
         stimulus = Stimulus(start, [*rows[:length], *idle])
         contents = {} if self.vcd is None else {self.vcd: aiger.waveform(circuit, stimulus)}
         return aiger.run_circuit(circuit, stimulus, self.trace, notes), contents
-
-
-def _check_room(values: int) -> None:
-    if values > MAX_VALUES:
-        raise InputError(f"the run would show more than the limit of {MAX_VALUES:,} values")
-
-
-def _states(model: Model, inputs: Sequence[Number], last: int) -> list[list[Number]]:
-    _check_room((last + 1) * len(model.names))
-    simulation = Run(model, inputs)
-    states = [simulation.state.copy()]
-    for _ in range(last):
-        simulation.step()
-        states.append(simulation.state.copy())
-    return states
-
-
-def _rounding(network: Network, states: list[list[Number]]) -> dict[int, list[str]]:
-    """A node's rounded operations are told when its operands change, not again in every round."""
-    told: dict[int, list[str]] = {}
-    for node, (_, sources) in enumerate(network.nodes):
-        previous = None
-        for round, state in enumerate(states[:-1], 1):
-            operands = [state[source] for source in sources]
-            if operands != previous:
-                for sentence in rounded_operations(network, node, operands):
-                    told.setdefault(round, []).append(f"{quoted(network.names[node])}: {sentence}")
-            previous = operands
-    return told

@@ -24,6 +24,8 @@ class Sample:
     difference: Difference | None = None
     # The rounds of outputs that agreed.
     rounds: set[RoundPair] = field(default_factory=set)
+    # The same, run by run.
+    runs: list[list[RoundPair]] = field(default_factory=list)
     longest_wait: int = 0
     # A lower bound of the computation delay.
     delay: int = 1
@@ -31,6 +33,7 @@ class Sample:
     def add(self, replay: Replay) -> None:
         self.difference = self.difference or replay.difference
         self.rounds.update(replay.rounds)
+        self.runs += [replay.rounds] * (len(self.runs) < _MOST_INPUTS)
         self.longest_wait = max(self.longest_wait, replay.longest_wait)
         self.delay = max(self.delay, replay.delay)
 

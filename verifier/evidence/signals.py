@@ -1,5 +1,7 @@
 """A model's variables as people read them: the bits of a one-hot number go together."""
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -29,6 +31,7 @@ class SignalTable:
         self.printed = self._grouped(model.printed, form and Form(form.system), "output")
         # Other numbers, which the names of their bits give away.
         self.numbers = list(self._named_numbers(Form(form.system))) if form else []
+        self.numbers += self._numbered_rows(Form(form.system)) if form else []
         everything = (*self.numbers, *self.printed, *self.inputs)
         self._owner = {variable: each for each in everything for variable in each.variables}
 
@@ -56,3 +59,15 @@ class SignalTable:
             bits = bit_names(name, form)
             if all(bit in position for bit in bits):
                 yield Signal(name, tuple(position[bit] for bit in bits), form)
+
+    def _numbered_rows(self, form: Form) -> Iterator[Signal]:
+        """Predicates h_0, h_1, … that are as many as a form has bits, and start out as one."""
+        model, rows = self._model, defaultdict(list)
+        for variable, name in enumerate(model.names):
+            if found := re.fullmatch(r"(.*?)[_\[]?(\d+)\]?", name):
+                rows[found[1]].append((int(found[2][:9]), variable))
+        for name, row in rows.items():
+            variables = tuple(variable for _, variable in sorted(row))
+            if name and len(row) == form.width and model.initial.keys() >= set(variables):
+                start = [model.initial[x] for x in variables]
+                yield from [Signal(name, variables, form)] * (form.decode(start) is not None)

@@ -73,13 +73,14 @@ def _(result: RunResult) -> Iterator[str]:
         )
     else:
         printed = {output.round: ", ".join(map(text, output.value)) for output in result.outputs}
+        shown = result._shown or {at: dict(x) for at, x in enumerate(result.trace)}
         rows = [
             [str(round), *map(text, state.values()), printed.get(round, "")]
-            for round, state in enumerate(result.trace)
+            for round, state in shown.items()
         ]
-        header, *body = table([["round", *map(quoted, result.trace[0]), "output"], *rows])
+        header, *body = table([["round", *map(quoted, shown[0]), "output"], *rows])
         yield header
-        for round, row in enumerate(body):
+        for round, row in zip(shown, body, strict=True):
             yield row
             yield from (f"       {sentence}" for sentence in result._rounding.get(round, ()))
     if result.silent:

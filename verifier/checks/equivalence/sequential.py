@@ -5,7 +5,9 @@ at their alignment. The stalling product always applies; its bound on waiting is
 holds, or until the simulator finds that a side has fallen silent.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
@@ -62,6 +64,28 @@ def value_caps(pairing: Pairing) -> tuple[int | None, ...]:
     return (*(_VALUE_CAPS if pairing.kind is Kind.IN_BINARY or on_bits else ()), None)
 
 
+@dataclass(frozen=True)
+class OutputCount:
+    """Says how many outputs a bound on the rounds covers, lest one before the first reassure."""
+
+    lowered: LoweredPair
+    seen: Sample
+    first: int | None
+
+    def by(self, last: int, side: int | None = None) -> str:
+        """The bound is on both sides' rounds, or on those of one `side`."""
+        machines = self.lowered.machines
+        count, where = min(x.schedule.count_before(last + 1) for x in machines), ""
+        if any(machine.condition != TRUE for machine in machines):
+            runs = ([max(x) if side is None else x[side] for x in run] for run in self.seen.runs)
+            count = max((bisect_right(rounds, last) for rounds in runs), default=0)
+            where = " in the runs that were simulated"
+        count = min(count, self.first or count)
+        if not count:
+            return f"; none comes that early{where}, so no output was compared"
+        return f": {count:,} output{'' if count == 1 else 's'}{where}"
+
+
 class _Search:
     def __init__(
         self, pairing: Pairing, lowered: LoweredPair, settings: Settings, seen: Sample, pool: Pool
@@ -73,6 +97,7 @@ class _Search:
         self._aligned: tuple[Alignment, Portfolio] | None = None
         self._product: Portfolio | None = None
         self._max_wait = 0
+        self._count = OutputCount(lowered, seen, settings.first)
         self._outputs_established = 0
 
     def run(self) -> Outcome | None:
@@ -140,9 +165,9 @@ class _Search:
         # Each step of the product is a round of at least one side.
         if depth > 1 and not self._outputs_established:
             last = (depth - 1) // 2
-            among = "" if self._first is None else f", among the first {self._first:,}"
             self._established(
-                f"no difference between outputs that both sides print by round {last}{among}"
+                f"no difference between outputs that both sides print by round {last}"
+                + self._count.by(last)
             )
 
     def _distinct_alignments(self) -> Iterator[Alignment]:
@@ -161,6 +186,7 @@ class _Search:
         if len(self._seen.rounds) < 8:
             longer = sample(self._pairing, self._first, _SECOND_SAMPLE_SECONDS)
             self._seen.rounds |= longer.rounds
+            self._seen.runs += longer.runs
             self._seen.difference = self._seen.difference or longer.difference
         yield from fresh(alignments.observed_alignments(self._seen.rounds))
 
@@ -189,4 +215,5 @@ class _Search:
                 f"no difference in the first {count:,} output{'' if count == 1 else 's'}"
                 if self._is_unconditional()
                 else f"no difference in the outputs that {source} prints by round {end - 1:,}"
+                + self._count.by(end - 1, 0)
             )

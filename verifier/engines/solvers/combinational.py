@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from bnlogic.aig.aig import TRUE, Aig, Circuit
-from verifier.engines.solvers import simulation
 from verifier.engines.solvers.choice import EngineChoice, prover_for
 from verifier.engines.solvers.sweeping import SweptGraph
 from verifier.errors import GaveUp, Undecided
@@ -15,6 +14,7 @@ from verifier.runtime.workers import Work, race
 Witness = set[int]
 
 _SECONDS_ALONE = 2.0
+_MAX_ENUMERATED_BITS = 28
 
 
 @dataclass(frozen=True)
@@ -76,14 +76,15 @@ def _build(question: Goal, _: object) -> Witness | None:
     return prover.find(question.literal)
 
 
-def _enumerate(question: Goal, _: object) -> Witness | GaveUp | None:
+def _enumerate(question: Goal, report: object) -> Witness | GaveUp | None:
     leaves = question.aig.leaves_below([question.literal])
-    if len(leaves) > simulation.MAX_EXHAUSTIVE_BITS:
+    if len(leaves) > _MAX_ENUMERATED_BITS:
         return GaveUp("there are too many inputs to try")
+    from verifier.engines.solvers.exhaustive import BOTH_BITS, first_hits
+
     circuit = Circuit(question.aig, leaves, [question.literal])
-    for batch in simulation.exhaustive_batches(len(leaves)):
-        if hits := circuit.evaluate(batch.parameters, batch.mask)[0]:
-            return true_in_first_lane(dict(zip(leaves, batch.parameters, strict=True)), hits)
+    for _, bits in first_hits(circuit, [BOTH_BITS] * len(leaves)):
+        return {leaf for leaf, bit in zip(leaves, bits, strict=True) if bit}
     return None
 
 

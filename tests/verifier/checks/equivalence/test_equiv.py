@@ -10,8 +10,11 @@ import pytest
 import verifier
 from bnlogic.aig.aig import TRUE
 from bnlogic.lowering.pair import lower_pair
-from support import SPECS, conjunction, counter, held, xor
+from bnlogic.models.pairing import pair
+from support import SPECS, conjunction, counter, held, model, xor
 from verifier import Delay, InputError, Output
+from verifier.checks.equivalence.sequential import OutputCount
+from verifier.evidence.sampling import sample
 
 ENGINES = ["auto", "sat", "bdd"]
 
@@ -275,3 +278,14 @@ def test_a_counterexample_that_does_not_replay_is_a_fault(equiv, monkeypatch):
     monkeypatch.setattr("verifier.checks.equivalence.sequential.lower_pair", always_different)
     with pytest.raises(verifier.ToolFault, match="does not replay"):
         equiv("a :- a", "a :- a")
+
+
+@pytest.mark.parametrize("attention", ["every 1 from 4000", "when late"])
+def test_a_bound_before_the_first_output_says_that_nothing_was_compared(attention):
+    wait = "".join(f"w{at} :- w{at - 1}\nw{at}^0 = 0\n" for at in range(1, 300))
+    text = f"a :- !a\nw0 :- true\nw0^0 = 0\n{wait}late :- w299\nlate^0 = 0\nprint a\nattention "
+    pairing = pair(model(text + attention, ".bnl"), model(text + attention, ".bnl"))
+    counted = OutputCount(lower_pair(pairing), sample(pairing, None, 1.0), None)
+    said = [counted.by(last) for last in (100, 5000)]
+    assert "no output was compared" in said[0]
+    assert re.match(r": [\d,]+ outputs", said[1])

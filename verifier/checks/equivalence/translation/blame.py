@@ -39,6 +39,7 @@ def locate(
         return None
     if has_our_blocks and registers.unexplained and (found := _by_structure(claims)):
         return found
+    registers.close_at_zero()
     guessed = registers.guess_roughly()
     output = difference.outputs[pairing.right is translation.network_side]
     steps = min(output.round + 2, _STEPS_FOLLOWED) if output else _STEPS_FOLLOWED

@@ -42,6 +42,18 @@ class Registers:
     def unexplained(self) -> list[int]:
         return self._unclaimed({}, self._signatures.active)
 
+    def close_at_zero(self) -> None:
+        """A bit that a fault has had left open at zero gets the value that the runs show there."""
+        runs, translation = self.runs, self._translation
+        for node, number in runs.nodes.items():
+            value = translation.state(node)
+            zero = translation.codebook.circuit.evaluate(number, runs.mask)[-1] ^ runs.mask
+            codes = dict(self.claims.of_value[value])
+            for leaf in codes.keys() & runs.leaves.keys() if zero else ():
+                if codes[leaf].at_zero is None and runs.leaves[leaf] & zero in (0, zero):
+                    codes[leaf] = codes[leaf]._replace(at_zero=int(runs.leaves[leaf] & zero != 0))
+            self.claims.replace(value, codes)
+
     def guess_roughly(self) -> set[int]:
         """For a program that is wrong: a register that matches nothing gets the nearest code.
         Returns the nodes that their other registers do not determine.
