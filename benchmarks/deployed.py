@@ -111,6 +111,9 @@ def against_onnxruntime(data, _):
         except InputError:
             yield {"outputs": "refused", "file": path.stem}
             continue
+        if network.head:
+            yield {"outputs": "not compared, as a head is left off", "file": path.stem}
+            continue
         session, pairs = onnxruntime.InferenceSession(path), []
         _, outputs = outputs_of(firings := Firings(FLOAT32, len(network.inputs)), network)
         for _ in range(20):

@@ -32,6 +32,8 @@ class Measurement:
     seconds: float
     # The most memory that the command and its workers held together, shared pages counted once.
     gigabytes: float
+    # The processor time of the command, and of the workers that it has waited for.
+    processor_seconds: float = 0.0
 
     @property
     def report(self):
@@ -94,8 +96,9 @@ def measure(command, most_seconds=math.inf, most_gigabytes=math.inf, *, processo
         process.returncode = os.waitstatus_to_exitcode(ending)
         done.set()
         output.seek(0)
-        seconds = usage.ru_utime + usage.ru_stime if processor_time else seconds
-        return Measurement(process.returncode, output.read(), seconds, peak / 1e9)
+        used = usage.ru_utime + usage.ru_stime
+        seconds = used if processor_time else seconds
+        return Measurement(process.returncode, output.read(), seconds, peak / 1e9, used)
 
 
 def _memory(pid):

@@ -19,7 +19,7 @@ from harness import DOCS, machine
 HERE = Path(__file__).resolve().parent
 MODULES = [
     "equivalence", "arithmetic", "translation", "dynamics", "circuits", "certificates", "deployed",
-    "reading", "abnet",
+    "competition", "reading", "abnet",
 ]  # fmt: skip
 PARTS = {
     f"{module}.{name}": part
@@ -69,6 +69,7 @@ def page():
     return environment.from_string((HERE / "page.md").read_text()).render(
         rows=rows_of,
         long_runs=importlib.import_module("dynamics").summary(rows_of),
+        competition=list(importlib.import_module("competition").summary(rows_of)),
         machines=sorted({json.loads(_file(part).read_text())["machine"] for part in PARTS}),
     )
 
@@ -80,7 +81,7 @@ def page():
 def main(data, patterns, missing):
     """Measures every part, or those that PATTERNS such as 'circuits.*' match, and writes the page.
 
-    DATA has the folders bbm, aiger, onnx and abnet.
+    DATA has the folders bbm, aiger, onnx, vnncomp and abnet.
     """
     for source in ("verifier", "encodings"):
         # As pip would have, or each command might compile the source anew.
