@@ -182,7 +182,7 @@ class _Reader:
         if self._shared.is_quantised:
             yield (
                 f"{self._path} is quantised: it is read as written, in float32 between each "
-                "DequantizeLinear and QuantizeLinear; a fused integer kernel can differ by a step"
+                "DequantizeLinear and QuantizeLinear; a runtime that fuses them can differ"
             )
         if head:
             ties = "; the head's rounding can tie two that differ" * bool({*head} - {"ArgMax"})
