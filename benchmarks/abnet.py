@@ -89,7 +89,7 @@ def targets(rows, *folders):
             "data, shape": f"{data}, {name}",
             "bound": spread(reports, "bound"),
             "test error": spread(reports, "test_error"),
-            "our target, at most": f"{bound:.3f} / {error:.3f}",
+            "error to beat": f"{bound:.3f} / {error:.3f}",
             "majority class": f"{mean(reports, 'majority_error'):.3f}",
             "remark": remarks(reports),
         }

@@ -97,7 +97,7 @@ def summary(rows_of):
                 "tool": tool,
                 "solved": len(times),
                 "within 5 s": sum(seconds <= 5 for seconds in times),
-                "not known before": sum(row["outcome"] == "new" for row in rows),
+                "with no stored answer": sum(row["outcome"] == "new" for row in rows),
                 "answers that differ": ", ".join(differing) or "none",
                 "quicker than we are, and over 1 s": ", ".join(ahead),
             }
