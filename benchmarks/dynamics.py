@@ -1,14 +1,20 @@
 """Fixed points, attractors and transient time of published Boolean networks."""
 
 import json
+import os
+import random
 import sys
 from functools import partial
+from pathlib import Path
 
-from harness import measure, save_plot, verify
+from harness import measure, proved, save_plot, verify
 from matplotlib.figure import Figure
 
+import verifier
 from support import conjunction, counter, held
+from verifier.formats.names import quoted
 
+RESULTS = Path(__file__).resolve().parent / "results"
 SECONDS, GIGABYTES = 60, 4
 # For each question, its field in our report and in expected.json.
 OURS = {
@@ -47,12 +53,56 @@ def attempt(part, model, scratch):
     return (answer if within else None), round(run.seconds, 2)
 
 
-def models(part, data, scratch):
+def chosen_models(part, data):
+    """The names to measure and what is known of each, and the stored rows of all the others.
+
+    MODELS=146,251 in the environment chooses some, as the whole set takes most of an hour.
+    """
     expected = json.loads((data / "bbm" / "expected.json").read_text())
-    field = OURS[PEERS[part][0] if part in PEERS else part][1]
-    for name, known in sorted(expected.items()):
+    if not os.environ.get("MODELS"):
+        return expected, []
+    names, stored = os.environ["MODELS"].split(","), RESULTS / f"dynamics.{part}.json"
+    rows = json.loads(stored.read_text())["rows"] if stored.exists() else []
+    return {x: expected[x] for x in names}, [row for row in rows if row["model"] not in names]
+
+
+def models(part, data, scratch):
+    (chosen, kept), question = chosen_models(part, data), PEERS[part][0] if part in PEERS else part
+    yield from kept
+    for name, known in sorted(chosen.items()):
         answer, seconds = attempt(part, data / "bbm" / f"{name}.bnet", scratch)
-        yield {"model": name, "seconds": seconds, "outcome": outcome(answer, known[field])}
+        result = outcome(answer, known[OURS[question][1]])
+        # Where the attractors are not known, the fixed points among them are.
+        if question == "attractors" and answer and answer.get("1", 0) != known["fixed_points"]:
+            result = "differs"
+        yield {"model": name, "seconds": seconds, "outcome": result} | (
+            {"later": True} if kept else {}
+        )
+
+
+def shown(data, _):
+    """`--show` on three variables that are no inputs, drawn with the model's name as the seed."""
+    chosen, kept = chosen_models("show", data)
+    yield from kept
+    for name, known in sorted(chosen.items()):
+        rules = verifier.load(path := data / "bbm" / f"{name}.bnet").rules
+        names = random.Random(name).sample([x for x in rules if rules[x] != quoted(x)], 3)
+        run = verify("attractors", path, "--show", ",".join(names), "--timeout", SECONDS)
+        within = run.seconds <= SECONDS and run.gigabytes <= GIGABYTES
+        result = outcome(run.report["by_period"] if within else None, known["attractors_by_period"])
+        yield {"model": name, "seconds": round(run.seconds, 2), "outcome": result}
+
+
+def screens(data, _):
+    for goal, *flags in (
+        ("Apoptosis", "--only", "knock-outs"),
+        ("!Proliferation", "--only", "knock-outs"),
+        ("Apoptosis & !Proliferation", "--size", "1"),
+        ("Apoptosis & !Proliferation", "--size", "2"),
+    ):
+        run = proved("screen", data / "sbml" / "bbm070_mapk.sbml", "--ends-in", goal, *flags)
+        row = {"ends in": f"`{goal}`", "flags": f"`{' '.join(flags)}`"}
+        yield row | {"minimal sets": run.report["count"], "time": run.time}
 
 
 def outcome(answer, known):
@@ -113,4 +163,5 @@ def _is_ahead(row, ours):
     return row["outcome"] != "none" and row["seconds"] > 1 and quicker
 
 
-PARTS = {part: partial(models, part) for part in [*OURS, *PEERS]} | {"families": families}
+PARTS = {part: partial(models, part) for part in [*OURS, *PEERS]}
+PARTS |= {"families": families, "show": shown, "screens": screens}

@@ -17,6 +17,7 @@ from verifier.errors import InputError
 from verifier.formats.arguments.fixing import FixSpec
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.tables.csv_writer import csv_text
+from verifier.reports.layout import counted
 from verifier.results import ScreenResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.session import Session
@@ -119,7 +120,7 @@ class ScreenQuestion(DynamicsQuestion[ScreenResult]):
                     publish(size - 1)
             publish(size)
             size += 1
-        method = f"simulation and proofs of {search.tried:,} mutants"
+        method = f"simulation and proofs of {counted(search.tried, 'mutant')}"
         session.publish(
             replace(session.result, verdict=Verdict.PROVED, method=method, count=len(found))
         )

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from verifier.api.arguments import checked
 from verifier.commands.equiv import equiv
 from verifier.reports import terminal
 from verifier.results import EquivResult, Verdict
@@ -15,7 +16,7 @@ def assert_equivalent(
     equivalent. The options are those of `equiv`.
     """
     __tracebackhide__ = True
-    result = equiv(left, right, **options)
+    result = checked(equiv)(left, right, **options)
     if result.verdict is not Verdict.PROVED:
         raise AssertionError(terminal.render(result))
     return result

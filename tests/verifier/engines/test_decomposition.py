@@ -97,7 +97,7 @@ def test_an_unknown_has_the_counts_that_are_settled(limit_effort):
         for x, y in (z.split(" :- ") for z in lines)
     ]
     subject = verifier.parse("\n".join([*rules, "on :- on", "up :- up"]), "bnl")
-    result = verifier.attractors(subject, engine="sat", timeout=60)
+    result = verifier.attractors(subject, engine="sat")
     assert (result.verdict, result.count, result.periods) == ("unknown", None, (1, 2))
     assert (result.settled, result.at_least) == ({1: 2, 2: 1}, 3)
     assert "settled  2 fixed points" in str(result)

@@ -34,7 +34,7 @@ from verifier.runtime.workers import Pool, core_count, work_queue
 
 METHOD = "decomposition and SAT"
 
-_MAX_PARTS, _MAX_LEAVES = 20_000, 2000
+_MAX_PARTS, _MAX_LEAVES = 12_000, 2000
 _JOBS_OF_A_CORE = 40
 
 # The number of cycles of each period in which the observed latches behave in each way.

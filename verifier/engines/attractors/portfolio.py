@@ -65,10 +65,22 @@ def answer(
         if not query.basins and system.latch_count <= _MAX_DECOMPOSED_LATCHES:
             members |= {"by_parts": _PARTS_LATE.value}
     periods: set[int] = set()
-    time, started = 0, monotonic()
+    time, started, has_given_way = 0, monotonic(), False
 
     def enter(name: str, late: float, gives_way: bool) -> None:
-        contest.enter(name, partial(_solve, name, gives_way, system, query), late, note)
+        work = partial(_solve, name, gives_way, system, query)
+        contest.enter(name, work, late, note, resume if name == "by_parts" else None)
+
+    def give_way_to_parts() -> None:
+        nonlocal has_given_way
+        has_given_way = True
+        enter("by_sat", 0.0, True)
+
+    def resume() -> None:
+        """A process cannot raise its own priority again, so SAT on the whole starts anew."""
+        pool.cancel(give_way_to_parts)
+        if has_given_way:
+            enter("by_sat", 0.0, False)
 
     def note(news: tuple[list[int], int] | Counted | Decomposed) -> None:
         nonlocal time
@@ -76,7 +88,7 @@ def answer(
             counted(news)
         elif isinstance(news, Decomposed):
             wait = started + _SECONDS_FOR_THE_WHOLE - monotonic()
-            pool.after(wait, partial(enter, "by_sat", 0.0, True))
+            pool.after(wait, give_way_to_parts, owner=give_way_to_parts)
         elif not periods.issuperset(news[0]) or news[1] > time:
             periods.update(news[0])
             time = max(time, news[1])
