@@ -14,9 +14,10 @@ from bnlogic.models.firings import Firings, TooManyFirings, UnrolledQuery, Unrol
 from bnlogic.models.network import Network
 from bnlogic.numbers.ieee import real
 from bnlogic.numbers.rounding import round_into
-from verifier.engines.bounds.branch_and_bound import on_doubles
+from verifier.engines.bounds.branch_and_bound import BOUNDS, Decided, on_doubles
 from verifier.engines.bounds.grid import LARGE, Array, Mask
 from verifier.engines.bounds.scoring import Scorer
+from verifier.engines.bounds.splitting import Frontier, Splitter
 from verifier.engines.bounds.stack import fits_doubles
 
 # A batch has so many weights in all, counting the network's once for each box.
@@ -122,6 +123,14 @@ class BoxJudge:
                         break
                     lanes, slopes = lanes[~reached], scorer.gradients(sums, bad.row).T[:, ~reached]
         return points, is_bad
+
+    def split(self, box: Array, seconds: float) -> Decided | None:
+        """Decide a box by splitting it. Returns None if that takes longer, or gets stuck."""
+        with on_doubles():
+            first = Frontier.of(self._scorer.boxes(box))
+            left = Splitter(self._scorer).run(first, seconds)
+        is_decided = left.bad is not None or not left.open.size + left.stuck.size
+        return Decided(BOUNDS, left.bad) if is_decided else None
 
     def _batches(self, count: int) -> Iterator[slice]:
         return (slice(at, at + self._batch) for at in range(0, count, self._batch))

@@ -28,7 +28,7 @@ from verifier.errors import NO_REPLAY, ToolFault
 from verifier.runtime.effort import Budget
 from verifier.runtime.supervision import supervise
 
-_FIRST_SECONDS, _GROWTH = 2.0, 4
+_FIRST_SECONDS, _GROWTH, _FAILURES_IN_A_ROW = 2.0, 4, 4
 # In the units of `Model.round_cost`, for one witness.
 _TIDYING_COST = 10**6
 _QUICK_ANSWERS = Budget("reasons.quick_answers", 1)
@@ -73,11 +73,10 @@ class ReasonSearch:
 
     def minimise(self, deadline: float) -> None:
         """Free features until each of the others has a witness, or the time is up."""
-        self._deadline, order = deadline, self._oracle.order()
+        self._deadline, pending = deadline, self._oracle.order()
         for seconds in self._efforts():
-            if not (pending := list(filter(self._is_doubtful, order))):
+            if not (pending := self._delete(list(filter(self._is_doubtful, pending)), seconds)):
                 return
-            self._delete(pending, seconds)
 
     def find_smallest(self, deadline: float) -> None:
         """Every reason keeps a feature of each set whose change flips the decision. So a least
@@ -147,27 +146,35 @@ class ReasonSearch:
     def _is_doubtful(self, feature: int) -> bool:
         return feature not in self.reason.free and feature not in self.reason.witnesses
 
-    def _delete(self, pending: list[int], seconds: float) -> None:
-        """One pass over the features, with so many seconds for each question."""
-        size, screened = 1, None
+    def _delete(self, features: list[int], seconds: float) -> list[int]:
+        """One pass over the features, with so many seconds for each question. Returns those that
+        are still doubtful, in the order for the next pass.
+        """
+        pending, size, screened, failures = list(features), 1 + len(features) // 8, None, 0
         while pending and time.monotonic() < self._deadline:
             block = pending[:size]
             ruling = self._ask(self.reason.free.union(block), seconds)
             if isinstance(ruling, Forced):
-                self.reason.free, size = ruling.free, 2 * len(block)
+                self.reason.free, size, failures = ruling.free, len(block) + 1 + len(block) // 2, 0
                 self._on_gain(False)
             elif len(block) > 1:
                 size = len(block) // 2
-                if ruling is not None:
-                    self._record(ruling.input)
             else:
                 del pending[0]
-                if ruling is not None:
-                    self._record(ruling.input)
-                if screened != self.reason.free:
-                    screened, still_open = self.reason.free, self._screen(pending)
-                    pending = pending if seconds else [x for x in pending if x not in still_open]
+                failures = failures + 1 if ruling is None else 0
+            if isinstance(ruling, Flipped):
+                self._record(ruling.input)
+            if len(block) == 1 and not isinstance(ruling, Forced) and screened != self.reason.free:
+                screened, still_open = self.reason.free, self._screen(pending)
+                pending = pending if seconds else [x for x in pending if x not in still_open]
             pending = list(filter(self._is_doubtful, pending))
+            if (
+                failures >= _FAILURES_IN_A_ROW
+                and 0 < _GROWTH * seconds < self._deadline - time.monotonic()
+            ):
+                # The others are likely to need more time too.
+                break
+        return list(filter(self._is_doubtful, dict.fromkeys(pending + features)))
 
     def _screen(self, candidates: list[int]) -> set[int]:
         """Record the witnesses that the oracle finds in one go. Returns the candidates that it

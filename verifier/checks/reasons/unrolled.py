@@ -1,6 +1,7 @@
 """The oracle for a network whose decision falls in a known round. It works on boxes of inputs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from bnlogic.models.domains import flat
 from bnlogic.models.firings import UnrolledQuery
 from bnlogic.models.network import Network
 from bnlogic.numbers.ieee import real
-from bnlogic.numbers.system import Number
 from verifier.checks.boxes import BoxJudge, NotUnrollable, UnrolledNetwork
 from verifier.checks.reasons.problem import (
     Features,
@@ -21,10 +21,13 @@ from verifier.checks.reasons.problem import (
     Ruling,
 )
 from verifier.engines.bounds.branch_and_bound import decide_query
-from verifier.engines.bounds.grid import LARGE
+from verifier.engines.bounds.grid import LARGE, Array
 from verifier.engines.bounds.scoring import box_ends
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp
+from verifier.runtime.effort import Budget
+
+_SPLITTING_SECONDS = Budget("reasons.splitting_seconds", 1.0, without_simulation=0.0)
 
 
 class UnrolledOracle(Oracle):
@@ -82,10 +85,7 @@ class UnrolledOracle(Oracle):
         at which the bound is worst.
         """
         assert self._judge is not None
-        is_free = np.zeros((len(self._values), len(sets)), bool)
-        for lane, free in enumerate(sets):
-            is_free[list(free), lane] = True
-        boxes = np.where(is_free, self._whole, self._point)
+        boxes = self._boxes(sets)
         found = self._judge.survey(boxes)
         rulings: list[Ruling] = [
             None if x else Forced(y) for x, y in zip(found.can_be, sets, strict=True)
@@ -99,15 +99,33 @@ class UnrolledOracle(Oracle):
             rulings[lane] = Flipped(other) if self.problem.admits(other) else None
         return rulings
 
+    def _boxes(self, sets: list[Features]) -> Array:
+        is_free = np.zeros((len(self._values), len(sets)), bool)
+        for lane, free in enumerate(sets):
+            is_free[list(free), lane] = True
+        return np.where(is_free, self._whole, self._point)
+
     def thoroughly(self, free: Features) -> Ruling:
+        """Split the box with the bounds that are set up already. Only what that leaves open is
+        worth the set-up of a whole query, which has more searches, SAT and all the cores.
+        """
         problem = self.problem
-        box: dict[int, tuple[Number, Number]] = problem.box | {
-            at: (x, x) for at, x in enumerate(self._values) if at not in free
-        }
-        query = UnrolledQuery(self._query.firings, problem.region(box), self._query.bad)
-        found = decide_query(query, [problem.given], self._choice, lambda _: None)
-        if isinstance(found, GaveUp):
-            return None
+        found = (
+            self._judge.split(self._boxes([free]), _SPLITTING_SECONDS.value)
+            if self._judge
+            else None
+        )
+        if found is not None and found.bad is not None:
+            # Where members are no doubles, a point may be rounded to one just outside the box.
+            other = tuple((x,) for x in found.bad)
+            found = found if problem.changed(other) <= free and problem.admits(other) else None
+        if found is None:
+            kept = {at: (x, x) for at, x in enumerate(self._values) if at not in free}
+            query = replace(self._query, assumption=problem.region(problem.box | kept))
+            whole = decide_query(query, [problem.given], self._choice, lambda _: None)
+            if isinstance(whole, GaveUp):
+                return None
+            found = whole
         if found.bad is None:
             return Forced(free)
         return Flipped(problem.with_values({x: (real(found.bad[x]),) for x in free}))
