@@ -572,6 +572,8 @@ class ExplainResult(CheckResult):
     witnesses: dict[str, dict[str, Value]] = field(default_factory=dict)
     instead: dict[str, str] = field(default_factory=dict)
     contrast: ContrastingInput | None = None
+    # A network's number system, by which the terminal shortens its values.
+    _system: Any = field(default=None, repr=False)
     # The fields of an `ImageLayout`.
     _image: tuple[int, int, int, bool] | None = field(default=None, repr=False)
 

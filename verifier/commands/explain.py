@@ -322,6 +322,7 @@ class _Reporter:
             reason=given,
             minimal=not given,
             doubtful=tuple(given),
+            _system=problem.model.numbers if isinstance(problem.model, Network) else None,
             _image=image_layout(problem.model) if wants_page else None,
         )
         session.publish(everything)

@@ -1,11 +1,15 @@
 """A reason for a decision in words, and drawn over the input where that is an image."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Context
+from fractions import Fraction
 from typing import NamedTuple
 
+from bnlogic.numbers.rounding import round_into
 from verifier.formats.images import ImageLayout
 from verifier.formats.names import quoted
 from verifier.reports.layout import (
+    LISTED,
     Headline,
     Summary,
     assignments,
@@ -19,6 +23,7 @@ from verifier.reports.layout import (
 from verifier.results import ExplainResult, Value, Verdict
 
 _IN_THE_HEADLINE, _WITNESSES, _CHANGES = 6, 12, 6
+_MOST_DIGITS = 17
 
 
 def reason_summary(result: ExplainResult) -> Summary:
@@ -36,7 +41,9 @@ def _because(result: ExplainResult) -> str:
         return f"on all inputs {_region(result)}".rstrip()
     if len(result.reason) > _IN_THE_HEADLINE:
         return f"because of {len(result.reason):,} of its {counted(len(result.input), 'input')}"
-    *others, last = (f"{quoted(name)} = {text(value)}" for name, value in result.reason.items())
+    *others, last = (
+        f"{quoted(name)} = {text(_short(result, value))}" for name, value in result.reason.items()
+    )
     return f"because {', '.join(others)}{' and ' * bool(others)}{last}"
 
 
@@ -58,13 +65,14 @@ def _reason_lines(result: ExplainResult) -> Iterator[str]:
         quality = "no reason has fewer" if result.smallest else quality
         yield f"  reason   {count:,} of {counted(total, 'input')}, and {quality}"
     if count > _IN_THE_HEADLINE:
-        yield f"           {assignments(result.reason.items())}"
+        yield f"           {_assignments(result, result.reason.items())}"
     if result.doubtful:
         yield f"  doubtful {listed(list(map(quoted, result.doubtful)))}"
     if count and (count < total or _region(result)):
         yield f"  free     an input that is not kept may be anything {_region(result)}".rstrip()
     if (contrast := result.contrast) is not None:
-        yield f"  contrast with {assignments(contrast.changed.items())} it {contrast.instead}"
+        changes = _assignments(result, contrast.changed.items())
+        yield f"  contrast with {changes} it {contrast.instead}"
         if not contrast.minimal:
             yield "           perhaps fewer of these inputs are enough"
 
@@ -79,9 +87,26 @@ def _witness_lines(result: ExplainResult) -> Iterator[str]:
         )
         more = len(changes) - _CHANGES
         rest = f" and {counted(more, 'more change')}" if more > 0 else ""
-        yield f"  needed   with {assignments(changes[:_CHANGES])}{rest} it {result.instead[name]}"
+        shown = _assignments(result, changes[:_CHANGES])
+        yield f"  needed   with {shown}{rest} it {result.instead[name]}"
     if len(result.witnesses) > _WITNESSES:
         yield f"           and {len(result.witnesses) - _WITNESSES:,} more, which --json lists"
+
+
+def _assignments(result: ExplainResult, values: Iterable[tuple[str, Value]]) -> str:
+    shown = [(name, _short(result, x) if at < LISTED else x) for at, (name, x) in enumerate(values)]
+    return assignments(shown)
+
+
+def _short(result: ExplainResult, value: Value) -> Value:
+    """The decimal with the fewest digits that `--input` would round to this value."""
+    if result._system is None or isinstance(value, str):
+        return value
+    for digits in range(1, _MOST_DIGITS + 1):
+        decimal = Fraction(Context(prec=digits).divide(value.numerator, value.denominator))
+        if round_into(result._system, decimal) == value:
+            return decimal
+    return value
 
 
 class Pixel(NamedTuple):

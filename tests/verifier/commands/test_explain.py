@@ -38,6 +38,12 @@ def test_a_witness_runs_as_it_is_reported():
         assert all(abs(witness[x] - y) <= 1 and witness[x] > 0.1 for x, y in result.input.items())
 
 
+def test_the_terminal_has_the_values_as_they_were_typed():
+    result = verifier.explain(IRIS, "6.4,3.2,4.6,1.3", radius=2)
+    assert result.reason["petal_length"] == Fraction("4.59375")
+    assert "petal_length = 4.6 " in str(result).partition("\n")[0] + " "
+
+
 def test_the_smallest_reason_is_not_the_first_that_deletion_finds(write):
     path = write(
         "m.bnl", held(5) + "y :- x0 | x1 & x2 & x3 & x4\ny^0 = 0\nprint y\nattention rounds 1"
