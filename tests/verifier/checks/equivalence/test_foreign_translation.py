@@ -101,6 +101,7 @@ def test_mutants_get_the_verdict_of_brute_force(seed, limit_effort):
     assert type(matched(program, network)) in (Refutation if wrong else Proof, type(None))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("timing", "old", "new"),
     [
@@ -170,6 +171,7 @@ def needle(program, a, b):
     return program + rules, program.count("\n") + 1
 
 
+@pytest.mark.slow
 def test_a_fault_on_one_pair_of_inputs_is_found_and_named(write, tmp_path):
     program, line = needle(translated(TWO_INPUTS), Fraction(7, 8), Fraction(-5, 8))
     write("a.bnl", program), write("b.nn", TWO_INPUTS)
@@ -233,6 +235,7 @@ def test_only_the_outputs_that_are_claimed_count():
     assert matched(program, other, first=4).difference.index == 3
 
 
+@pytest.mark.slow
 def test_an_assumption_leaves_a_fault_out(write):
     program, _ = needle(translated(TWO_INPUTS), Fraction(7, 8), Fraction(-5, 8))
     files = write("a.bnl", program), write("b.nn", TWO_INPUTS)

@@ -20,6 +20,7 @@ class CutPoints:
         self._registers, self._claims, self._progress = registers, registers.claims, progress
         self._dataflow, self._matcher = registers.claims.translation.dataflow, registers.matcher
         self._regions = Regions(registers.claims, registers.runs)
+        self._held = set(map(registers.claims.following, registers.claims.translation.nodes))
         # Values for which the program has no gates that determine them.
         self.missing: set[int] = set()
         # The values that are looked for, each with its place in the order of the search.
@@ -128,3 +129,8 @@ class CutPoints:
         quiet = region.quiet.items()
         self._claims.quiet[value] = {x: bit for x, bit in quiet if x not in self._not_quiet}
         self._loaded[value] = {x: matches[x] for x in self._regions.ends & matches.keys()}
+        # Registers may have a code of their own, of which the runs have shown only a part.
+        words = region.signatures.words
+        if value in self._held and (rest := (self._regions.ends & words.keys()) - matches.keys()):
+            signatures = Signatures({x: words[x] for x in rest}, region.signatures.mask)
+            self._loaded[value] |= self._matcher.learn(signatures, region.numbers[value])

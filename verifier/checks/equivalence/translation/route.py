@@ -34,6 +34,7 @@ _SIMULATION = "simulation"
 
 # A cut into steps is taken at once if it explains this share of the registers.
 _WELL_EXPLAINED = 0.9
+# Below this share, only the engines are asked.
 _WORTH_CUTTING = 0.4
 _MAX_LIFTS = 8
 # With so few inputs, trying them all is quicker than finding cut points. It gets a few head starts.

@@ -23,6 +23,8 @@ _GATES_SIMULATED = 12_000_000
 _MIN_STEPS, _MAX_STEPS = 6, 48
 # Runs that go wrong would spoil the signatures, so up to this share of them is left out.
 _MOST_WRONG = 0.75
+# So many wrong lanes of a print are held against an assumption.
+_LANES_TRIED = 64
 # In `Runs.quiet`, for a gate that has had both values.
 ACTIVE = 2
 
@@ -185,7 +187,12 @@ class Runs:
         for word in others:
             wrong |= word & word_of(printing.condition, frame.words, mask)
         self._wrong |= wrong
-        if wrong and self._reports and self.difference is None:
+        assumption = translation.pairing.assumption
+        for _ in range(_LANES_TRIED if self._reports else 0):
+            if not wrong or self.difference is not None:
+                break
             lane = (wrong & -wrong).bit_length() - 1
             given = tuple((translation.reference.member(x, lane),) for x in self._inputs)
-            self.difference = given, frame.number + 1
+            if assumption is None or assumption.admits(given):
+                self.difference = given, frame.number + 1
+            wrong ^= 1 << lane

@@ -72,6 +72,15 @@ class Matcher:
             self._codebook.learn(*tables[variable])
         return self._loosely(signatures, number) | exact, True
 
+    def learn(self, signatures: Signatures, number: Word) -> Matches:
+        """The matches of these variables, after learning a code for each that has none."""
+        nonzero = self._codebook.circuit.evaluate(number, signatures.mask)[-1]
+        known = self._loosely(signatures, number)
+        tables = list(_tables(signatures, self._codebook.fields, number, nonzero, known))
+        for _, table in tables:
+            self._codebook.learn(*table)
+        return self._loosely(signatures, number) if tables else known
+
     def _touched(self, matches: Matches) -> dict[int, set[int]]:
         """For each variable, the bits of the member on which one of its codes depends."""
         supports = self._codebook.supports
