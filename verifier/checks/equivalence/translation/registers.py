@@ -30,7 +30,8 @@ class Registers:
             if spare.words:
                 matches, whole = self.matcher.match(spare, number, self._unclaimed)
                 found = {x: self.matcher.best(y) for x, y in matches.items()}
-                claims.replace(value, found | claims.of_value[value])
+                if whole or value not in claims.forms:
+                    claims.replace(value, found | claims.of_value[value])
             self._whole.update([node] * (whole or value in claims.forms))
         for leaf, word in runs.leaves.items():
             if leaf not in active and not claims.of_gate[leaf]:
@@ -102,7 +103,7 @@ class Registers:
                         options[leaf].append(Claim(source, self.matcher.best(fitting)))
         changed = set()
         for leaf, found in options.items():
-            if all(x.value not in claims.forms for x in claims.of_gate[leaf]):
+            if all(2 * leaf not in claims.forms.get(x.value, ()) for x in claims.of_gate[leaf]):
                 changed |= {x.value for x in found if x not in claims.of_gate[leaf]}
                 claims.replace_at(leaf, found)
         return changed
