@@ -19,7 +19,7 @@ from harness import DOCS, machine
 HERE = Path(__file__).resolve().parent
 MODULES = [
     "equivalence", "arithmetic", "translation", "dynamics", "circuits", "certificates", "deployed",
-    "competition", "reading", "abnet", "explanations",
+    "designs", "competition", "reading", "abnet", "explanations",
 ]  # fmt: skip
 PARTS = {
     f"{module}.{name}": part

@@ -9,6 +9,7 @@ from typing import Any, Self
 from bnlogic.models.program import Program
 from bnlogic.numbers.rounding import Rounding
 from bnlogic.onehot.programs import halting_program
+from bnlogic.onehot.stored import as_built
 from bnlogic.steps.settling import resting_wires
 from verifier.checks.arithmetic.lemmas import Lemmas
 from verifier.checks.arithmetic.program import ArithmeticCheck, Correct
@@ -205,11 +206,14 @@ def _prove(
     wires = resting_wires(program) if request.extras.export else None
     if wires is not None:
         _store(session, program, text, wires.settling_time)
+    if text is None:
+        operations = (step.operation for step in task.plan.steps)
+        task = replace(task, arithmetic=as_built(program, operations, task.arithmetic))
     check = ArithmeticCheck(program, task.plan, task.arithmetic, task.form, request.choice)
     found = check.run(Lemmas(task.arithmetic, request.choice, session.progress), publish_proof)
     if isinstance(found, Correct):
         publish_proof(found)
-        _store(session, program, text, found.time, found)
+        _store(session, program, text, found.time, (task, found))
         return
     failure = found.bits, found.expected, found.outcome
     example = counterexample(program, task.plan, task.form, *failure)
@@ -229,9 +233,11 @@ def _store(
     program: Program,
     text: str | None,
     time: int,
-    proof: Correct | None = None,
+    proof: tuple[Task, Correct] | None = None,
 ) -> None:
-    """Attach the export of the claim with this time, and with a proof also its certificate."""
+    """Attach the export of the claim with this time, and with a proof also its certificate. A
+    proof comes with the task whose blocks it used.
+    """
     request = session.request
     task, extras, numbers = request.task, request.extras, request.task.form.system
     system = numbers.p, numbers.q, numbers.base
@@ -243,5 +249,5 @@ def _store(
             request.operation, system, request.rounding, time, task.form.raw, request.function
         )
         store = Store(claim, [(program, text)], request.choice, extras, session)
-        find = partial(store.certifier.arithmetic, task, proof.by_lemmas) if proof else None
+        find = proof and partial(store.certifier.arithmetic, proof[0], proof[1].by_lemmas)
         store.halting(time, find)

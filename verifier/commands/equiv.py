@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Kind, Pairing, PairingError, pair
 from bnlogic.numbers.system import Number
+from bnlogic.onehot.stored import with_blocks_as_built
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.equivalence.verdict import check_equivalence
 from verifier.checks.equivalence.versions import RenameSpec, changes, renamed, telling_prefix
@@ -188,7 +189,7 @@ def compare(
     with its text.
     """
     choice, extras = session.request.choice, session.request.extras
-    pairing = claim.pairing(left, right)
+    pairing = with_blocks_as_built(claim.pairing(left, right))
     session.publish(replace(as_read(session.result, [left, right]), kind=pairing.kind.value))
     session.note(*pairing.notes)
     session.progress("proving")

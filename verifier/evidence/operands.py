@@ -22,7 +22,6 @@ from verifier.evidence.display import (
     path_argument,
     run_arguments,
 )
-from verifier.evidence.explanation import rule_cause
 from verifier.results import ArithCounterexample, Cause
 
 
@@ -90,6 +89,8 @@ def _hex(bits: Sequence[int]) -> str:
 
 
 def blamed_rules(program: Program, rules: Sequence[int]) -> tuple[Cause, ...]:
+    from verifier.evidence.explanation import rule_cause
+
     step = "with this predicate stuck at its other value, the result is right"
     return tuple(rule_cause(program, rule, step) for rule in rules)
 

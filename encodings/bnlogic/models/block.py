@@ -34,16 +34,21 @@ class Multiplication(Generic[T]):
     b: Sequence[Sequence[T]]
     cells: Sequence[Cell[T]]
     product: list[list[T]]
+    # The cells of a last adder that looks its carries ahead. Their claims hold only together.
+    adder: Sequence[Cell[T]] = ()
 
     def mapped(self, wire: Callable[[T], U]) -> "Multiplication[U]":
         def digits(given: Sequence[Sequence[T]]) -> list[list[U]]:
             return [list(map(wire, digit)) for digit in given]
 
-        cells = [
-            Cell(x.place, digits(x.factors), digits(x.addends), *digits([x.low, x.high]))
-            for x in self.cells
-        ]
-        return Multiplication(digits(self.a), digits(self.b), cells, digits(self.product))
+        def cells(given: Sequence[Cell[T]]) -> list[Cell[U]]:
+            return [
+                Cell(x.place, digits(x.factors), digits(x.addends), *digits([x.low, x.high]))
+                for x in given
+            ]
+
+        a, b, product = map(digits, (self.a, self.b, self.product))
+        return Multiplication(a, b, cells(self.cells), product, cells(self.adder))
 
 
 @dataclass(frozen=True, eq=False)

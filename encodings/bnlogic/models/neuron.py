@@ -46,6 +46,9 @@ class Arithmetic:
     order: SumOrder = SumOrder.PAIRWISE
     # A wider format in which each rule is computed, before its result is rounded into `numbers`.
     accumulator: IeeeSystem | None = None
+    # It changes no value. It chooses the one-hot blocks of version 0.1.0, whose carries nest once
+    # for each digit, so that the programs that users have stored are still recognised.
+    nested_carries: bool = False
 
     def __str__(self) -> str:
         truncating = ", rounding truncate" * (self.rounding is Rounding.TRUNCATE)

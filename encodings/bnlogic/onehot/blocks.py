@@ -39,8 +39,8 @@ def block_of(operation: Operation, arithmetic: Arithmetic) -> Block:
         Numeral.of(form, builder.inputs[start : start + form.width])
         for start in range(0, len(builder.inputs), form.width)
     ]
-    floats = FloatRules(builder, arithmetic.system, arithmetic.rounding)
-    order, cells = OrderRules(builder, arithmetic.system), None
+    floats = FloatRules(builder, arithmetic)
+    order, cells = OrderRules(builder, arithmetic), None
     match operation:
         case Add():
             outputs = floats.sum(*operands).bits

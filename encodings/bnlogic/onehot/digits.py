@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from bnlogic.models.formula import Formula
+from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.terms import (
     ALWAYS,
     NEVER,
@@ -12,11 +13,13 @@ from bnlogic.models.terms import (
     any_of,
     both,
     constant,
-    either,
     if_else,
     negate,
 )
+from bnlogic.onehot import lookahead
 from bnlogic.onehot.builder import Builder
+
+_LONG_BLOCK = 8
 
 # β terms, of which the one at the digit's value is true and no other.
 Digit = list[Formula]
@@ -68,15 +71,6 @@ def table(function: Callable[[int, int], int], x: Digit, y: Digit) -> Digit:
     ]
 
 
-def exceeds(a: Digits, b: Digits, if_equal: Formula = NEVER) -> Formula:
-    """Whether a > b, in one term."""
-    result = if_equal
-    for x, y in zip(a, b, strict=True):
-        greater, at_least = (table(order, x, y)[1] for order in (int.__gt__, int.__ge__))
-        result = either(greater, both(at_least, result))
-    return result
-
-
 def equal_constant(digits: Digits, value: int) -> Formula:
     """A negative value wraps around."""
     base = len(digits[0])
@@ -92,8 +86,9 @@ class Sum(NamedTuple):
 class DigitRules:
     """Adds rules to a builder. A rule for a wire is called NAME<place>_is<value>."""
 
-    def __init__(self, builder: Builder, base: int) -> None:
-        self.builder, self.base = builder, base
+    def __init__(self, builder: Builder, arithmetic: Arithmetic) -> None:
+        self.builder, self.base = builder, arithmetic.system.base
+        self._nested = arithmetic.nested_carries
         self.rule = builder.rule
 
     def constant(self, value: int, count: int) -> Digits:
@@ -142,14 +137,41 @@ class DigitRules:
 
     def add(self, name: str, a: Digits, b: Digits, carry: Formula = NEVER) -> Sum:
         """Three rounds: each place by itself, then all carries looked ahead, then the digits."""
-        total, carries, chain = [], [carry], carry
-        for place, (x, y) in enumerate(zip(a, b, strict=True)):
-            low, generates = self.half_add(f"{name}_place{place}", x, y)
-            raised = _if_else(carries[-1], low[-1:] + low[:-1], low)
-            total.append(self.digit(f"{name}{place}", raised))
-            chain = either(self.rule(f"{name}_generate{place}", generates), both(low[-1], chain))
-            carries.append(self.rule(f"{name}_carry{place + 1}", chain))
-        return Sum(total, carries)
+        places = list(enumerate(zip(a, b, strict=True)))
+        halves = [self.half_add(f"{name}_place{place}", x, y) for place, (x, y) in places]
+        generates = [self.rule(f"{name}_generate{at}", x) for at, (_, x) in enumerate(halves)]
+        last = self.builder.ready([carry, *generates, *(low[-1] for low, _ in halves)])
+
+        def propagates(start: int, end: int) -> Formula:
+            """A long block has a rule, so that a carry's formula has linear size. The rule reads
+            the operands, and is made only where it does not delay the last carry.
+            """
+            highest = [
+                table(lambda i, j: i + j == self.base - 1, *x)[1] for _, x in places[start:end]
+            ]
+            lows = [low[-1] for low, _ in halves[start:end]]
+            if len(lows) < _LONG_BLOCK or self.builder.ready(highest) >= last:
+                return _all_as_one(lows)
+            return self.rule(f"{name}_propagate{start}to{end - 1}", all_of(highest))
+
+        chains = enumerate(lookahead.carries(generates, propagates, carry, self._nested), 1)
+        carries = [carry, *(self.rule(f"{name}_carry{place}", chain) for place, chain in chains)]
+        raised = [
+            _if_else(into, low[-1:] + low[:-1], low)
+            for into, (low, _) in zip(carries, halves, strict=False)
+        ]
+        return Sum(self.digits(name, raised), carries)
+
+    def exceeds(self, a: Digits, b: Digits, if_equal: Formula = NEVER) -> Formula:
+        """Whether a > b, in one term."""
+        greater, at_least = (
+            [table(order, x, y)[1] for x, y in zip(a, b, strict=True)]
+            for order in (int.__gt__, int.__ge__)
+        )
+        chains = lookahead.carries(
+            greater, lambda start, end: _all_as_one(at_least[start:end]), if_equal, self._nested
+        )
+        return chains[-1] if chains else if_equal
 
     def negate_if(self, name: str, condition: Formula, a: Digits) -> Digits:
         """−a modulo β^len(a) if the condition holds, else a."""
@@ -160,6 +182,11 @@ class DigitRules:
             unborrowed = _if_else(condition, digit[:1] + digit[:0:-1], digit)
             result.append(_if_else(borrow, digit[::-1], unborrowed))
         return self.digits(name, result)
+
+
+def _all_as_one(terms: list[Formula]) -> Formula:
+    """A long conjunction is spelled with `|`, so that it does not lengthen the chain it joins."""
+    return all_of(terms) if len(terms) < _LONG_BLOCK // 2 else negate(any_of(map(negate, terms)))
 
 
 def _if_else(condition: Formula, then: Digit, otherwise: Digit) -> Digit:

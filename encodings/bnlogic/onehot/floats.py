@@ -5,6 +5,7 @@ Between the two, an exponent is a whole number modulo β^width, whose top digit 
 
 from bnlogic.models.block import Multiplication
 from bnlogic.models.formula import Formula
+from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.terms import (
     ALWAYS,
     NEVER,
@@ -17,17 +18,16 @@ from bnlogic.models.terms import (
     negate,
 )
 from bnlogic.numbers.rounding import Rounding
-from bnlogic.numbers.system import System
 from bnlogic.onehot import product
 from bnlogic.onehot.builder import Builder
-from bnlogic.onehot.digits import DigitRules, Digits, complement, equal_constant, exceeds, nonzero
+from bnlogic.onehot.digits import DigitRules, Digits, complement, equal_constant, nonzero
 from bnlogic.onehot.numerals import Numeral
 
 
 class FloatRules(DigitRules):
-    def __init__(self, builder: Builder, system: System, rounding: Rounding) -> None:
-        super().__init__(builder, system.base)
-        self._system, self._rounding = system, rounding
+    def __init__(self, builder: Builder, arithmetic: Arithmetic) -> None:
+        super().__init__(builder, arithmetic)
+        self._system, self._rounding = arithmetic.system, arithmetic.rounding
 
     def normalise(self, x: Numeral) -> Numeral:
         count = len(x.fraction)
@@ -39,7 +39,7 @@ class FloatRules(DigitRules):
         bound = max(2 * top, top + p + 1)
         ours, theirs = (self._exponent(n, x, bound) for n, x in (("a_power", a), ("b_power", b)))
         gap = self.add("gap", ours, complement(theirs), ALWAYS).digits
-        fraction_less = self.rule("fraction_less", exceeds(b.fraction, a.fraction))
+        fraction_less = self.rule("fraction_less", self.exceeds(b.fraction, a.fraction))
         swap = self.rule("swap", either(gap[-1][-1], both(equal_constant(gap, 0), fraction_less)))
         big = self.if_else("big", swap, b.fraction, a.fraction)
         small = self.if_else("small", swap, a.fraction, b.fraction)
@@ -115,8 +115,8 @@ class FloatRules(DigitRules):
         if self._rounding is Rounding.NEAREST:
             # Only an even base has ties, and there the last digit tells the significand's parity.
             odd = NEVER if self.base % 2 else any_of(kept[0][1::2])
-            up = self.rule("up", exceeds(rest, self._half(len(rest)), odd))
-            past_half = self.rule("past_half", exceeds(rest + kept, self._half(count)))
+            up = self.rule("up", self.exceeds(rest, self._half(len(rest)), odd))
+            past_half = self.rule("past_half", self.exceeds(rest + kept, self._half(count)))
         rounded, (*_, carry) = self.add("rounded", kept, self.constant(0, p), up)
         rounded[-1:] = self.if_else("rounded_top", carry, self.constant(1, 1), rounded[-1:])
         moves = [(lead, self.constant(offset - k, len(exponent))) for k, lead in enumerate(leads)]

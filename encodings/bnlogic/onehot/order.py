@@ -6,20 +6,21 @@ from itertools import groupby
 
 from bnlogic.models.attention import RELATIONS
 from bnlogic.models.formula import Formula
+from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Compare, Select
 from bnlogic.models.terms import ALWAYS, NEVER, any_of, both, either, if_else, negate
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.rounding import neighbours
-from bnlogic.numbers.system import Number, System
+from bnlogic.numbers.system import Number
 from bnlogic.onehot.builder import Builder
-from bnlogic.onehot.digits import DigitRules, Digits, complement, exceeds
+from bnlogic.onehot.digits import DigitRules, Digits, complement
 from bnlogic.onehot.numerals import Numeral, constant_bits
 
 
 class OrderRules(DigitRules):
-    def __init__(self, builder: Builder, system: System) -> None:
-        super().__init__(builder, system.base)
-        self._system = system
+    def __init__(self, builder: Builder, arithmetic: Arithmetic) -> None:
+        super().__init__(builder, arithmetic)
+        self._system = arithmetic.system
 
     def compare(self, operation: Compare, operands: Sequence[Numeral]) -> Formula:
         x = operands[0]
@@ -66,8 +67,8 @@ class OrderRules(DigitRules):
 
     def _less(self, name: str, a: Numeral, b: Numeral) -> Formula:
         ours, theirs = self._size(f"{name}_left", a), self._size(f"{name}_right", b)
-        if_plus = both(b.plus, exceeds(theirs, ours))
-        return self.rule(name, if_else(a.plus, if_plus, either(b.plus, exceeds(ours, theirs))))
+        if_plus = both(b.plus, self.exceeds(theirs, ours))
+        return self.rule(name, if_else(a.plus, if_plus, either(b.plus, self.exceeds(ours, theirs))))
 
     def _size(self, name: str, x: Numeral) -> Digits:
         """Digits that are in the order of the members' sizes."""

@@ -20,11 +20,11 @@ def multiply(rules: DigitRules, a: Digits, b: Digits) -> tuple[Digits, Multiplic
     pairs = [tree.reduce(place) for place in range(len(a) + len(b))]
     total = rules.add("product", [x for x, _ in pairs], [y for _, y in pairs])
     carries = list(map(rules.of_bit, total.carries))
-    cells = tree.cells + [
+    adder = [
         Cell(place, [], [*pair, carries[place]], total.digits[place], carries[place + 1])
         for place, pair in enumerate(pairs)
     ]
-    return total.digits, Multiplication(a, b, cells, total.digits)
+    return total.digits, Multiplication(a, b, tree.cells, total.digits, adder)
 
 
 class _Tree:

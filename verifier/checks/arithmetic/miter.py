@@ -12,6 +12,8 @@ from bnlogic.reference.products import Factoring
 from verifier.engines.solvers.combinational import Witness, simulate, true_in_first_lane
 from verifier.runtime.effort import simulates
 
+BY_ALGEBRA = "miter, with the product by algebra"
+
 
 class Decision(NamedTuple):
     method: str

@@ -4,7 +4,7 @@ One miter of two multipliers is out of reach past a dozen bits. But each cell's 
 question about its own gates, and the contracts add up to the product, which is plain algebra.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig
@@ -30,12 +30,21 @@ def is_product(
     def are_valid(digits: Sequence[Sequence[int]]) -> bool:
         return all(tuple(x) in valid or contracts.constant(x) is not None for x in digits)
 
-    for cell in claim.cells:
-        if not are_valid([*cell.factors, *cell.addends]) or not contracts.holds(cell):
+    for group in [*([cell] for cell in claim.cells), claim.adder]:
+        if not are_valid(_inputs(group)) or not contracts.holds(group):
             return False
-        valid |= {tuple(cell.low), tuple(cell.high)}
+        valid |= {tuple(digit) for cell in group for digit in (cell.low, cell.high)}
     fits = len(claim.product) == len(claim.a) + len(claim.b)
     return fits and are_valid(claim.product) and _adds_up(claim, base, contracts)
+
+
+def _inputs(group: Sequence[Cell[int]]) -> list[_Digit]:
+    """The digits that cells of the group read, and that no earlier one gives."""
+    inputs, given = list[_Digit](), set[_Digit]()
+    for cell in group:
+        inputs += (x for x in map(tuple, (*cell.factors, *cell.addends)) if x not in given)
+        given |= {tuple(cell.low), tuple(cell.high)}
+    return inputs
 
 
 class _Contracts:
@@ -45,7 +54,7 @@ class _Contracts:
         self._source, self._base, self._one_hot, self._choice = source, base, one_hot, choice
         self._aig = Aig()
         self._leaves: list[int] = []
-        self._proved: dict[tuple[int, tuple[_Digit, ...]], bool] = {}
+        self._proved: dict[Hashable, bool] = {}
 
     def constant(self, digit: Sequence[int]) -> int | None:
         """The value of a valid digit all of whose wires are constants."""
@@ -53,21 +62,25 @@ class _Contracts:
             return None
         return sum(bit << place for place, bit in enumerate(self._value(digit)))
 
-    def holds(self, cell: Cell[int]) -> bool:
-        inputs = [*cell.factors, *cell.addends]
+    def holds(self, group: Sequence[Cell[int]]) -> bool:
+        """Whether every contract of the group is kept, wherever the group's inputs are digits."""
+        aig, inputs = self._aig, _inputs(group)
         variables = dict.fromkeys(wire >> 1 for digit in inputs for wire in digit if wire > TRUE)
-        self._leaves += self._aig.leaves(len(variables) - len(self._leaves))
+        self._leaves += aig.leaves(len(variables) - len(self._leaves))
         copies = dict(zip(variables, self._leaves, strict=False))
-        digits = [*inputs, cell.low, cell.high]
-        copied = tuple(tuple(self._aig.copy(self._source, digit, copies)) for digit in digits)
-        shape = len(cell.factors), copied
-        if shape not in self._proved:
-            self._proved[shape] = (
-                find_quickly(self._aig, self._breach(*shape), self._choice) is None
-            )
-        return self._proved[shape]
 
-    def _breach(self, factor_count: int, digits: Sequence[_Digit]) -> int:
+        def copied(digits: Iterable[Sequence[int]]) -> tuple[_Digit, ...]:
+            return tuple(tuple(aig.copy(self._source, digit, copies)) for digit in digits)
+
+        shapes = [(len(x.factors), copied([*x.factors, *x.addends, x.low, x.high])) for x in group]
+        digits = copied(inputs)
+        if (key := (digits, *shapes)) not in self._proved:
+            kept = aig.all(self._is_kept(*shape) for shape in shapes)
+            breach = aig.all([*map(self._is_valid, digits), kept ^ 1])
+            self._proved[key] = find_quickly(aig, breach, self._choice) is None
+        return self._proved[key]
+
+    def _is_kept(self, factor_count: int, digits: Sequence[_Digit]) -> int:
         aig = self._aig
         *inputs, low, high = map(self._value, digits)
         total = [TRUE] if factor_count else []
@@ -76,8 +89,7 @@ class _Contracts:
         for addend in inputs[factor_count:]:
             total = words.add(aig, total, addend)
         result = words.add(aig, low, words.multiply(aig, high, words.constant(self._base)))
-        kept = aig.all([words.equal(aig, total, result), *map(self._is_valid, digits[-2:])])
-        return aig.all([*map(self._is_valid, digits[:-2]), kept ^ 1])
+        return aig.all([words.equal(aig, total, result), *map(self._is_valid, digits[-2:])])
 
     def _value(self, digit: Sequence[int]) -> Word:
         return conversions.binary_digit(self._aig, digit) if self._one_hot else list(digit)
@@ -111,7 +123,7 @@ def _adds_up(claim: Multiplication[int], base: int, contracts: _Contracts) -> bo
 
     # Terms are gathered and added once: sympy takes quadratic time over a running sum.
     terms = [expand(whole(claim.a) * whole(claim.b)), expand(-whole(claim.product))]
-    for cell in claim.cells:
+    for cell in (*claim.cells, *claim.adder):
         weight = Integer(base**cell.place)
         terms += [Mul(-weight, *map(symbol, cell.factors))] if cell.factors else []
         terms += [-weight * symbol(addend) for addend in cell.addends]

@@ -20,7 +20,7 @@ from bnlogic.aig.words import Word
 from bnlogic.reference.products import Factoring, last_one, size_facts, trailing_zero_facts
 from verifier.checks.arithmetic.columns import Columns
 from verifier.checks.arithmetic.integer_product import IntegerProduct, integer_products
-from verifier.checks.arithmetic.miter import Decision, Miter
+from verifier.checks.arithmetic.miter import BY_ALGEBRA, Decision, Miter
 from verifier.checks.arithmetic.window import Window
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Witness, find_quickly
@@ -31,8 +31,6 @@ from verifier.engines.solvers.sweeping import SweptGraph
 from verifier.errors import GaveUp
 from verifier.runtime.effort import Budget, simulates
 from verifier.runtime.workers import race
-
-BY_ALGEBRA = "miter, with the product by algebra"
 
 _SECONDS_BEFORE_RARE_GATES = 1.0
 # Up to so many bits in a significand, one miter is quick.

@@ -24,8 +24,7 @@ from bnlogic.reference.conversions import one_hot_form
 from bnlogic.reference.products import factorings
 from bnlogic.steps.rest import Rest, is_timed, rest_of
 from verifier.checks.arithmetic.lemmas import Lemmas
-from verifier.checks.arithmetic.miter import Decision, Miter
-from verifier.checks.arithmetic.product_cut import BY_ALGEBRA, decide_product
+from verifier.checks.arithmetic.miter import BY_ALGEBRA, Decision, Miter
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
@@ -113,10 +112,7 @@ class ArithmeticCheck:
     ) -> Correct | Incorrect | None:
         """Checks the values at the fixed point. None if some run is right but takes longer."""
         operands, aig, plan = self._operands, self._operands.aig, self._plan
-        miter = self._miter(rest, expected)
         proof = Correct("miter", rest.time, rest.time == self._time)
-        if (witness := miter.simulated_failure()) is not None:
-            return self._confirmed(miter, rest, witness, "simulation")
         before = len(aig)
         blocks = partial(block_of, arithmetic=self._arithmetic)
         lowering = OneHotLowering(aig, Form(self._arithmetic.system), blocks)
@@ -127,10 +123,16 @@ class ArithmeticCheck:
             for step in plan.steps:
                 lemmas(step.operation)
 
-        if ours == miter.got:
+        if ours == [*rest.printed, rest.moves]:
             prove_blocks()
             method = "lemmas" + ", with the product by parts" * lemmas.by_parts
             return replace(proof, method=method, by_lemmas=True)
+        miter = self._miter(rest, expected)
+        if (witness := miter.simulated_failure()) is not None:
+            return self._confirmed(miter, rest, witness, "simulation")
+        # Proofs by the lemmas are spared the loading of NumPy.
+        from verifier.checks.arithmetic.product_cut import decide_product
+
         decision = decide_product(miter, self._choice)
         if decision is None:
             questions = [Goal(aig, miter.wrong, operands.patterns, None, bridges)]

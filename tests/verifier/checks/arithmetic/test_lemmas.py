@@ -76,6 +76,8 @@ def test_false_hints_about_cells_prove_nothing(base):
         replace(claim, cells=cells[::-1]),
         replace(claim, cells=[replace(cells[0], place=1), *cells[1:]]),
         replace(claim, cells=[replace(cells[0], factors=cells[1].factors), *cells[1:]]),
+        replace(claim, adder=claim.adder[::-1]),
+        replace(claim, adder=claim.adder[1:-2]),
         replace(claim, product=claim.product[::-1]),
         replace(claim, product=claim.product[:-1]),
         replace(claim, b=claim.b[::-1]),
