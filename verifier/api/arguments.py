@@ -98,6 +98,9 @@ def _plain(name: str, value: Any, keeps_labels: bool) -> object:
             raise InputError(f"`{name}`: the label `{twice}` is given twice")
         return dict(zip(map(str, labels), values, strict=True))
     if _is_a(value, "numpy", "ndarray"):
+        # The axes of `around` tell its points apart, and are held against the model's.
+        if value.ndim > 1 and name == "around":
+            return [_plain(name, row, keeps_labels) for row in value]
         if value.ndim:
             return [_scalar(x) for x in value.flat]
         value = value[()]

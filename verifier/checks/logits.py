@@ -4,7 +4,7 @@ from bnlogic.models.attention import NodeValue
 from bnlogic.models.base import Model
 from bnlogic.models.conditions import Atom, Condition, variables_of
 from bnlogic.models.linear import LinearComparison
-from bnlogic.models.network import Network
+from bnlogic.models.network import HeadTraits, Network
 from bnlogic.numbers.ieee import INFINITY
 from verifier.errors import InputError
 from verifier.formats.models import is_onnx
@@ -18,6 +18,14 @@ def check_claim(model: Model, claim: Condition) -> None:
             named <= outputs and _is_order(atom)
         ):
             raise _refusal(model, "a claim may only compare two outputs, as `Y_0 > Y_1` does")
+        if outputs & named:
+            check_decision(model)
+
+
+def check_decision(model: Model) -> None:
+    """Refuses a question on the order of the outputs, if the head can lose that order."""
+    if _traits(model).saturates:
+        raise _refusal(model, "the order of its outputs is not known: a Sigmoid ties large logits")
 
 
 def check_pair(left: Model, right: Model, has_tolerance: bool, same_argmax: bool) -> None:
@@ -31,9 +39,20 @@ def check_pair(left: Model, right: Model, has_tolerance: bool, same_argmax: bool
             _head(model)
             and not same_argmax
             and is_onnx(other.source)
-            and _head(other) != _head(model)
+            and _traits(other).digests != _traits(model).digests
         ):
             raise _refusal(model, f"only --same-argmax compares it with {other.source}")
+        if same_argmax:
+            check_decision(model)
+            ours, theirs = _traits(model).labels, _traits(other).labels
+            if ours and theirs and ours != theirs:
+                raise _refusal(
+                    model, f"it cannot be compared with {other.source}, whose labels differ"
+                )
+
+
+def _traits(model: Model) -> HeadTraits:
+    return model.head_traits if isinstance(model, Network) else HeadTraits()
 
 
 def _head(model: Model) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from bnlogic.models.program import Program
 from bnlogic.numbers.system import Number
 from bnlogic.reference.comparisons import Symbolic, lower_condition
 from verifier.checks.assumptions import assumption_of
+from verifier.checks.logits import check_claim
 from verifier.engines.solvers import counting
 from verifier.engines.solvers.sat import Solver
 from verifier.errors import NO_REPLAY, InputError, ToolFault
@@ -78,10 +79,12 @@ def _narrowed(model: Model, assumption: Assumption) -> tuple[Model, Assumption |
     return replace(with_fixed(model, held), initial={**model.initial, **values}), None
 
 
-def state_condition(flag: str, text: str, model: Model) -> Condition:
+def state_condition(flag: str, text: str, model: Model, logits: bool = False) -> Condition:
     """A formula on all the variables. As for `--always`, it is false if one that it has is NaN."""
     places = {name: at for at, name in enumerate(model.names)}
     condition = read_condition(flag, text, model, places)
+    if not logits:
+        check_claim(model, condition)
     has_nan = isinstance(model, Network) and model.arithmetic.is_ieee
     return all_of([no_nan(condition.variables), condition]) if has_nan else condition
 

@@ -14,6 +14,7 @@ from verifier.cli.options import (
     assume_option,
     check_options,
     fix_option,
+    logits_option,
     reading_options,
     vcd_option,
 )
@@ -42,13 +43,14 @@ def phenotype_options(command: F) -> F:
     where = formula_option("--where", help="Only those with this formula true in every state.")
     show = _names_option("--show", "Group them by what these variables do.")
     by = _names_option("--by", "Tabulate the groups against these inputs.")
-    return where(assume_option(show(by(command))))
+    return where(assume_option(show(by(logits_option(command)))))
 
 
 @click.command()
 @click.argument("file", type=INPUT)
 @formula_option("--from", "from_", help="Only the start states of which this formula is true.")
 @formula_option("--to", required=True, help="The formula that a run is to make true.")
+@logits_option
 @all_states_option
 @reading_options
 @vcd_option

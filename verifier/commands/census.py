@@ -44,6 +44,7 @@ class CensusQuestion(DynamicsQuestion[R]):
     where: str | None
     show: NameList | None
     by: NameList | None
+    logits: bool = False
 
     def asked(self) -> dict[str, Any]:
         """The fields of the draft."""
@@ -61,7 +62,9 @@ class CensusQuestion(DynamicsQuestion[R]):
         """
         starts = self.load_starts(session)
         model, lowered = starts.model, starts.lowered
-        where = None if self.where is None else state_condition("--where", self.where, model)
+        where = None
+        if self.where is not None:
+            where = state_condition("--where", self.where, model, self.logits)
         by, show = self._inputs(model), predicates("--show", self.show, model)
         by_names, names = (tuple(model.names[x] for x in each) for each in (by, show))
         session.publish(replace(session.result, by=by_names, show=names))

@@ -10,7 +10,6 @@ from bnlogic.models.halting import attractor_of
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
 from verifier.checks.dynamics import affordable_rounds, first_states
-from verifier.checks.logits import check_claim
 from verifier.checks.starts import Starts, state_condition
 from verifier.commands.question import load_models, show_runs
 from verifier.engines.attractors.portfolio import answer
@@ -30,9 +29,7 @@ def prove_ending(session: Session[Any, ProveResult], file: str, formula: str) ->
     """Decide whether every run ends in an attractor in all of whose states the formula holds."""
     (model,) = load_models(session, file)
     with session.reading([file]) as notes:
-        condition = state_condition("--ends-in", formula, model)
-        if not session.request.logits:
-            check_claim(model, condition)
+        condition = state_condition("--ends-in", formula, model, session.request.logits)
         starts = Starts(model, session.result.assume, "--assume", notes)
     session.progress("proving")
     query = LongRunQuery(Ask.ENDS_IN, condition=starts.lowered.probe(condition))

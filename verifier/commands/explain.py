@@ -18,7 +18,7 @@ from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from verifier.checks.assumptions import assumption_of
-from verifier.checks.logits import check_claim
+from verifier.checks.logits import check_claim, check_decision
 from verifier.checks.reasons import decisions
 from verifier.checks.reasons.problem import Oracle, ReasonProblem
 from verifier.checks.reasons.search import ReasonSearch
@@ -191,6 +191,8 @@ class ExplainQuestion(Question[ExplainResult]):
         session.note(*notes)
         session.progress("running")
         if (text := self.claim if self.ends_in is None else self.ends_in) is None:
+            if not self.logits:
+                check_decision(model)
             worded = decisions.made_by(model, point, classes)
         else:
             flag = "--claim" if self.ends_in is None else "--ends-in"

@@ -9,7 +9,7 @@ from bnlogic.models.conditions import Condition
 from bnlogic.models.domains import start_domain
 from bnlogic.models.network import Network
 from verifier.checks.assumptions import assumption_of
-from verifier.checks.logits import check_claim
+from verifier.checks.logits import check_claim, check_decision
 from verifier.checks.properties import Holds, PropertyCheck, Violation
 from verifier.commands.aiger import prove_circuit
 from verifier.commands.around import AroundCheck
@@ -139,6 +139,8 @@ class ProveQuestion(Question[ProveResult]):
             inputs, always = _conditions(self, model, notes)
         if not self.logits:
             check_claim(model, always)
+            if self.around and self.always is None:
+                check_decision(model)
         if self.around:
             if not isinstance(model, Network):
                 raise InputError("--around is for a network", model.source)

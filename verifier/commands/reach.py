@@ -41,6 +41,7 @@ def reach(
     system: SystemSpec | None = None,
     sum: str | None = None,
     approximate: bool = False,
+    logits: bool = False,
     engine: str = "auto",
     timeout: float | None = None,
     memory: MemorySpec = None,
@@ -57,6 +58,7 @@ def reach(
         all_states=all_states,
         assume=from_,
         to=to,
+        logits=logits,
         extras=Extras.of([file], report=report, vcd=vcd),
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
@@ -67,6 +69,7 @@ def reach(
 @dataclass(frozen=True, kw_only=True)
 class ReachQuestion(DynamicsQuestion[ReachResult]):
     to: str
+    logits: bool = False
 
     def draft(self) -> ReachResult:
         return ReachResult(
@@ -80,7 +83,7 @@ class ReachQuestion(DynamicsQuestion[ReachResult]):
     def decide(self, session: Session[Self, ReachResult]) -> None:
         """The safety engines say whether there is a run, and the long-run engines shorten it."""
         starts = self.load_starts(session, "--from")
-        goal, lowered = state_condition("--to", self.to, starts.model), starts.lowered
+        goal, lowered = state_condition("--to", self.to, starts.model, self.logits), starts.lowered
 
         def deepened(depth: int) -> None:
             if depth > 1:

@@ -25,6 +25,18 @@ class Node(NamedTuple):
     sources: tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class HeadTraits:
+    """What a head does to the logits, beyond the names of its operators."""
+
+    # One for each output. Heads with equal digests compute the same from the same logits.
+    digests: tuple[str, ...] = ()
+    # Each table from the place of a logit to its label.
+    labels: frozenset[tuple[object, ...]] = frozenset()
+    # Whether logits that are far apart can tie for the decision.
+    saturates: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Network(Model):
     arithmetic: Arithmetic
@@ -35,6 +47,7 @@ class Network(Model):
     shapes: tuple[Shapes, Shapes] | None = field(default=None, compare=False)
     # The operators at its file's end that were left off, so that it prints their logits.
     head: tuple[str, ...] = field(default=(), compare=False)
+    head_traits: HeadTraits = field(default=HeadTraits(), compare=False)
 
     @property
     def numbers(self) -> AnySystem:

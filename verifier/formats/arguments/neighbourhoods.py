@@ -67,26 +67,35 @@ class Neighbourhoods:
 
         count, where = len(network.inputs), self.path or "--around"
         values = np.asarray(
-            _read(self.path, count, notes) if self.path else self.source,
+            _read(self.path, network.input_names, notes) if self.path else self.source,
             None if self.path else object,
         )
         is_table = values.ndim > 1 and values.size == len(values) * count
         if not values.size or not (values.size == count or is_table):
             shape = " by ".join(f"{n:,}" for n in values.shape or [1])
             raise InputError(f"it has {shape} values, and {network.source} takes {count:,}", where)
+        _check_layout(values.shape[values.size != count :], network, where)
         points, (low, high) = [], self.limits or (None, None)
+        # A table's numbers are decimals, whereas an array's floats may be members.
+        system = None if self.path and not self.path.lower().endswith(".npy") else network.numbers
         for row, point in enumerate(values.reshape(-1, count), 1):
             try:
                 points.append(
-                    [number_of(x, y) for x, y in zip(network.input_names, point, strict=True)]
+                    [
+                        number_of(x, y, system)
+                        for x, y in zip(network.input_names, point, strict=True)
+                    ]
                 )
             except InputError as error:
                 raise InputError(f"point {row}: {error.message}", where) from None
-            for name, x in zip(network.input_names, points[-1], strict=True):
-                if low is not None and high is not None and not low <= x <= high:
-                    raise InputError(
-                        f"point {row}: {name} = {compact_text(x)} is outside --range", where
-                    )
+            for at, name in enumerate(network.input_names):
+                if low is not None and high is not None and not low <= points[-1][at] <= high:
+                    # The float for an end of the range can lie just outside it.
+                    points[-1][at] = x = number_of(name, point[at])
+                    if not low <= x <= high:
+                        raise InputError(
+                            f"point {row}: {name} = {compact_text(x)} is outside --range", where
+                        )
         return points
 
     def box(self, point: Sequence[Number], radius: Number) -> Condition:
@@ -99,6 +108,15 @@ class Neighbourhoods:
             for at, pair in enumerate(ends)
             for relation, end in zip((">=", "<="), pair, strict=True)
         )
+
+
+def _check_layout(shape: Sequence[int], network: Network, where: str) -> None:
+    """Refuses a point whose axes are not the input's, such as an image with its channels last."""
+    if network.shapes and len(network.shapes[0]) == 1:
+        given, taken = ([n for n in x if n != 1] for x in (shape, network.shapes[0][0]))
+        if len(given) > 1 and len(taken) > 1 and given != taken:
+            ours, theirs = (" by ".join(map(str, x)) for x in (given, taken))
+            raise InputError(f"a point is {ours}, and {network.source} takes {theirs}", where)
 
 
 def _source(around: PointsSpec) -> str | list[Any]:
@@ -121,7 +139,7 @@ def _limits(given: RangeSpec) -> tuple[Number, Number]:
     return ends[0], ends[1]
 
 
-def _read(path: str, count: int, notes: list[str]) -> Any:
+def _read(path: str, inputs: Sequence[str], notes: list[str]) -> Any:
     import numpy as np
 
     from verifier.formats.tables.csv_sheet import read_csv
@@ -134,8 +152,18 @@ def _read(path: str, count: int, notes: list[str]) -> Any:
             raise InputError(f"this is no array of numbers: {error}", path) from None
     sheet = read_csv(path, read_bytes(path), notes)
     columns = list(range(len(sheet.names)))
+    count, names = len(inputs), [folded(name) for name in sheet.names]
+    places = {folded(name): at for at, name in enumerate(inputs)}
+    # Inputs whose names differ only in case are told apart by their exact names.
+    if len(places) < count:
+        names, places = sheet.names, {name: at for at, name in enumerate(inputs)}
+    labels = [at for at in columns if names[at] in _LABELS and names[at] not in places]
+    if len(columns) == count and labels and not (names[labels[0]] == "y" and "x" in names):
+        message = (
+            f"without its labels in column {labels[0] + 1}, it has too few for {count:,} inputs"
+        )
+        raise InputError(message, path)
     if len(columns) == count + 1:
-        labels = [at for at in columns if folded(sheet.names[at]) in _LABELS]
         labels = labels or [
             at for at in columns if all(number_in(x) is None for x in sheet.cells(at))
         ]
@@ -144,4 +172,10 @@ def _read(path: str, count: int, notes: list[str]) -> Any:
             raise InputError(message, path)
         notes.append(f"column {labels[0] + 1} of {path} was taken for labels, and left out")
         columns.remove(labels[0])
+    if sheet.named and len(columns) == count:
+        if sorted(names[at] for at in columns) == sorted(places):
+            columns.sort(key=lambda at: places[names[at]])
+        elif any(places.get(names[at], place) != place for place, at in enumerate(columns)):
+            message = "a column has the name of another input; name every column after its input"
+            raise InputError(message, path)
     return sheet.numbers(columns)

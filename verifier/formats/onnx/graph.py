@@ -13,7 +13,7 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import helper
 
-from bnlogic.models.network import Network
+from bnlogic.models.network import HeadTraits, Network
 from bnlogic.numbers.ieee import FLOAT32
 from verifier.errors import InputError
 from verifier.formats.files import read_unpacked
@@ -159,7 +159,9 @@ class _Reader:
                 raise Refused(f"{where} is malformed: {error}") from None
         outputs = [self._heads.get(x.name) or self._tensor(x.name) for x in self._graph.output]
         tensors, head = [self._tensor(x.name) for x in self._graph.output], tuple[str, ...]()
+        traits = HeadTraits()
         if any(isinstance(x, heads.Head) for x in outputs):
+            traits = heads.traits_of(outputs)
             logits, head = heads.logits_of(outputs)
             tensors = [logits]
         self._notes += self._remarks(head)
@@ -171,6 +173,7 @@ class _Reader:
             approximated=tuple(self._shared.approximated),
             shapes=(inputs, tuple(x.shape for x in tensors)),
             head=head,
+            head_traits=traits,
         )
 
     def _remarks(self, head: tuple[str, ...]) -> Iterator[str]:
@@ -253,6 +256,8 @@ class _Reader:
         if operator in ("Cast", "CastLike"):
             result, call.element_type = self._precision.cast(call)
             return [result]
+        if operator in ("Abs", "Neg") and is_variable(call[0]):
+            require(call.element_type in FLOATS, "on integers it can wrap, which is not read")
         if operator in _COMPUTING:
             call.inputs = [None if x is None else widened(x) for x in call.inputs]
             results = _listed(_COMPUTING[operator](call))
@@ -260,6 +265,10 @@ class _Reader:
         results, system = _listed(_OTHERS[operator](call)), self._precision.system
         if operator in quantising.OPERATORS and is_variable(results[0]):
             require(system == FLOAT32, f"it computes in float32, and the inputs are {system}")
+        if operator == "Where" and is_variable(call[0]):
+            picked = {x for at in (1, 2) for x in widened(call[at]).ravel().tolist()}
+            for x in (x for x in picked if not isinstance(x, Rule) and math.isfinite(x)):
+                require(exact(x) in system, f"it picks {x}, which {system} lacks")
         return results
 
     def _outputs(self, tensors: list[Tensor]) -> Iterator[Rule]:

@@ -18,6 +18,7 @@ from verifier.formats.onnx.constants import FLOATS, dtype_of, type_name, widened
 from verifier.formats.onnx.elements import (
     Call,
     Refused,
+    Rule,
     Shared,
     Tensor,
     as_rule,
@@ -50,6 +51,8 @@ class Precision:
         self.narrow_formats[kind] = None
         if kind != self.system:
             return [applied(self._shared, self._cast_into(kind), x) for x in results]
+        if any(map(_has_inner_sum, results)):
+            raise Refused(f"it takes several steps in float32, and a network in {kind} rounds each")
         sealed = [tensor_of(map(as_rule, x.flat), x.shape) for x in results]
         for rule in (rule for tensor in sealed for rule in tensor.flat):
             rule.is_sealed = True
@@ -65,7 +68,11 @@ class Precision:
             dtype_of(target)
             return x, target
         if target in FLOATS:
-            kind = FLOATS[target]
+            kind, dtype = FLOATS[target], dtype_of(target)
+            rounded = (
+                y if isinstance(y, Rule) else float(np.asarray(y).astype(dtype)) for y in x.flat
+            )
+            x = tensor_of(rounded, x.shape)
             if includes(kind, FLOATS.get(call.element_type, FLOAT32)) or includes(
                 kind, self.system
             ):
@@ -73,6 +80,12 @@ class Precision:
             if includes(self.system, kind):
                 return applied(self._shared, self._cast_into(kind), x), target
         raise Refused(f"it casts to {type_name(target)}, and the network is in {self.system}")
+
+
+def _has_inner_sum(result: Tensor) -> bool:
+    """Whether its operator has computed a value on the way. Only such a rule is without a name."""
+    rows = {id(x.operands): x.operands for x in result.flat if isinstance(x, Rule) and not x.name}
+    return any(x.operands and not x.name for row in rows.values() for x in row)
 
 
 def _cast_constant(x: Tensor, target: int) -> Tensor:

@@ -24,7 +24,11 @@ def windows_of(
     # Runtimes take an empty `auto_pad` for one that is not set.
     mode = call.choice("auto_pad", "NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")
     if mode not in ("NOTSET", ""):
-        totals = [max((-(-n // s) - 1) * s + k - n, 0) * (mode != "VALID") for n, s, k in axes]
+        needed = [((-(-n // s) - 1) * s + k - n) * (mode != "VALID") for n, s, k in axes]
+        # Half of a negative total moves onnxruntime's first window, and ONNX's stays.
+        is_clear = min(needed) >= -1 - (mode == "SAME_LOWER")
+        require(is_clear, "runtimes differ on `auto_pad` with a stride so far past the kernel")
+        totals = [max(total, 0) for total in needed]
         before = [(total + (mode == "SAME_LOWER")) // 2 for total in totals]
         automatic = before + [total - first for total, first in zip(totals, before, strict=True)]
         require(pads == automatic or not any(pads), "`auto_pad` and `pads` contradict each other")
