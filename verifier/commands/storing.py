@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from bnlogic.models.attention import ALWAYS
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Pairing
 from bnlogic.numbers.text import exact_text
@@ -85,9 +86,10 @@ class Store:
         """How the two sides keep pace, in a way that makes the exported system safe."""
         if isinstance(basis, Matched):
             step = basis.claims.step
-            if (first is None or basis.invariant is not None) and (
-                facts := clocked_facts(basis, FileFacts())
-            ):
+            # An alignment claims every step, and the engines prove only those that were asked for.
+            schedule = basis.claims.translation.network.attention.schedule
+            in_all_steps = basis.invariant is not None or (first is None and schedule == ALWAYS)
+            if in_all_steps and (facts := clocked_facts(basis, FileFacts())):
                 return facts
             basis = Indirect() if step.longest_wait is None else Stalling(step.longest_wait)
         if isinstance(basis, Indirect):

@@ -128,7 +128,7 @@ def test_a_program_with_a_system_reads_and_shows_numbers(write):
         ("X=0,X=1,Z=0", "given twice"),
         ("X=0,1,1", "has no name"),
         ("0,1,one", "not a number"),
-        ([0, 1, 0.5], "exact"),
+        ([0, 1, 0.5], "`Z` is a bit"),
     ],
 )
 def test_bad_inputs(given, message):

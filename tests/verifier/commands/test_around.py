@@ -115,3 +115,15 @@ def test_what_is_ambiguous_is_refused(larger, write):
         verifier.prove(larger, around=write("x.csv", "7,1,0\n8,0,1\n"), radius=1)
     with pytest.raises(InputError, match="single output"):
         verifier.prove(EXPORTS / "skl_reg.onnx", around="1,2,3,4", radius=1)
+
+
+def test_a_series_goes_by_its_labels(write):
+    pandas = pytest.importorskip("pandas")
+    rules = "a :- a\nb :- b\ny :- a - b\ny^0 = 0\nprint y\nattention rounds 1"
+    path, claim = write("m.nn", f"system 4 2 2\n{rules}"), {"radius": 0.25, "always": "y >= 0"}
+    assert (
+        verifier.prove(path, around=pandas.Series({"b": 2, "a": 1}), **claim).verdict == "refuted"
+    )
+    assert verifier.prove(path, around=pandas.Series({"b": 1, "a": 2}), **claim).verdict == "proved"
+    with pytest.raises(verifier.InputError, match="`b`"):
+        verifier.prove(path, around={"a": 1, "c": 2}, **claim)

@@ -240,3 +240,13 @@ def test_bad_input(options, message):
 )
 def test_flags_that_do_not_apply(flags):
     assert cli("equiv", SPECS / "and.bnl", SPECS / "and.nn", *flags.split()).returncode == 2
+
+
+def test_an_equality_between_sums_comes_with_a_note(write):
+    path = write("m.nn", "system 2 1 2\na :- a\nb :- b")
+    for assume, count in (("a == 0 | a + b == 0.3", 1), ("a == 0", 0)):
+        result = verifier.prove(path, assume=assume, always="a == 0")
+        assert (result.verdict, sum("taken exactly" in x for x in result.notes)) == (
+            "proved",
+            count,
+        )

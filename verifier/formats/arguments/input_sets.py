@@ -4,12 +4,17 @@ from collections.abc import Callable, Sequence
 
 from bnlogic.models.conditions import Condition
 from bnlogic.models.intervals import NoSharedMember, widened
+from bnlogic.models.linear import LinearComparison
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.text import compact_text
 from verifier.errors import InputError
 from verifier.formats.scanner import shown
 
 _SHOWN = 4
+_EXACT_SUMS = (
+    "an equality between sums of inputs is taken exactly, so it admits no input if no members "
+    "meet it; two inequalities give it room"
+)
 
 
 def with_nearest_members(
@@ -39,6 +44,9 @@ def with_nearest_members(
         listed = _listed(list(dict.fromkeys(names[x.variable] for x in found.empty_parts)))
         note = f"a branch has no inputs, since no real number meets its bounds on {listed}"
         notes += [note] * (not any(x.startswith("a branch has no inputs") for x in notes))
+    sums = (x for x in condition.comparisons if isinstance(x, LinearComparison))
+    if any(x.relation == "==" for x in sums) and _EXACT_SUMS not in notes:
+        notes.append(_EXACT_SUMS)
     return found.condition
 
 

@@ -4,7 +4,7 @@ import io
 import os
 import re
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +15,10 @@ from bnlogic.numbers.text import compact_text
 from verifier.errors import InputError
 from verifier.formats.arguments.inputs import Given, number_of
 from verifier.formats.files import read_bytes
+from verifier.formats.names import shown
 
-# Text with commas, the path of a .npy or CSV file, or numbers in any nesting, as in an array.
-PointsSpec = str | os.PathLike[str] | Sequence[Any]
+# Text with commas, the path of a .npy or CSV file, numbers in any nesting, or one labelled point.
+PointsSpec = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Given]
 RangeSpec = str | Sequence[Given]
 
 _FILES = (".npy", ".csv", ".tsv", ".txt", ".gz")
@@ -29,7 +30,7 @@ class Neighbourhoods:
     """The inputs that are no further from a point than the radius, in any coordinate."""
 
     # A file's path, or the numbers of the points.
-    source: str | list[Any]
+    source: str | list[Any] | dict[str, Given]
     # None asks for the largest radius.
     radius: Number | None
     limits: tuple[Number, Number] | None
@@ -66,8 +67,11 @@ class Neighbourhoods:
         import numpy as np
 
         count, where = len(network.inputs), self.path or "--around"
+        given = self.source
+        if isinstance(given, dict):
+            given = _in_order(given, network.input_names, notes)
         values = np.asarray(
-            _read(self.path, network.input_names, notes) if self.path else self.source,
+            _read(self.path, network.input_names, notes) if self.path else given,
             None if self.path else object,
         )
         is_table = values.ndim > 1 and values.size == len(values) * count
@@ -110,6 +114,16 @@ class Neighbourhoods:
         )
 
 
+def _in_order(point: dict[str, Given], names: Sequence[str], notes: list[str]) -> list[Given]:
+    """By the labels, unless none of them is the name of an input."""
+    if point.keys().isdisjoint(names):
+        notes.append("the point's labels are not the inputs' names, so it is taken by position")
+        return list(point.values())
+    if strange := sorted(point.keys() ^ set(names)):
+        raise InputError(f"{shown(strange[0])} is not both a label and an input", "--around")
+    return [point[name] for name in names]
+
+
 def _check_layout(shape: Sequence[int], network: Network, where: str) -> None:
     """Refuses a point whose axes are not the input's, such as an image with its channels last."""
     if network.shapes and len(network.shapes[0]) == 1:
@@ -119,7 +133,9 @@ def _check_layout(shape: Sequence[int], network: Network, where: str) -> None:
             raise InputError(f"a point is {ours}, and {network.source} takes {theirs}", where)
 
 
-def _source(around: PointsSpec) -> str | list[Any]:
+def _source(around: PointsSpec) -> str | list[Any] | dict[str, Given]:
+    if isinstance(around, Mapping):
+        return dict(around)
     if isinstance(around, os.PathLike) or (
         isinstance(around, str) and around.lower().endswith(_FILES)
     ):
