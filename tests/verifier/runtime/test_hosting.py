@@ -282,4 +282,4 @@ def test_a_count_past_4300_digits_can_be_shown(write, tmp_path):
     census = verifier.AttractorsResult(
         verdict=None, file="", by_period={1: 2**15_000}, attractors=(attractor,)
     )
-    assert str(census).count(digits) == 2
+    assert repr(census).count(digits) == 2
