@@ -18,7 +18,8 @@ from harness import DOCS, machine
 
 HERE = Path(__file__).resolve().parent
 MODULES = [
-    "equivalence", "arithmetic", "translation", "dynamics", "circuits", "certificates", "deployed",
+    "equivalence", "arithmetic", "translation", "foreign_designs",
+    "dynamics", "circuits", "certificates", "deployed",
     "designs", "competition", "reading", "abnet", "explanations",
 ]  # fmt: skip
 PARTS = {

@@ -16,7 +16,9 @@ from verifier.kernel.systems import Aligned, ClaimSystem
 
 
 def clocked_facts(matched: Matched, of_network: FileFacts) -> Facts | None:
-    """None unless all but the clock and the registers is at rest within one period."""
+    """None unless the program is of the tool's own design, and at rest within one period."""
+    if not matched.has_our_blocks:
+        return None
     translation, step = matched.claims.translation, matched.claims.step
     program, alignment = translation.program, step.alignment
     held = {x for x, rule in enumerate(program.rules) if x in rule or x not in program.initial}

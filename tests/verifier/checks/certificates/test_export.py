@@ -7,9 +7,10 @@ import subprocess
 
 import pytest
 
+import foreign
 import verifier
 from pairs import KINDS, random_pair, written
-from support import SPECS, cli, counter
+from support import SPECS, cli, counter, model
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "3")))
 TOOLS = {
@@ -65,6 +66,15 @@ def test_a_translation_that_agrees_only_in_the_scheduled_round(write, tmp_path):
     program, out = tmp_path / "sums.bnl", tmp_path / "question.aig"
     verifier.translate(sums, program)
     assert verifier.equiv(program, differences, export=out).verdict == "proved"
+    assert their_verdict(out) == "proved"
+
+
+def test_a_translation_with_a_counter_as_its_clock(write, tmp_path):
+    if TOOLS[".aig"] is None:
+        pytest.skip("ABC is not installed")
+    text, out = "system 1 1 2\na :- a\ny :- a\ny^0 = 0\nprint y", tmp_path / "question.aig"
+    program = foreign.translate(model(text), "form", "counter").replace("& wanted", "")
+    assert verifier.equiv(write("a.bnl", program), write("b.nn", text), export=out).proved
     assert their_verdict(out) == "proved"
 
 

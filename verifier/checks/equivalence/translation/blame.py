@@ -68,7 +68,7 @@ def locate(
     )
     sentence, edit = f"the program {'prints' if is_printed else 'starts with'} another value", None
     if translation.dataflow.operands(value):
-        ends = [literal for literal, _ in parting.bits.values()]
+        ends = {predicate: literal for predicate, (literal, _) in parting.bits.items()}
         edit = first_edit(claims, [value], ends) if has_our_blocks else None
         divergence, sentence = _operation(parting, cut_points, edit, is_read, divergence)
     rules = {edit.rule: _LACKED} if edit and edit.rule is not None else {}
@@ -114,7 +114,7 @@ def _operation(
 def _by_structure(claims: Claims) -> Blame | None:
     """For an edited copy of our own program whose registers are unknown."""
     translation = claims.translation
-    ends = [x.following for x in claims.step.registers.values()]
+    ends = {predicate: x.following for predicate, x in claims.step.registers.items()}
     value, rule = first_edit(claims, list(map(claims.following, translation.nodes)), ends)
     if value is None:
         return None

@@ -1,6 +1,6 @@
 """Where a program that is made of this tool's blocks differs from them, by structure alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bnlogic.aig.formulas import lower_rules
@@ -17,9 +17,9 @@ class Edit(NamedTuple):
     rule: int | None
 
 
-def first_edit(claims: Claims, values: Sequence[int], ends: Sequence[int]) -> Edit:
-    """Compares the values' blocks with the gates below the program's literals `ends`. Unless every
-    node has its registers, all leaves count as alike.
+def first_edit(claims: Claims, values: Sequence[int], ends: Mapping[int, int]) -> Edit:
+    """Compares the values' blocks with the gates below `ends`, which are literals by predicate.
+    Unless every node has its registers, all leaves count as alike.
     """
     translation, step = claims.translation, claims.step
     dataflow, graph = translation.dataflow, step.graph
@@ -39,9 +39,19 @@ def first_edit(claims: Claims, values: Sequence[int], ends: Sequence[int]) -> Ed
             owned += ((x, value) for x in lower_rules(graph, block, bits) + forms[value])
     colours: Sequence[int] = range(2 * len(graph)) if is_named else colours_of(graph, {})
     theirs = {colours[literal]: value for literal, value in reversed(owned)}
-    below = set(graph.cone(ends))
+    below = set(graph.cone(ends.values()))
     ours = {colours[2 * variable + flip] for variable in below | {0} for flip in (0, 1)}
-    shown = [(x, y) for y, x in step.literals() if x >> 1 in below and graph.operands[x >> 1]]
+    # A gate may be shared with a rule of another node, which is not to be blamed.
+    behind, pending = set(ends), list(ends)
+    while pending:
+        fresh = set(translation.program.sources(pending.pop())) - behind
+        behind |= fresh
+        pending += (x for x in fresh if x not in step.registers)
+    shown = [
+        (x, y)
+        for y, x in step.literals()
+        if y in behind and x >> 1 in below and graph.operands[x >> 1]
+    ]
     foreign = ((x, y) for x, y in shown if colours[x] not in theirs)
     literal, rule = min(foreign, key=lambda each: each[0] >> 1, default=(None, None))
     ours |= {colours[x] for _, x in step.literals()}

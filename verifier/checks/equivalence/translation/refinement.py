@@ -94,7 +94,9 @@ class Refinement:
                         pending := {x.current for x in windows.values()} - self._verdicts.keys()
                     ):
                         return induction, []
-                    if any(map(self._prover.is_wide, pending)):
+                    if narrow := {x for x in pending if not self._prover.is_wide(x)}:
+                        pending = narrow
+                    else:
                         on_slow()
                     self._decide(pending, pool, until, partial(self._report, windows))
                     if until():
