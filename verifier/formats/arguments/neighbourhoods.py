@@ -15,7 +15,7 @@ from bnlogic.numbers.text import compact_text
 from verifier.errors import InputError
 from verifier.formats.arguments.inputs import Given, number_of
 from verifier.formats.files import read_bytes
-from verifier.formats.names import shown
+from verifier.formats.scanner import shown
 
 # Text with commas, the path of a .npy or CSV file, numbers in any nesting, or one labelled point.
 PointsSpec = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Given]
