@@ -175,5 +175,5 @@ def _stays_equal(
     )
     results = lowering.operand(our_plan.result, ours), lowering.operand(their_plan.result, theirs)
     shared = [bits for bits in ours[our_plan.input_count :] if bits in theirs]
-    windows = Windows(aig, left, state, [*shared, *strangers.values()], boundary, None)
+    windows = Windows(aig, left, state, [*shared, *strangers.values()], boundary)
     return windows.are_never_true([words.equal(aig, *results) ^ 1], choice)

@@ -11,7 +11,7 @@ from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig
 from bnlogic.aig.words import Word
 from bnlogic.lowering.operands import Operands
-from bnlogic.lowering.plan import Blocks, Lowering, OneHotLowering, ReferenceLowering
+from bnlogic.lowering.plan import Lowering, ReferenceLowering
 from bnlogic.models.network import Network
 from bnlogic.models.round_plans import plan_of
 from bnlogic.numbers.forms import Form
@@ -32,8 +32,6 @@ class Windows:
     shared: Sequence[Word]
     # Gates from this variable on are the second circuit's alone.
     boundary: int
-    # None if numbers are the reference circuits' bits, and not one-hot forms.
-    blocks: Blocks | None
 
     def is_never_true_nearby(self, literal: int, choice: EngineChoice) -> bool:
         """In the steps that differ, on any operands."""
@@ -94,8 +92,6 @@ class Windows:
         """A new graph, with so many free members."""
         arithmetic, form = self.network.arithmetic, Form(self.network.system)
         operands = Operands(arithmetic, form, count)
-        if self.blocks is not None:
-            return operands, list(operands.forms), OneHotLowering(operands.aig, form, self.blocks)
         members = [member.bits for member in operands.members]
         return operands, members, ReferenceLowering(operands.aig, arithmetic)
 
