@@ -63,6 +63,16 @@ class Model(ABC):
         """The variables on which the output sequence depends."""
         return self.attention_cone | self.cone(self.printed)
 
+    @cached_property
+    def reached_by_inputs(self) -> frozenset[int]:
+        """The inputs, and the variables that ever depend on one."""
+        reached, pending = set(self.inputs), list(self.inputs)
+        while pending:
+            fresh = set(self.readers[pending.pop()]) - reached
+            reached |= fresh
+            pending += fresh
+        return frozenset(reached)
+
     def cone(self, roots: Collection[int]) -> frozenset[int]:
         cone: set[int] = set()
         pending = list(roots)

@@ -61,11 +61,7 @@ def is_timed(program: Program, time: int) -> bool:
     """Whether the attention reads only predicates that no input reaches, and those keep moving up
     to round `time`. If every run is at rest by then, all runs halt if one does.
     """
-    reached, pending = set(program.inputs), list(program.inputs)
-    while pending:
-        fresh = set(program.readers[pending.pop()]) - reached
-        reached |= fresh
-        pending += fresh
+    reached = program.reached_by_inputs
     if program.attention.schedule != ALWAYS or not reached.isdisjoint(program.watched):
         return False
     run = Run(program, [0] * len(program.inputs))

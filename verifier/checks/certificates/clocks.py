@@ -1,11 +1,9 @@
 """What a certificate says of a program whose registers all load at the end of a period."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
 from bnlogic.aig.aig import TRUE
-from bnlogic.models.base import Model
 from bnlogic.models.dataflow import Source
 from bnlogic.models.network import Network
 from bnlogic.steps.settling import Wires
@@ -60,7 +58,8 @@ def constant_clock(system: ClaimSystem) -> dict[str, str]:
     labels = (
         label
         for machine in system.machines
-        for variable in _out_of_reach(machine.model, machine.stored)
+        for variable in machine.stored
+        if variable not in machine.model.reached_by_inputs
         for label in machine.labels(variable)
     )
     clock = {label: str(start[label]) for label in labels if start[label] <= TRUE}
@@ -71,12 +70,3 @@ def constant_clock(system: ClaimSystem) -> dict[str, str]:
             break
         clock = kept
     return clock
-
-
-def _out_of_reach(model: Model, among: Sequence[int]) -> Iterator[int]:
-    reached, pending = set(model.inputs), list(model.inputs)
-    while pending:
-        fresh = set(model.readers[pending.pop()]) - reached
-        reached |= fresh
-        pending += fresh
-    return (variable for variable in among if variable not in reached)
