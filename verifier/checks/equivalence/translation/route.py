@@ -38,7 +38,7 @@ _WELL_EXPLAINED = 0.9
 _WORTH_CUTTING = 0.4
 _MAX_LIFTS = 8
 # With so few inputs, trying them all is quicker than finding cut points. It gets a few head starts.
-_FEW_INPUTS = Budget("translation.few_inputs", 2**14, without_simulation=0)
+_FEW_INPUTS = Budget("translation.few_inputs", 2**10, without_simulation=0)
 _TIMES_HEAD_START = 4
 # For so many head starts, a wide window or a fault has the machine to itself.
 _PRODUCT_LATE = Budget("translation.product_late", 2.0, without_simulation=20.0)
