@@ -2,7 +2,9 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 from bnlogic.models.pairing import pair
@@ -10,9 +12,10 @@ from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.question import (
     Question,
 )
-from verifier.errors import InputError, Rejected
-from verifier.formats.certificate import Certificate, Equivalent, File, Halts, read_certificate
+from verifier.errors import InputError, Rejected, Undecided
+from verifier.formats.certificate import Equivalent, File, read_certificate
 from verifier.formats.files import read_bytes, read_source
+from verifier.kernel.kind import Deferred, Obligation, worked_out
 from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge
 from verifier.reports.layout import SENSES
@@ -20,6 +23,10 @@ from verifier.results import RecheckResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.session import Session
 from verifier.runtime.supervision import Progress
+from verifier.runtime.workers import Pool, work_queue
+
+# More obligations than this share workers, since starting one costs more than a small obligation.
+_MOST_WORKERS = 32
 
 
 def recheck(
@@ -70,9 +77,9 @@ class RecheckQuestion(Question[RecheckResult]):
             changed = tuple(file.name for file in certificate.files if _has_changed(file))
             notes += (f"{name} now differs from the copy in the certificate" for name in changed)
         names = tuple(file.name for file in certificate.files)
-        session.publish(
-            replace(session.result, claim=_claim(certificate), files=names, changed=changed)
-        )
+        files = " and ".join(map(_described, certificate.files))
+        sentence = certificate.claim.sentence(files)
+        session.publish(replace(session.result, claim=sentence, files=names, changed=changed))
         try:
             models = models_of(certificate)
             duties = obligations(certificate, models)
@@ -80,27 +87,57 @@ class RecheckQuestion(Question[RecheckResult]):
             raise Rejected(f"what it holds cannot be read: {error}") from None
         if isinstance(claim := certificate.claim, Equivalent):
             pairing = pair(models[0], models[1], claim.by_name)
-            sense = SENSES.get(pairing.kind, "")
-            session.publish(replace(session.result, claim=_claim(certificate, sense)))
+            sentence = claim.sentence(files, SENSES.get(pairing.kind, ""))
+            session.publish(replace(session.result, claim=sentence))
             session.note(*pairing.notes)
-        for duty in duties:
-            session.progress(f"checking that {duty.statement}")
-            discharge(duty, self.checker)
-            met = (*session.result.obligations, duty.statement)
-            session.publish(replace(session.result, obligations=met, established="; ".join(met)))
+        self._discharge_each(session, duties)
 
+    def _discharge_each(
+        self, session: Session[Self, RecheckResult], duties: list[Obligation | Deferred]
+    ) -> None:
+        """Return only if all are met. They are shared out among the cores."""
+        met: set[int] = set()
 
-def _claim(certificate: Certificate, sense: str = "") -> str:
-    claim, files = certificate.claim, " and ".join(map(_described, certificate.files))
-    if isinstance(claim, Equivalent):
-        extent = f"agree on the first {claim.first:,} outputs" if claim.first else "are equivalent"
-        return f"{files} {extent}{sense}{', paired by name' * claim.by_name}"
-    if isinstance(claim, Halts):
-        return f"{files} halts within {claim.time:,} rounds"
-    raw = " of raw {},{}".format(*claim.raw) if claim.raw else ""
-    where = "in ({},{},{}), rounding {}".format(*claim.system, claim.rounding)
-    operation = f"{claim.function or claim.operation}{raw}"
-    return f"{files} computes {operation} {where}, within {claim.time:,} rounds"
+        def note(news: int | str) -> None:
+            if isinstance(news, str):
+                session.progress(f"checking that {news}")
+            else:
+                met.add(news)
+
+        count, undecided = min(len(duties), _MOST_WORKERS), None
+        shares = [range(first, len(duties), count) for first in reversed(range(count))]
+        with Pool() as pool:
+            for _, outcome in work_queue(pool, partial(self._discharge, duties), shares, note):
+                if isinstance(outcome, Rejected):
+                    raise outcome
+                undecided = undecided or outcome
+                unmet = {x.statement for at, x in enumerate(duties) if at not in met}
+                held = tuple(
+                    x for x in dict.fromkeys(x.statement for x in duties) if x not in unmet
+                )
+                established = "; ".join(held) or None
+                session.publish(replace(session.result, obligations=held, established=established))
+        if len(met) < len(duties):
+            assert undecided is not None
+            raise Undecided(undecided.reason)
+
+    def _discharge(
+        self, duties: list[Obligation | Deferred], share: range, report: Callable[[int | str], None]
+    ) -> Rejected | None:
+        try:
+            for at in share:
+                report(duties[at].statement)
+                for each in worked_out([duties[at]]):
+                    discharge(each, self.checker)
+                report(at)
+        except Rejected as error:
+            return error
+        except InputError as error:
+            # One about the outside checker is the user's to mend.
+            if self.checker is not None and error.file == self.checker:
+                raise
+            return Rejected(f"what it holds cannot be read: {error}")
+        return None
 
 
 def _described(file: File) -> str:
@@ -110,6 +147,8 @@ def _described(file: File) -> str:
 
 def _has_changed(file: File) -> bool:
     try:
-        return os.path.isfile(file.name) and "\n".join(read_source(file.name).lines) != file.text
+        if not os.path.isfile(file.name) or (copy := file.data()) == read_bytes(file.name):
+            return False
+        return "\n".join(read_source(file.name).lines).encode() != copy
     except InputError:
         return True

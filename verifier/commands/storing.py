@@ -96,7 +96,7 @@ class Store:
             return None
         return Facts(self.certifier.listed_sides(pairing, None), stored_alignment(basis))
 
-    def halting(self, time: int, find: Callable[[], Certificate | GaveUp] | None) -> None:
+    def halting(self, time: int, find: Callable[[], Certificate[Any] | GaveUp] | None) -> None:
         """`time` is the claim's. `find` is None if the claim is not proved."""
         self._export(self.certifier.halting_facts(), time)
         if find is not None:
@@ -111,7 +111,7 @@ class Store:
             )
             self._channel.attach(EXPORT_NOTE, note)
 
-    def _certify(self, find: Callable[[], Certificate | GaveUp], as_clauses: bool) -> None:
+    def _certify(self, find: Callable[[], Certificate[Any] | GaveUp], as_clauses: bool) -> None:
         if self._extras.certificate is None and not as_clauses:
             return
         self._channel.progress("proved; finding the facts for a certificate")
@@ -132,6 +132,8 @@ class Store:
 def _file(model: Model, text: str | None) -> File:
     if text is None and (model.flags or is_onnx(model.source)):
         # What is stored is the network as it was read, with any names fixed.
-        return File(f"{model.source}.as-read.nn", model_text(model))
+        return File.of(f"{model.source}.as-read.nn", model_text(model), {})
     text = "\n".join(read_source(model.source).lines) if text is None else text
-    return File(str(model.source), text, {name: exact_text(x) for name, x in model.fixed.items()})
+    return File.of(
+        str(model.source), text, {name: exact_text(x) for name, x in model.fixed.items()}
+    )

@@ -1,11 +1,14 @@
 """Certificates: a claim, the files that it is about, and the facts that prove it.
 
-Facts speak of the files' own variables and never of a circuit, so they outlive any encoding.
+Here are the frame, the claims and the facts of format 1. Each later kind of fact has its record in
+the module of the kernel that checks it.
 """
 
+import base64
 import json
+import lzma
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 import msgspec
 
@@ -13,28 +16,44 @@ from bnlogic.models.block import Block
 from bnlogic.models.program import Program
 from verifier.errors import InputError, Rejected
 from verifier.formats import bnl
-from verifier.formats.files import Source, decoded
+from verifier.formats.files import MAX_FILE_BYTES, Source, decoded
 
-VERSION = 1
+VERSION = 2
+# A file or facts of more bytes than this are stored packed.
+_MOST_PLAIN_BYTES = 10**6
 
 Whole = Annotated[int, msgspec.Meta(ge=0)]
 RoundPair = tuple[Whole, Whole]
 
 
-class _Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
-class Equivalent(_Record, frozen=True, tag="equiv", tag_field="command"):
+class Fact(Record, frozen=True, tag_field="kind"):
+    """The facts of one kind. A subclass has the kind's name as its `tag`."""
+
+
+F = TypeVar("F")
+
+
+class Equivalent(Record, frozen=True, tag="equiv", tag_field="command"):
     first: Annotated[int, msgspec.Meta(ge=1)] | None = None
     by_name: bool = False
 
+    def sentence(self, files: str, sense: str = "") -> str:
+        extent = f"agree on the first {self.first:,} outputs" if self.first else "are equivalent"
+        return f"{files} {extent}{sense}{', paired by name' * self.by_name}"
 
-class Halts(_Record, frozen=True, tag="halting", tag_field="command"):
+
+class Halts(Record, frozen=True, tag="halting", tag_field="command"):
     time: Whole
 
+    def sentence(self, files: str) -> str:
+        return f"{files} halts within {self.time:,} rounds"
 
-class Computes(_Record, frozen=True, tag="arith", tag_field="command"):
+
+class Computes(Record, frozen=True, tag="arith", tag_field="command"):
     operation: str
     system: tuple[int, int, int]
     rounding: str
@@ -42,17 +61,47 @@ class Computes(_Record, frozen=True, tag="arith", tag_field="command"):
     raw: tuple[int, int] | None = None
     function: str | None = None
 
+    def sentence(self, files: str) -> str:
+        raw = " of raw {},{}".format(*self.raw) if self.raw else ""
+        where = "in ({},{},{}), rounding {}".format(*self.system, self.rounding)
+        operation = f"{self.function or self.operation}{raw}"
+        return f"{files} computes {operation} {where}, within {self.time:,} rounds"
+
 
 Claim = Equivalent | Halts | Computes
 
 
-class File(_Record, frozen=True):
+class File(Record, frozen=True):
+    """It has `text`, or else `packed`: its bytes in xz and then base64."""
+
     name: str
-    text: str
+    text: str | None = None
     fix: dict[str, str] = {}
+    packed: str | None = None
+
+    @classmethod
+    def of(cls, name: str, content: str | bytes, fix: dict[str, str]) -> Self:
+        if isinstance(content, str) and len(content) <= _MOST_PLAIN_BYTES:
+            return cls(name, content, fix)
+        return cls(
+            name, None, fix, _packed(content.encode() if isinstance(content, str) else content)
+        )
+
+    def data(self) -> bytes:
+        if self.text is not None and self.packed is None:
+            return self.text.encode()
+        if self.packed is not None and self.text is None:
+            return _unpacked(self.packed, self.name)
+        raise Rejected(f"{self.name} must have either `text` or `packed`")
+
+    def source(self) -> Source:
+        try:
+            return Source.of_text(self.name, self.data().decode())
+        except UnicodeDecodeError:
+            raise Rejected(f"its copy of {self.name} is not UTF-8") from None
 
 
-class FileFacts(_Record, frozen=True):
+class FileFacts(Record, frozen=True):
     """The facts about one file."""
 
     # For some nodes, all the values that they ever have.
@@ -63,7 +112,7 @@ class FileFacts(_Record, frozen=True):
     lemmas: dict[str, str] = {}
 
 
-class StoredAlignment(_Record, frozen=True):
+class StoredAlignment(Record, frozen=True):
     """The fields of an `Alignment`."""
 
     start: RoundPair
@@ -72,14 +121,14 @@ class StoredAlignment(_Record, frozen=True):
     slots: tuple[RoundPair, ...]
 
 
-class Invariant(_Record, frozen=True):
+class Invariant(Record, frozen=True):
     # For some bits of the state: "0", "1", or another bit's label, with "!" if it is the opposite.
     equal: dict[str, str] = {}
     # BNL rules whose inputs are labels of bits, and whose printed predicates are all true.
     holds: str | None = None
 
 
-class Facts(_Record, frozen=True):
+class Facts(Fact, frozen=True, tag="induction"):
     sides: list[FileFacts]
     # Of an equivalence: how the rounds pair up, or the most rounds that one side waits.
     alignment: StoredAlignment | Whole | None = msgspec.field(default=None, name="timing")
@@ -87,34 +136,64 @@ class Facts(_Record, frozen=True):
     invariant: Invariant | None = None
 
 
-class Certificate(_Record, frozen=True):
+class Certificate(Record, Generic[F], frozen=True):
     format: int
     claim: Claim
     files: list[File]
-    facts: Facts
+    facts: F
 
 
-def certificate_text(certificate: Certificate) -> str:
-    return json.dumps(msgspec.to_builtins(certificate), indent=1) + "\n"
+def certificate_text(certificate: Certificate[Any]) -> str:
+    """It is written in format 1 if that can hold it, so that earlier releases can check it."""
+    content = msgspec.to_builtins(certificate) | {"format": VERSION}
+    if len(facts := msgspec.json.encode(content["facts"])) > _MOST_PLAIN_BYTES:
+        content["facts"] = _packed(facts)
+    elif isinstance(certificate.facts, Facts) and not any(x.packed for x in certificate.files):
+        content["format"] = 1
+        del content["facts"]["kind"]
+    return json.dumps(content, indent=1) + "\n"
 
 
-def read_certificate(path: str, data: bytes) -> Certificate:
+def read_certificate(path: str, data: bytes) -> Certificate[dict[str, Any]]:
+    """The facts stay JSON, since only the kernel knows their kinds."""
+    content = _json(path, data)
+    version = content.get("format") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        message = f"it has format {version}, and this release reads up to {VERSION}; upgrade"
+        raise InputError(message, path)
+    if version not in (1, VERSION):
+        raise Rejected("it is no certificate: there is no `format` that we know")
+    if isinstance(content.get("facts"), str):
+        content["facts"] = _json(path, _unpacked(content["facts"], "`facts`"))
+    try:
+        return msgspec.convert(content, Certificate[dict[str, Any]])
+    except msgspec.ValidationError as error:
+        raise Rejected(f"it is malformed: {error}") from None
+
+
+def _json(path: str, data: bytes) -> Any:
     try:
         content = json.loads("\n".join(decoded(path, data).lines))
         # Half a surrogate pair is JSON, but no text.
         json.dumps(content, ensure_ascii=False).encode()
     except (InputError, ValueError, RecursionError) as error:
         raise Rejected(f"it is cut off, or is no JSON: {error}") from None
-    version = content.get("format") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > VERSION:
-        message = f"it has format {version}, and this release reads up to {VERSION}; upgrade"
-        raise InputError(message, path)
-    if version != VERSION:
-        raise Rejected("it is no certificate: there is no `format` that we know")
+    return content
+
+
+def _packed(data: bytes) -> str:
+    return base64.b64encode(lzma.compress(data, preset=2)).decode()
+
+
+def _unpacked(packed: str, what: str) -> bytes:
+    unpacker = lzma.LZMADecompressor(lzma.FORMAT_XZ)
     try:
-        return msgspec.convert(content, Certificate)
-    except msgspec.ValidationError as error:
-        raise Rejected(f"it is malformed: {error}") from None
+        data = unpacker.decompress(base64.b64decode(packed, validate=True), MAX_FILE_BYTES)
+    except (ValueError, lzma.LZMAError) as error:
+        raise Rejected(f"{what} cannot be unpacked: {error}") from None
+    if not unpacker.eof or unpacker.unused_data:
+        raise Rejected(f"{what} is cut off, overlong, or past {MAX_FILE_BYTES >> 30} GiB unpacked")
+    return data
 
 
 def block_text(block: Block, inputs: Sequence[str]) -> str:

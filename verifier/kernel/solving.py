@@ -11,7 +11,7 @@ from pysat.solvers import Cadical195
 from bnlogic.aig.aig import FALSE
 from bnlogic.aig.cnf import clauses_of, dimacs_text
 from verifier.errors import InputError, Rejected, Undecided
-from verifier.kernel.obligations import Obligation
+from verifier.kernel.kind import Obligation
 
 # Where dratify's compiled twin is installed, it does the same work some 15 times as fast.
 with contextlib.suppress(ImportError):

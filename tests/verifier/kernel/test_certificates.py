@@ -14,6 +14,7 @@ from pairs import KINDS, random_pair, written
 from support import CASES, SPECS, cli, cli_json, conjunction, counter, held, model
 from verifier.errors import Rejected
 from verifier.formats.certificate import read_certificate
+from verifier.kernel.kind import worked_out
 from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge
 
@@ -29,7 +30,7 @@ def rejection(content):
     """Why the kernel rejects it, or None."""
     try:
         certificate = read_certificate("test.cert", json.dumps(content).encode())
-        for duty in obligations(certificate, models_of(certificate)):
+        for duty in worked_out(obligations(certificate, models_of(certificate))):
             discharge(duty, None)
     except (Rejected, verifier.InputError) as error:
         return str(error)
@@ -236,7 +237,7 @@ def test_exit_statuses(write):
     ):
         done = cli("recheck", write("damaged.cert", damaged))
         assert (done.returncode, done.stdout[:8]) == (1, "REJECTED")
-    later = cli("recheck", write("later.cert", text.replace('"format": 1', '"format": 2')))
+    later = cli("recheck", write("later.cert", text.replace('"format": 1', '"format": 3')))
     assert (later.returncode, "upgrade" in later.stderr) == (2, True)
     assert cli("recheck", "missing.cert").returncode == 2
 

@@ -5,6 +5,7 @@ Nothing here is trusted. The facts are tried on the kernel's own obligations bef
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -36,13 +37,16 @@ from verifier.formats.arguments.operations import Task
 from verifier.formats.certificate import (
     Certificate,
     Equivalent,
+    Fact,
     Facts,
     FileFacts,
     Invariant,
     StoredAlignment,
     block_text,
 )
-from verifier.kernel.obligations import SystemBuilder, assuming, lemma_key, obligations
+from verifier.kernel.induction import SystemBuilder, assuming, lemma_key
+from verifier.kernel.kind import worked_out
+from verifier.kernel.obligations import obligations
 from verifier.kernel.systems import ClaimSystem
 from verifier.runtime.effort import Budget
 
@@ -63,13 +67,13 @@ _NO_FACTS = GaveUp("no invariant was found that the kernel accepts")
 class Certifier:
     """`blank` has the claim and the files, and `models` are read from those."""
 
-    def __init__(self, blank: Certificate, models: list[Model], choice: EngineChoice) -> None:
+    def __init__(self, blank: Certificate[Any], models: list[Model], choice: EngineChoice) -> None:
         self._blank, self.models, self._choice = blank, models, choice
 
     def system(self, facts: Facts) -> ClaimSystem:
         return SystemBuilder(replace(self._blank, facts=facts), self.models).system()
 
-    def equivalence(self, pairing: Pairing, basis: Basis) -> Certificate | GaveUp:
+    def equivalence(self, pairing: Pairing, basis: Basis) -> Certificate[Any] | GaveUp:
         if isinstance(basis, Matched):
             found = self._by_lemmas(basis) if basis.has_our_blocks else _BY_CUT_POINTS
             small = sum(model.round_cost for model in self.models) <= _MAX_SEARCHED_COST
@@ -92,7 +96,7 @@ class Certifier:
                 return certificate
         return _NO_FACTS
 
-    def halting(self, time: int) -> Certificate | GaveUp:
+    def halting(self, time: int) -> Certificate[Any] | GaveUp:
         facts = self.halting_facts()
         short = (
             time <= _MAX_UNROLLED_TIME.value
@@ -100,7 +104,7 @@ class Certifier:
         )
         return (self._tried(facts) if short else self._with_invariant(facts)) or _NO_FACTS
 
-    def arithmetic(self, task: Task, built_of_blocks: bool) -> Certificate | GaveUp:
+    def arithmetic(self, task: Task, built_of_blocks: bool) -> Certificate[Any] | GaveUp:
         if _is_wide([task.plan], task.arithmetic):
             return _BY_PARTS
         lemmas = _lemmas([task.plan], task.arithmetic) if built_of_blocks else {}
@@ -126,7 +130,7 @@ class Certifier:
                 sides.append(FileFacts())
         return sides
 
-    def _by_lemmas(self, matched: Matched) -> Certificate | GaveUp:
+    def _by_lemmas(self, matched: Matched) -> Certificate[Any] | GaveUp:
         network = matched.claims.translation.network
         plans = [plan_of(network, node) for node in network.output_cone]
         if _is_wide(plans, network.arithmetic):
@@ -139,7 +143,7 @@ class Certifier:
         certificate = self._tried(replace(facts, invariant=Invariant(equal)))
         return certificate or self._with_invariant(facts) or _NO_FACTS
 
-    def _with_invariant(self, facts: Facts) -> Certificate | None:
+    def _with_invariant(self, facts: Facts) -> Certificate[Any] | None:
         system = self.system(facts)
         clock = constant_clock(system)
         aig, (start, _) = system.aig, system.start()
@@ -165,11 +169,11 @@ class Certifier:
         holds = block_text(_as_block(found.condition), found.latches) if found.condition else None
         return self._tried(replace(facts, invariant=Invariant(clock | equal, holds)))
 
-    def _tried(self, facts: Facts) -> Certificate | None:
+    def _tried(self, facts: Fact) -> Certificate[Any] | None:
         """The lemmas are the blocks that the check has proved already."""
         certificate = replace(self._blank, facts=facts)
         duties = [each for each in obligations(certificate, self.models) if not each.is_lemma]
-        met = all(find([Goal(x.aig, x.literal)], self._choice) is None for x in duties)
+        met = all(find([Goal(x.aig, x.literal)], self._choice) is None for x in worked_out(duties))
         return certificate if met else None
 
 

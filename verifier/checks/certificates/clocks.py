@@ -9,7 +9,7 @@ from bnlogic.models.network import Network
 from bnlogic.steps.settling import Wires
 from verifier.checks.equivalence.outcomes import Matched
 from verifier.formats.certificate import Facts, FileFacts, StoredAlignment
-from verifier.kernel.obligations import assuming
+from verifier.kernel.induction import assuming
 from verifier.kernel.systems import Aligned, ClaimSystem
 
 

@@ -1,5 +1,7 @@
 """A claim as a question for other tools. It holds if they answer "safe" or "unsatisfiable"."""
 
+from typing import Any
+
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig, Circuit
 from bnlogic.aig.cnf import clauses_of, dimacs_text
@@ -10,7 +12,9 @@ from verifier.checks.certificates.clocks import constant_clock
 from verifier.errors import GaveUp
 from verifier.formats.aiger_writer import aiger_bytes
 from verifier.formats.certificate import Certificate
-from verifier.kernel.obligations import MAX_UNROLLED_ROUNDS, assuming, obligations
+from verifier.kernel.induction import MAX_UNROLLED_ROUNDS, assuming
+from verifier.kernel.kind import worked_out
+from verifier.kernel.obligations import obligations
 from verifier.kernel.systems import ClaimSystem, Halting
 
 # In the units of `Model.round_cost`.
@@ -54,8 +58,9 @@ def bounded(system: ClaimSystem, steps: int) -> str | GaveUp:
     return dimacs_text(clauses_of(system.aig, bad))
 
 
-def inductive(certificate: Certificate, models: list[Model]) -> str:
+def inductive(certificate: Certificate[Any], models: list[Model]) -> str:
     """DIMACS, for a fault in any of the certificate's obligations."""
     aig = Aig()
-    faults = [aig.copy(x.aig, [x.literal], {})[0] for x in obligations(certificate, models)]
+    duties = worked_out(obligations(certificate, models))
+    faults = [aig.copy(x.aig, [x.literal], {})[0] for x in duties]
     return dimacs_text(clauses_of(aig, aig.any(faults)))
