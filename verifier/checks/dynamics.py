@@ -20,13 +20,18 @@ def affordable_rounds(model: Model) -> int:
     return max(200, _REPLAY_COST // model.step_cost)
 
 
+def named_state(model: Model, values: Sequence[Number]) -> dict[str, Number]:
+    """A circuit's outputs, which follow its latches in `values`, are left out."""
+    return dict(zip(model.state_names, values, strict=False))
+
+
 def first_states(
     model: Model, inputs: Sequence[Number], count: int
 ) -> tuple[dict[str, Number], ...]:
     """The states of a run's first `count` rounds, or as many of them as a result can hold."""
     run, states = Run(model, inputs), []
     for _ in range(min(count, _MOST_STATES, 1 + _MOST_VALUES // len(model.names))):
-        states.append(dict(zip(model.names, run.state, strict=True)))
+        states.append(named_state(model, run.state))
         run.step()
     return tuple(states)
 

@@ -12,7 +12,7 @@ from bnlogic.models.conditions import Condition, all_of, no_nan
 from bnlogic.models.domains import Assumption, flat, start_count, start_domain
 from bnlogic.models.fixing import with_fixed
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.system import Number
 from bnlogic.reference.comparisons import Symbolic, lower_condition
 from verifier.checks.assumptions import assumption_of
@@ -63,7 +63,7 @@ def _narrowed(model: Model, assumption: Assumption) -> tuple[Model, Assumption |
     """An assumption that only sets some inputs becomes their initial values. The engines do much
     better with those than with a constraint, since constants fold and held inputs stay apart.
     """
-    if not isinstance(model, Program) or model.input_form:
+    if not isinstance(model, BooleanModel) or model.input_form:
         return model, assumption
     aig, example = Aig(), flat(assumption.examples[0])
     leaves, solver = aig.leaves(len(model.inputs)), Solver(aig)
@@ -93,7 +93,7 @@ def predicates(flag: str, given: NameList | None, model: Model) -> list[int]:
     """The variables of a program that a flag lists, each once."""
     if given is None:
         return []
-    if not isinstance(model, Program):
+    if not isinstance(model, BooleanModel):
         raise InputError(f"{flag} is for Boolean models; translate the network first", model.source)
     places = {name: at for at, name in enumerate(model.names)}
     if isinstance(given, str):

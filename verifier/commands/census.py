@@ -9,7 +9,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.fixing import from_any_state
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
-from verifier.checks.dynamics import replayed_orbit
+from verifier.checks.dynamics import named_state, replayed_orbit
 from verifier.checks.starts import NameList, predicates, state_condition
 from verifier.commands.long_run import DynamicsQuestion
 from verifier.engines.attractors.portfolio import answer
@@ -69,9 +69,10 @@ class CensusQuestion(DynamicsQuestion[R]):
         by_names, names = (tuple(model.names[x] for x in each) for each in (by, show))
         session.publish(replace(session.result, by=by_names, show=names))
         limit = 0 if by or show else self.limit
-        condition = None if where is None else lowered.probe(where)
+        shows_output = any(x >= len(model.state_names) for x in (*by, *show))
+        condition = None if where is None else lowered.probe(where, shows_output)
         found = answer(
-            lowered.dynamics(),
+            lowered.observing_dynamics() if shows_output else lowered.dynamics(),
             LongRunQuery(ask, limit, basins, condition, (*by, *show)),
             self.choice,
             lambda *seen: None if where else self.establish(session, *seen),
@@ -86,9 +87,7 @@ class CensusQuestion(DynamicsQuestion[R]):
         if where and not all(where.holds(state) for each in orbits for state in each.states):
             raise ToolFault("an attractor that an engine has found does not meet --where")
         listed = [
-            Attractor(
-                x.period, tuple(dict(zip(model.names, y, strict=True)) for y in x.states), x.basin
-            )
+            Attractor(x.period, tuple(named_state(model, y) for y in x.states), x.basin)
             for x in sorted(orbits, key=lambda orbit: (orbit.period, orbit.states))
         ]
         proved = replace(session.result, verdict=Verdict.PROVED, method=found.method)

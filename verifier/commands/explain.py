@@ -12,7 +12,7 @@ from bnlogic.models.boxes import Box, members_with
 from bnlogic.models.conditions import Condition
 from bnlogic.models.domains import Input, flat, start_domain
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program, number_names
+from bnlogic.models.program import BooleanModel, number_names
 from bnlogic.numbers.ieee import is_finite, real
 from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number
@@ -269,7 +269,7 @@ def _grouped(model: Model, given: InputSpec, notes: list[str]) -> Input:
     notes += many if len(roundings) > _MOST_ROUNDING_NOTES else roundings
     if not all(map(is_finite, values)):
         raise InputError("--input: only a finite input can be explained")
-    if isinstance(model, Program) and (form := model.input_form):
+    if isinstance(model, BooleanModel) and (form := model.input_form):
         groups = [tuple(bits) for bits in form.split(values)]
         if any(form.decode(bits) is None for bits in groups):
             raise InputError("--input: the bits are not the form of a number")
@@ -278,7 +278,7 @@ def _grouped(model: Model, given: InputSpec, notes: list[str]) -> Input:
 
 
 def _feature_names(model: Model) -> list[str]:
-    if isinstance(model, Program) and model.input_form:
+    if isinstance(model, BooleanModel) and model.input_form:
         return number_names(model.input_names, model.input_form, "input")
     return model.input_names
 
@@ -335,7 +335,7 @@ class _Reporter:
 
     def _named_values(self, given: Input) -> dict[str, Value]:
         model = self._problem.model
-        form = model.input_form if isinstance(model, Program) else None
+        form = model.input_form if isinstance(model, BooleanModel) else None
         values = (number_or_bits(form, group) if form else group[0] for group in given)
         return dict(zip(self._names, values, strict=True))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import System
 from verifier.commands.extras import Extras
@@ -71,7 +71,7 @@ def measure(model: Model, notes: list[str]) -> InfoResult:
         attention=attention_line(model).removeprefix("attention "),
         notes=tuple(notes),
     )
-    if isinstance(model, Program):
+    if isinstance(model, BooleanModel):
         numbers = _shown(model.input_form.system) if model.input_form else None
         return replace(result, system=numbers, size=model.size, depth=model.depth)
     assert isinstance(model, Network)

@@ -53,7 +53,7 @@ class DynamicsQuestion(Question[R]):
         (model,) = load_models(session, self.file)
         model = from_any_state(model) if self.all_states else model
         count = start_count(model) if self.assume is None else None
-        session.publish(replace(session.result, variables=model.names, start_count=count))
+        session.publish(replace(session.result, variables=model.state_names, start_count=count))
         return model
 
     def known(self, periods: list[int], time: int) -> str:

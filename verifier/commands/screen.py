@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.system import Number
 from verifier.checks.starts import NameList, predicates, state_condition
 from verifier.commands.dynamics import table_extras
@@ -94,7 +94,7 @@ class ScreenQuestion(DynamicsQuestion[ScreenResult]):
     def decide(self, session: Session[Self, ScreenResult]) -> None:
         starts = self.load_starts(session)
         model, lowered = starts.model, starts.lowered
-        if not isinstance(model, Program):
+        if not isinstance(model, BooleanModel):
             raise InputError(
                 "`screen` is for Boolean models; translate the network first", self.file
             )

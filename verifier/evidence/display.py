@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bnlogic.models.base import Model
-from bnlogic.models.program import Program, number_names
+from bnlogic.models.program import BooleanModel, number_names
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
@@ -34,13 +34,13 @@ class ShownRun:
 
 
 def output_names(model: Model) -> tuple[str, ...]:
-    if isinstance(model, Program) and model.output_form:
+    if isinstance(model, BooleanModel) and model.output_form:
         return tuple(number_names(model.printed_names, model.output_form, "output"))
     return tuple(model.printed_names)
 
 
 def output_values(model: Model, printed: Sequence[Number]) -> tuple[Value, ...]:
-    if isinstance(model, Program) and model.output_form:
+    if isinstance(model, BooleanModel) and model.output_form:
         return tuple(number_or_bits(model.output_form, x) for x in model.output_form.split(printed))
     return tuple(printed)
 
@@ -68,7 +68,7 @@ def run_arguments(model: Model, inputs: Sequence[Number]) -> list[str]:
 
 def _input_argument(model: Model, inputs: Sequence[Number]) -> str:
     names, values = model.input_names, list(inputs)
-    if isinstance(model, Program):
+    if isinstance(model, BooleanModel):
         form = model.input_form
         numbers = (
             [form.decode(bits) for bits in form.split(inputs)] if form and not form.raw else [None]

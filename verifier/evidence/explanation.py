@@ -211,7 +211,7 @@ def _differing_variable(pairing: Pairing, difference: Difference, index: int, po
 def firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -> Cause:
     run = simulator.Run(model, inputs)
     if round == 0:
-        start = "initial value" if variable in model.initial else "input"
+        start = "input" if variable in model.inputs else "initial value"
         return rule_cause(
             model, variable, f"round 0 shows its {start}, {compact_text(run.state[variable])}"
         )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from bnlogic.models.program import Program, number_names
+from bnlogic.models.program import BooleanModel, number_names
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.numerals import bit_names
@@ -26,7 +26,7 @@ class Signal(NamedTuple):
 class SignalTable:
     def __init__(self, run: ShownRun) -> None:
         self._model = model = run.model
-        form = run.form or (model.input_form if isinstance(model, Program) else None)
+        form = run.form or (model.input_form if isinstance(model, BooleanModel) else None)
         self.inputs = self._grouped(model.inputs, form, "input")
         self.printed = self._grouped(model.printed, form and Form(form.system), "output")
         # Other numbers, which the names of their bits give away.

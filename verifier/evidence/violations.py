@@ -55,4 +55,4 @@ def shown_run(model: Model, always: Condition, given: Input, round: int) -> Show
 
 
 def _suspects(model: Model, always: Condition) -> list[int]:
-    return sorted(always.variables, key=lambda variable: variable not in model.initial)
+    return sorted(always.variables, key=set(model.inputs).__contains__)

@@ -11,7 +11,7 @@ from typing import Any
 from vcd import VCDWriter
 
 from bnlogic.models.base import distinct
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.models.simulator import Run
 from verifier.evidence.display import ShownRun
 from verifier.evidence.signals import Signal, SignalTable
@@ -72,7 +72,7 @@ def _changes(writer: VCDWriter, scope: str, shown: ShownRun) -> Iterator[tuple[i
         return writer.register_var(scope, name, "wire" if is_bit else "real", 1 if is_bit else 64)
 
     def is_bit(signal: Signal) -> bool:
-        return signal.form is None and isinstance(model, Program)
+        return signal.form is None and isinstance(model, BooleanModel)
 
     waves = {signal: declared(signal.name, is_bit(signal)) for signal in chosen}
     printing = declared("output_round", True)

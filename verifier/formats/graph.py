@@ -15,13 +15,13 @@ MAX_SVG_EDGES = 5000
 def dot_text(model: Model) -> str:
     """The dependency graph in DOT. Inputs are boxes, and printed variables are outlined twice."""
     graph = graphviz.Digraph("dependencies")
-    printed = set(model.printed)
+    inputs, printed = set(model.inputs), set(model.printed)
     for variable, name in enumerate(model.names):
         graph.node(
             f"v{variable}",
             # Graphviz reads backslashes, a pair of angle brackets and entities in a label.
             label=graphviz.escape(_visible(name).replace("&", "&amp;")),
-            shape="ellipse" if variable in model.initial else "box",
+            shape="box" if variable in inputs else "ellipse",
             peripheries="2" if variable in printed else "1",
         )
     graph.edges((f"v{source}", f"v{reader}") for source, reader in _edges(model))
@@ -76,7 +76,7 @@ def _ring_svg(model: Model) -> str:
     for variable, name in enumerate(model.names):
         turn = f"rotate({360 * variable / count:.1f}) translate({radius})"
         node = SubElement(svg, "g", transform=turn)
-        fill = "white" if variable in model.initial else "black"
+        fill = "black" if variable in model.inputs else "white"
         SubElement(node, "circle", r="5", stroke="black", fill=fill)
         SubElement(node, "text", x="10", y="5").text = _visible(name)
     return tostring(svg, encoding="unicode") + "\n"

@@ -21,7 +21,7 @@ from bnlogic.models.domains import (
     start_domain,
 )
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.system import Number
 from bnlogic.reference.comparisons import Symbolic, lower_condition
 
@@ -40,7 +40,7 @@ class LoweredModel:
             )
             self.machine = self._network.machine
         else:
-            assert isinstance(model, Program)
+            assert isinstance(model, BooleanModel)
             bits = [bit for group in groups for bit in coding.form(self.aig, group)]
             self.machine = lower_program(
                 self.aig, model, dict(zip(model.inputs, bits, strict=True))
@@ -48,8 +48,9 @@ class LoweredModel:
         latches = self.machine.latches
         self.fixed = words.equal(self.aig, latches.current, latches.next)
         # A variable that is always at its initial value leaves the start states closed.
-        constant = all(
-            not model.sources(x) and model.fire(x, ()) == y for x, y in model.initial.items()
+        anywhere = [0] * len(model.names)
+        constant = all(x >= len(model.state_names) for x in model.derived) and all(
+            not model.sources(x) and model.fire(x, anywhere) == y for x, y in model.initial.items()
         )
         # A run in an IEEE format can leave the finite numbers, which are all that an input has.
         finite = not (isinstance(model, Network) and model.arithmetic.is_ieee)
@@ -57,16 +58,15 @@ class LoweredModel:
         self._keeps_starts_apart = assumption is None and all(map(model.keeps_value, model.inputs))
 
     def holds(self, condition: Condition) -> int:
-        """Of the current state."""
-        latches = self.machine.latches.current
-        variable = (
-            self._network.symbolic if self._network else lambda x: Symbolic.of_bit(latches[x])
-        )
+        """The literal that the condition is true of the current state."""
+        bit = self.machine.bit
+        variable = self._network.symbolic if self._network else lambda x: Symbolic.of_bit(bit(x))
         return lower_condition(self.aig, condition, variable)
 
-    def probe(self, condition: Condition) -> Circuit:
-        """The condition as a circuit on the state of `dynamics`."""
-        return Circuit(self.aig, self.machine.latches.current, [self.holds(condition)])
+    def probe(self, condition: Condition, observing: bool = False) -> Circuit:
+        """The condition as a circuit on the state of `dynamics`, or of `observing_dynamics`."""
+        unread = self.aig.leaves(len(self.machine.outputs) if observing else 0)
+        return Circuit(self.aig, [*self.machine.latches.current, *unread], [self.holds(condition)])
 
     def inputs(self, parameters: Sequence[int]) -> list[Number]:
         return flat(self.parameters.decode(parameters))
@@ -76,6 +76,18 @@ class LoweredModel:
 
     def dynamics(self) -> Dynamics:
         return self._dynamics(self.machine.latches, self._closed)
+
+    def observing_dynamics(self) -> Dynamics:
+        """The dynamics with a latch for every variable, so also for a circuit's outputs. They are
+        functions of the other latches, and change no count, period or time.
+        """
+        aig, own, outputs = self.aig, self.machine.latches, self.machine.outputs
+        latches, gates = Latches(), Circuit(aig, own.current, outputs)
+        latches.add(own.current, own.next, own.initial)
+        latches.add(
+            aig.leaves(len(outputs)), gates.build(aig, own.next), gates.build(aig, own.initial)
+        )
+        return self._dynamics(latches, self._closed and not outputs)
 
     def halting_dynamics(self) -> Dynamics:
         """A system with the same transient time and no cycle if the model halts, and with a cycle

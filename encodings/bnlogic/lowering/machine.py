@@ -1,5 +1,6 @@
 """A lowered model, and a lowered pair of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,15 @@ class Machine:
     latches: Latches
     condition: int = TRUE
     schedule: Schedule = ALWAYS
+    # For a circuit, the literals of the variables that are gates on its latches.
+    outputs: Sequence[int] = ()
+
+    def bit(self, variable: int) -> int:
+        """The literal that is a variable of a Boolean model in the current round."""
+        latches = self.latches.current
+        return (
+            latches[variable] if variable < len(latches) else self.outputs[variable - len(latches)]
+        )
 
 
 @dataclass

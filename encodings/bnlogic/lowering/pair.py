@@ -10,7 +10,7 @@ from bnlogic.lowering.value_sets import ValueSet, capped_sets, exact_sets
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.pairing import Kind, Pairing, Side
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.rounding import converted
 from bnlogic.reference import conversions
 from bnlogic.reference.comparisons import lower_condition, rounded
@@ -45,13 +45,13 @@ def _lower_side(
     model, coding = side.model, parameters.coding
     inputs = list(zip(side.inputs, parameters.groups, strict=True))
     numbers: dict[int, SymbolicValue]
-    if isinstance(model, Program) or side.form:
+    if isinstance(model, BooleanModel) or side.form:
         bits = {
             variable: literal
             for variables, group in inputs
             for variable, literal in zip(variables, coding.form(aig, group), strict=True)
         }
-        if isinstance(model, Program):
+        if isinstance(model, BooleanModel):
             return lower_program(aig, model, bits)
         numbers = {node: {0: bit ^ 1, 1: bit} for node, bit in bits.items()}
         values: ValueSet | None = frozenset([0, 1])
@@ -97,9 +97,9 @@ def _agree(
     if isinstance(left, NetworkCircuit):
         left, ours, right, theirs = right, theirs, left, ours
     assert isinstance(left, Machine)
-    bits = [left.latches.current[variable] for variable in ours]
+    bits = [left.bit(variable) for variable in ours]
     if isinstance(right, Machine):
-        return words.equal(aig, bits, [right.latches.current[variable] for variable in theirs])
+        return words.equal(aig, bits, [right.bit(variable) for variable in theirs])
     value = right.value(theirs[0])
     if kind is Kind.IN_S:
         return words.equal(aig, bits, right.values.one_hot_form(value))

@@ -34,7 +34,18 @@ class Model(ABC):
 
     @cached_property
     def inputs(self) -> tuple[int, ...]:
-        return tuple(index for index in range(len(self.names)) if index not in self.initial)
+        given = {*self.initial, *self.derived}
+        return tuple(index for index in range(len(self.names)) if index not in given)
+
+    @property
+    def derived(self) -> Collection[int]:
+        """The variables whose values in round 0 are computed from those of the others."""
+        return ()
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """The variables that make up a state. Any others come last, and are functions of these."""
+        return self.names
 
     @property
     def input_names(self) -> list[str]:
@@ -65,8 +76,9 @@ class Model(ABC):
 
     @cached_property
     def reached_by_inputs(self) -> frozenset[int]:
-        """The inputs, and the variables that ever depend on one."""
-        reached, pending = set(self.inputs), list(self.inputs)
+        """The inputs, and the variables that may ever depend on one."""
+        pending = [*self.inputs, *self.derived]
+        reached = set(pending)
         while pending:
             fresh = set(self.readers[pending.pop()]) - reached
             reached |= fresh
@@ -103,6 +115,16 @@ class Model(ABC):
     @abstractmethod
     def fire(self, variable: int, state: Sequence[Number]) -> Number:
         """A variable's value in the round after `state`."""
+
+    def changes(self, state: Sequence[Number], among: Collection[int]) -> list[tuple[int, Number]]:
+        """Those of some variables that differ in the round after `state`, with their values."""
+        fire = self.fire
+        return [(x, value) for x in among if (value := fire(x, state)) != state[x]]
+
+    def affected(self, changed: Iterable[int]) -> Collection[int]:
+        """At least the variables whose rules mention one of these."""
+        readers = self.readers
+        return {reader for variable in changed for reader in readers[variable]}
 
     @abstractmethod
     def meets_condition(self, state: Sequence[Number]) -> bool:

@@ -11,7 +11,7 @@ from itertools import product
 from bnlogic.models.base import Model
 from bnlogic.models.conditions import Condition
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.ieee import MINUS_ZERO, AnySystem, IeeeSystem, Special, is_negative, real
 from bnlogic.numbers.rounding import Rounding, round_into
@@ -211,7 +211,7 @@ def start_domain(model: Model) -> tuple[Domain, int]:
     """What one input ranges over, and how many there are."""
     if isinstance(model, Network):
         return Members((model.numbers,)), len(model.inputs)
-    assert isinstance(model, Program)
+    assert isinstance(model, BooleanModel)
     form = model.input_form
     return (Forms(form), len(model.inputs) // form.width) if form else (Bits(), len(model.inputs))
 
@@ -220,7 +220,7 @@ def start_count(model: Model) -> int:
     count = len(model.inputs)
     if isinstance(model, Network):
         return int(model.numbers.member_count**count)
-    assert isinstance(model, Program)
+    assert isinstance(model, BooleanModel)
     if (form := model.input_form) is None:
         return 1 << count
     raw_count = 4 * form.system.base ** (form.exponent_digits + form.fraction_digits)

@@ -10,7 +10,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.conditions import Condition, agreement
 from bnlogic.models.domains import Assumption, Bits, Domain, Forms, Members
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program, number_names, shared_prefixes
+from bnlogic.models.program import BooleanModel, number_names, shared_prefixes
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.ieee import AnySystem, covering, real
 from bnlogic.numbers.rounding import converted
@@ -107,7 +107,7 @@ class Pairing:
     def naming_side(self) -> Side:
         """The side under whose names an input is reported."""
         if self.kind is Kind.IN_BINARY:
-            return self.left if isinstance(self.left.model, Program) else self.right
+            return self.left if isinstance(self.left.model, BooleanModel) else self.right
         return self.right if self.left.form else self.left
 
 
@@ -151,7 +151,7 @@ def _fed(side: Side, source: AnySystem) -> Side:
 
 
 def _classify(left: Model, right: Model) -> tuple[Kind, Domain, list[str]]:
-    programs = [model for model in (left, right) if isinstance(model, Program)]
+    programs = [model for model in (left, right) if isinstance(model, BooleanModel)]
     networks = [model for model in (left, right) if isinstance(model, Network)]
     if not programs:
         for numbers, bits in (networks, networks[::-1]):
@@ -192,7 +192,11 @@ def _counts(model: Model) -> tuple[int, int]:
 def _side(model: Model, other: Model, kind: Kind, domain: Domain) -> Side:
     form = None
     wider = isinstance(other, Network) and len(model.printed) > len(other.printed)
-    if kind is Kind.IN_S and (isinstance(model, Program) or wider) and isinstance(domain, Members):
+    if (
+        kind is Kind.IN_S
+        and (isinstance(model, BooleanModel) or wider)
+        and isinstance(domain, Members)
+    ):
         assert isinstance(domain.systems[0], System)
         form = Form(domain.systems[0])
     input_form = domain.form if isinstance(domain, Forms) else form
@@ -264,7 +268,7 @@ def _by_name(first: Side, second: Side, domain: Domain) -> tuple[Side, Side]:
 
 
 def _has_system_line(side: Side) -> bool:
-    return isinstance(side.model, Program) and side.model.input_form is not None
+    return isinstance(side.model, BooleanModel) and side.model.input_form is not None
 
 
 def _regrouped(side: Side, guide: Side) -> Side:

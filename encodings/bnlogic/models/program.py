@@ -1,5 +1,6 @@
 """Programs of Boolean network logic."""
 
+from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,14 +14,28 @@ from bnlogic.numbers.system import Number
 
 
 @dataclass(frozen=True, kw_only=True)
-class Program(Model):
-    rules: tuple[Formula, ...]
+class BooleanModel(Model):
+    """A model whose variables are bits: a program of BNL or of SC, or a self-feeding circuit."""
+
     # From the `system` and `raw` lines: the inputs are numbers in this form.
     input_form: Form | None = None
 
     @property
     def output_form(self) -> Form | None:
         return Form(self.input_form.system) if self.input_form else None
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def depth(self) -> int: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program(BooleanModel):
+    rules: tuple[Formula, ...]
 
     @cached_property
     def size(self) -> int:

@@ -68,17 +68,12 @@ class Run:
     def changes(self) -> Changes:
         """The variables that differ in the next round, with their values there."""
         if self._changes is None:
-            state, fire = self.state, self.model.fire
             self.firings += len(self._stale)
-            self._changes = [
-                (variable, value)
-                for variable in self._stale
-                if (value := fire(variable, state)) != state[variable]
-            ]
+            self._changes = self.model.changes(self.state, self._stale)
         return self._changes
 
     def step(self) -> None:
-        changes, readers = self.changes(), self.model.readers
+        changes = self.changes()
         self.round += 1
         self.steps_taken += 1
         self._state_cycle.observe(self.round, self.state, changes)
@@ -86,7 +81,7 @@ class Run:
         for variable, value in changes:
             self.state[variable] = value
         # A rule none of whose sources changed gives what it gave before.
-        self._stale = {reader for variable, _ in changes for reader in readers[variable]}
+        self._stale = self.model.affected([variable for variable, _ in changes])
         self._changes = None
 
     def is_output_round(self) -> bool:

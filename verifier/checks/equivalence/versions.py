@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from bnlogic.aig.aig import FALSE, Aig
-from bnlogic.aig.formulas import lower_formula
+from bnlogic.lowering.program import lower_step
 from bnlogic.models.base import Model
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.system import Number
 from verifier.engines.solvers.sat import Solver
 from verifier.errors import NO_REPLAY, InputError, ToolFault
@@ -67,8 +67,8 @@ def changes(left: Model, right: Model, originals: tuple[Model, Model]) -> Change
     """Compare two renamed models. The rules are shown as the `originals` have them."""
     ours, theirs = ({name: at for at, name in enumerate(x.names)} for x in (left, right))
     rules = []
-    if isinstance(left, Program) and isinstance(right, Program):
-        for name, state in _changed_rules(left, right, ours, theirs):
+    if isinstance(left, BooleanModel) and isinstance(right, BooleanModel):
+        for name, state in _changed_rules(left, right):
             places = list(zip(originals, (ours[name], theirs[name]), strict=True))
             first, second = (rule_text(model, at) for model, at in places)
             lines = tuple(model.lines[at] if model.lines else None for model, at in places)
@@ -81,18 +81,16 @@ def changes(left: Model, right: Model, originals: tuple[Model, Model]) -> Change
 
 
 def _changed_rules(
-    left: Program, right: Program, ours: dict[str, int], theirs: dict[str, int]
+    left: BooleanModel, right: BooleanModel
 ) -> Iterator[tuple[str, dict[str, Number]]]:
     """Each name whose two rules are different functions, with values on which they differ."""
     aig = Aig()
+    ours, theirs = ({name: at for at, name in enumerate(x.state_names)} for x in (left, right))
     leaves = {name: aig.leaf() for name in ours | theirs}
-    states = [[leaves[name] for name in each.names] for each in (left, right)]
+    first, second = (lower_step(aig, x, [leaves[y] for y in x.state_names]) for x in (left, right))
     for name in filter(theirs.__contains__, ours):
         sides = (left, ours[name]), (right, theirs[name])
-        bodies = (
-            lower_formula(aig, x.rules[at], y) for (x, at), y in zip(sides, states, strict=True)
-        )
-        if (differ := aig.xor(*bodies)) == FALSE:
+        if (differ := aig.xor(first[ours[name]], second[theirs[name]])) == FALSE:
             continue
         solver = Solver(aig)
         if solver.solve([solver.encode(differ)]):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bnlogic.models.base import Model
 from bnlogic.models.fixing import with_fixed
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program, shared_prefixes
+from bnlogic.models.program import BooleanModel, shared_prefixes
 from bnlogic.numbers.ieee import is_finite, real
 from bnlogic.numbers.system import Number
 from verifier.errors import InputError
@@ -44,7 +44,7 @@ def fixed_models(models: list[Model], spec: FixSpec | None, notes: list[str]) ->
 def _places(model: Model) -> dict[str, tuple[int, ...]]:
     """The variables behind each name. With a `system` line, an input number has all its bits."""
     places: dict[str, tuple[int, ...]] = {name: (at,) for at, name in enumerate(model.names)}
-    if isinstance(model, Program) and (form := model.input_form):
+    if isinstance(model, BooleanModel) and (form := model.input_form):
         for at, name in enumerate(shared_prefixes(model.input_names, form.width) or ()):
             places.setdefault(name, model.inputs[at * form.width : (at + 1) * form.width])
     return places
@@ -62,7 +62,9 @@ def _fixed(
     fixed: dict[int, Number] = {}
     for name, value in values.items():
         variables = places.get(name, ())
-        form = model.input_form if isinstance(model, Program) else None
+        form = model.input_form if isinstance(model, BooleanModel) else None
+        if variables and variables[0] >= len(model.state_names):
+            raise InputError(f"{shown(name)} is an output and no latch, so it cannot be fixed")
         if len(variables) > 1 and form:
             fixed.update(zip(variables, form_of(form, name, value, notes), strict=True))
         elif variables and isinstance(model, Network):

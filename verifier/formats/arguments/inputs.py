@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program, number_names
+from bnlogic.models.program import BooleanModel, number_names
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.ieee import MINUS_ZERO, SPECIALS, AnySystem, IeeeSystem, Special
 from bnlogic.numbers.rounding import round_into
@@ -36,7 +36,7 @@ def read_input(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
 def _read(model: Model, spec: InputSpec, notes: list[str]) -> list[Number]:
     given = _items(spec, len(model.inputs)) if isinstance(spec, str) else spec
     names = model.input_names
-    form = model.input_form if isinstance(model, Program) else None
+    form = model.input_form if isinstance(model, BooleanModel) else None
     if form is not None and len(given) != len(names):
         names = number_names(names, form, "input")
     else:
