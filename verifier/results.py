@@ -591,6 +591,8 @@ class RecheckResult(CheckResult):
     # Those that were found to hold.
     obligations: tuple[str, ...] = ()
     reason: str | None = None
+    # The folder of `--proofs`, if they were written.
+    proofs: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -290,7 +290,10 @@ def check(**arguments: Any) -> object:
 @verify.command()
 @click.argument("certificate", type=INPUT)
 @click.option(
-    "--checker", metavar="PATH", help="A DRAT checker such as drat-trim, in dratify's place."
+    "--checker", metavar="PATH", help="A DRAT checker such as drat-trim, in place of ours."
+)
+@click.option(
+    "--proofs", type=OUTPUT, metavar="FOLDER", help="Write each formula with its LRAT proof."
 )
 @json_option
 @report_option

@@ -2,65 +2,75 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 from bnlogic.models.pairing import pair
+from verifier.commands import proof_folder
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.question import (
     Question,
 )
-from verifier.errors import InputError, Rejected, Undecided
+from verifier.errors import InputError, Rejected
 from verifier.formats.certificate import Equivalent, File, read_certificate
 from verifier.formats.files import read_bytes, read_source
-from verifier.kernel.kind import Deferred, Obligation, worked_out
 from verifier.kernel.obligations import models_of, obligations
-from verifier.kernel.solving import discharge
+from verifier.kernel.solving import discharge_all
 from verifier.reports.layout import SENSES
 from verifier.results import RecheckResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.session import Session
 from verifier.runtime.supervision import Progress
-from verifier.runtime.workers import Pool, work_queue
-
-# More obligations than this share workers, since starting one costs more than a small obligation.
-_MOST_WORKERS = 32
 
 
 def recheck(
     certificate: str | os.PathLike[str],
     *,
     checker: PathSpec = None,
+    proofs: PathSpec = None,
     report: PathSpec = None,
     timeout: float | None = None,
     memory: MemorySpec = None,
     progress: Progress | None = None,
 ) -> RecheckResult:
-    """Check a stored proof with plain SAT calls and a DRAT checker. `refuted` means that the
+    """Check a stored proof with plain SAT calls and an LRAT checker. `refuted` means that the
     certificate is rejected, and says nothing about its claim.
 
-    `checker` is a program that takes the place of dratify, and is run as drat-trim is.
+    `checker` is a DRAT checker that takes the place of ours, and is run as drat-trim is. If the
+    certificate is accepted, the folder `proofs` gets each formula with its LRAT proof.
     """
     program = None if checker is None else shutil.which(checker)
     if checker is not None and program is None:
         raise InputError("--checker: there is no such program", os.fspath(checker))
-    return RecheckQuestion(
+    question = RecheckQuestion(
         file=os.fspath(certificate),
         checker=program,
         extras=Extras.of([certificate], report=report),
         limits=Limits.of(timeout, memory),
-    ).ask(progress)
+    )
+    if proofs is None:
+        return question.ask(progress)
+    folder = os.fspath(proofs)
+    with proof_folder.staging(folder) as staged:
+        result = replace(question, folder=staged).ask(progress)
+        if result.verdict is not Verdict.PROVED:
+            return replace(result, notes=(*result.notes, f"no proofs were written to {folder}"))
+        count = proof_folder.deliver(staged, folder)
+    note = f"{folder} has {count:,} formula{'s' * (count != 1)} with LRAT proofs, and an index"
+    return replace(result, proofs=folder, notes=(*result.notes, note))
 
 
 @dataclass(frozen=True, kw_only=True)
 class RecheckQuestion(Question[RecheckResult]):
     file: str
     checker: str | None
+    # Where the formulas and their proofs are written as they are made.
+    folder: str | None = None
 
     def draft(self) -> RecheckResult:
-        method = f"SAT calls confirmed by {os.path.basename(self.checker or 'dratify')}"
+        checker = os.path.basename(self.checker) if self.checker else "the kernel's LRAT checker"
+        method = f"SAT calls confirmed by {checker}"
         return RecheckResult(verdict=Verdict.UNKNOWN, file=self.file, method=method)
 
     def decide(self, session: Session[Self, RecheckResult]) -> None:
@@ -90,54 +100,22 @@ class RecheckQuestion(Question[RecheckResult]):
             sentence = claim.sentence(files, SENSES.get(pairing.kind, ""))
             session.publish(replace(session.result, claim=sentence))
             session.note(*pairing.notes)
-        self._discharge_each(session, duties)
+        statements = [each.statement for each in duties]
+        unmet = Counter(statements)
 
-    def _discharge_each(
-        self, session: Session[Self, RecheckResult], duties: list[Obligation | Deferred]
-    ) -> None:
-        """Return only if all are met. They are shared out among the cores."""
-        met: set[int] = set()
+        def report(at: int, is_met: bool) -> None:
+            if not is_met:
+                session.progress(f"checking that {statements[at]}")
+                return
+            unmet[statements[at]] -= 1
+            if not unmet[statements[at]]:
+                met = tuple(statement for statement, count in unmet.items() if not count)
+                result = replace(session.result, obligations=met, established="; ".join(met))
+                session.publish(result)
 
-        def note(news: int | str) -> None:
-            if isinstance(news, str):
-                session.progress(f"checking that {news}")
-            else:
-                met.add(news)
-
-        count, undecided = min(len(duties), _MOST_WORKERS), None
-        shares = [range(first, len(duties), count) for first in reversed(range(count))]
-        with Pool() as pool:
-            for _, outcome in work_queue(pool, partial(self._discharge, duties), shares, note):
-                if isinstance(outcome, Rejected):
-                    raise outcome
-                undecided = undecided or outcome
-                unmet = {x.statement for at, x in enumerate(duties) if at not in met}
-                held = tuple(
-                    x for x in dict.fromkeys(x.statement for x in duties) if x not in unmet
-                )
-                established = "; ".join(held) or None
-                session.publish(replace(session.result, obligations=held, established=established))
-        if len(met) < len(duties):
-            assert undecided is not None
-            raise Undecided(undecided.reason)
-
-    def _discharge(
-        self, duties: list[Obligation | Deferred], share: range, report: Callable[[int | str], None]
-    ) -> Rejected | None:
-        try:
-            for at in share:
-                report(duties[at].statement)
-                for each in worked_out([duties[at]]):
-                    discharge(each, self.checker)
-                report(at)
-        except Rejected as error:
-            return error
-        except InputError as error:
-            # One about the outside checker is the user's to mend.
-            if self.checker is not None and error.file == self.checker:
-                raise
-            return Rejected(f"what it holds cannot be read: {error}")
-        return None
+        discharge_all(duties, self.checker, self.folder, report)
+        if self.folder is not None:
+            proof_folder.write_index(self.folder, session.result.claim, statements)
 
 
 def _described(file: File) -> str:

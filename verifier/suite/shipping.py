@@ -30,6 +30,8 @@ def packed(job: Job) -> Parcel:
     """Bundle the job with the files that it reads. A file that does not exist is left out, so that
     the job itself says what is missing.
     """
+    if job.arguments.get("proofs") is not None:
+        raise InputError("--proofs writes a folder, which a cluster does not send back")
     names = [job.arguments[name] for name in job.inputs]
     check_outputs(list(_outputs(job).values()), [os.path.join(job.folder, x) for x in names])
     referred = []

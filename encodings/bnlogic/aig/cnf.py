@@ -13,10 +13,11 @@ def clauses_of(aig: Aig, literal: int) -> Clauses:
     def signed(each: int) -> int:
         return -number[each >> 1] if each & 1 else number[each >> 1]
 
-    clauses = [[-1], [signed(literal)]]
+    clauses = [[-1]]
     for gate, a, b in (map(signed, each) for each in aig.gates(cone)):
         clauses += [-gate, a], [-gate, b], [gate, -a, -b]
-    return clauses
+    # It comes last, since CaDiCaL numbers what it derives from a unit before any later clause.
+    return [*clauses, [signed(literal)]]
 
 
 def dimacs_text(clauses: Clauses) -> str:

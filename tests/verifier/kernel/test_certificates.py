@@ -276,10 +276,9 @@ def test_a_solver_that_lies_is_caught(monkeypatch):
     from pysat.solvers import Cadical195
 
     monkeypatch.setattr(Cadical195, "solve", lambda _: False)
-    monkeypatch.setattr(Cadical195, "get_proof", lambda _: [])
     content = stored("adder")
     content["claim"]["rounding"] = "truncate"
-    assert "DRAT checker does not confirm" in rejection(content)
+    assert "LRAT checker does not confirm" in rejection(content)
 
 
 def test_fixed_names_and_pairing_by_name_are_part_of_the_claim(write, tmp_path):
