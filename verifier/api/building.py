@@ -11,6 +11,7 @@ from bnlogic.models.activation import BUILT_IN, IDENTITY
 from bnlogic.models.base import Model, distinct
 from bnlogic.models.formula import Formula
 from bnlogic.models.program import Program
+from bnlogic.models.sc import ScProgram
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.text import compact_text
 from verifier.api.arguments import described
@@ -118,7 +119,7 @@ def _joined(name: str, connective: str, operands: list[Formula]) -> Formula:
 
 
 def sympy_rules(model: Model) -> dict[str, Any]:
-    if not isinstance(model, Program):
+    if not isinstance(model, Program | ScProgram):
         raise InputError("only a program has Boolean rules; translate it to .bnl", model.source)
     import sympy
 

@@ -191,7 +191,7 @@ class Model:
 
 
 def parse(text: str, format: str, *, name: str | None = None) -> Model:
-    """Read a model from text. `format` is a file's extension, such as "bnl", "nn" or "bnet"."""
+    """Read a model from text. `format` is a file's extension, such as "bnl", "sc" or "nn"."""
     if (suffix := format.lower().removeprefix(".")) not in _TEXT_FORMATS:
         raise InputError(f"`format` is one of {', '.join(_TEXT_FORMATS)}")
     try:

@@ -35,7 +35,7 @@ R = TypeVar("R")
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="bnl-verify")
 def verify() -> None:
-    """Proofs about Boolean network logic (.bnl, .bnet, .sbml) and neural networks (.nn, .onnx).
+    """Proofs about Boolean network logic (.bnl, .sc, .bnet) and neural networks (.nn, .onnx).
 
     Exit status: 0 proved, 1 refuted, 2 bad input, 3 unknown, 4 a fault of the tool.
     """
@@ -48,6 +48,7 @@ def verify() -> None:
 @click.option("--outputs", type=int, metavar="N", help="Run until N outputs, or a silent cycle.")
 @click.option("--trace", is_flag=True, help="Show every round's state, and what was rounded.")
 @click.option("--show", metavar="NAMES", help="Trace only these, as in h1,y or 'g5*'.")
+@click.option("--as-program", is_flag=True, help="Run an AIGER file as a self-feeding circuit.")
 @reading_options
 @vcd_option
 @json_option
@@ -78,7 +79,7 @@ def info(**arguments: Any) -> object:
     required=True,
     type=OUTPUT,
     metavar="OUT",
-    help="A .nn, .bnl, .bnet, .aig or .aag file.",
+    help="A .nn, .bnl, .sc, .bnet, .aig or .aag file.",
 )
 @click.option(
     "--system",

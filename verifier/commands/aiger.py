@@ -4,9 +4,13 @@ from dataclasses import replace
 from fractions import Fraction
 
 from bnlogic.models.base import Model
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
+from bnlogic.models.sc import ScProgram
+from bnlogic.models.self_feeding import SelfFeedingCircuit
 from bnlogic.products.sequential import Sequential, Signals, Stimulus, circuit_of, miter
+from bnlogic.translate.boolean_forms import as_program
 from verifier.checks.circuits import BadRun, CircuitCheck
+from verifier.commands.equiv import PairClaim, compare
 from verifier.commands.extras import OUTPUT, VCD, WITNESS
 from verifier.commands.question import (
     Question,
@@ -17,6 +21,7 @@ from verifier.engines.solvers.answers import Safe
 from verifier.errors import GaveUp, InputError, ToolFault
 from verifier.evidence.display import path_argument
 from verifier.formats.aiger import read_aiger
+from verifier.formats.aiger_program import read_self_feeding
 from verifier.formats.aiger_writer import aiger_bytes, status_text, witness_text
 from verifier.formats.arguments.inputs import InputSpec
 from verifier.formats.arguments.reading import Reading
@@ -164,9 +169,11 @@ def write_circuit(
     """Write a program as an AIGER circuit. For the proof the file is read back, and its outputs are
     compared with those of the program's own circuit in every round.
     """
-    if not isinstance(model, Program):
+    if not isinstance(model, BooleanModel):
         raise InputError("AIGER is written from a program; translate to .bnl first", model.source)
-    circuit = circuit_of(model)
+    circuit = circuit_of(
+        model if isinstance(model, SelfFeedingCircuit) else as_program(model).program
+    )
     data = aiger_bytes(circuit, binary=extension(path) == ".aig")
     sized = replace(session.result, kind="programs", size=len(circuit.logic.gates))
     session.publish(sized, {OUTPUT: data})
@@ -176,6 +183,10 @@ def write_circuit(
         session.publish(replace(session.result, verdict=None, method="not proved"))
         return
     without_certificate(session, "there is none for an AIGER file")
+    if isinstance(model, ScProgram):
+        # The circuit may be a round behind, so its rounds cannot be compared one by one.
+        compare(session, model, read_self_feeding(path, data, []), PairClaim())
+        return
     answer = decide(miter(circuit, read_aiger(path, data, [])), session.request.choice)
     if isinstance(answer, GaveUp):
         session.give_up(answer)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
+from bnlogic.models.sc import plain_program
 from bnlogic.numbers.rounding import Rounding
 from bnlogic.onehot.programs import halting_program
 from bnlogic.onehot.stored import as_built
@@ -122,10 +123,10 @@ def arith(
     ).ask(progress)
 
 
-def _load_program(path: str, channel: Channel[Any]) -> tuple[Program, list[str]]:
+def _load_program(path: str, channel: Channel[Any]) -> tuple[BooleanModel, list[str]]:
     with channel.reading([path]) as notes:
         model = load(path, notes)
-    if not isinstance(model, Program):
+    if not isinstance(model, BooleanModel):
         raise InputError("--program takes a program, and this is a network", path)
     return model, notes
 
@@ -137,7 +138,7 @@ class ArithQuestion(Question[ArithResult]):
     function: str | None
     task: Task
     # The user's program. It has been read already, since it may say what the task is.
-    program: Program | None
+    program: BooleanModel | None
     notes: tuple[str, ...]
     reference: bool
     proves: bool
@@ -185,14 +186,14 @@ def _built_in(session: Session[ArithQuestion, ArithResult]) -> None:
         session.publish(replace(unproved, size=built.size, time=time))
         return
     program = read_back(request.extras.output or "built-in.bnl", text)
-    assert isinstance(program, Program)
+    assert isinstance(program, BooleanModel)
     if program.input_form != task.form:
         raise ToolFault(f"the built-in program says that it is in {program.input_form}")
     _prove(session, program, text)
 
 
 def _prove(
-    session: Session[ArithQuestion, ArithResult], program: Program, text: str | None
+    session: Session[ArithQuestion, ArithResult], program: BooleanModel, text: str | None
 ) -> None:
     """`text` is that of the built-in program, and None for the user's."""
     request, task = session.request, session.request.task
@@ -203,12 +204,13 @@ def _prove(
         session.publish(replace(proved, time=proof.time, time_exact=proof.exact))
 
     # Where the program's shape bounds its time, the export does not have to wait for a verdict.
-    wires = resting_wires(program) if request.extras.export else None
+    rules = plain_program(program)
+    wires = resting_wires(rules) if rules and request.extras.export else None
     if wires is not None:
         _store(session, program, text, wires.settling_time)
-    if text is None:
+    if rules and text is None:
         operations = (step.operation for step in task.plan.steps)
-        task = replace(task, arithmetic=as_built(program, operations, task.arithmetic))
+        task = replace(task, arithmetic=as_built(rules, operations, task.arithmetic))
     check = ArithmeticCheck(program, task.plan, task.arithmetic, task.form, request.choice)
     found = check.run(Lemmas(task.arithmetic, request.choice, session.progress), publish_proof)
     if isinstance(found, Correct):
@@ -230,7 +232,7 @@ def _prove(
 
 def _store(
     session: Session[ArithQuestion, ArithResult],
-    program: Program,
+    program: BooleanModel,
     text: str | None,
     time: int,
     proof: tuple[Task, Correct] | None = None,

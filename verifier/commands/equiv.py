@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Kind, Pairing, PairingError, pair
+from bnlogic.models.self_feeding import SelfFeedingCircuit
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.stored import with_blocks_as_built
 from verifier.checks.assumptions import assumption_of
@@ -17,6 +18,7 @@ from verifier.checks.logits import check_pair
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.options import engine_choice
 from verifier.commands.question import (
+    CIRCUIT_NOT_STORED,
     Question,
     as_read,
     load_models,
@@ -197,6 +199,8 @@ def compare(
     if not pairing.is_plain:
         reason = "only plain equivalence, in systems (p, q, β), can be stored or exported"
         without_certificate(session, reason)
+    elif isinstance(left, SelfFeedingCircuit) or isinstance(right, SelfFeedingCircuit):
+        without_certificate(session, CIRCUIT_NOT_STORED)
     elif claim.rename is not None:
         without_certificate(session, "a claim with --rename cannot be stored or exported")
     elif extras.certificate or extras.export:

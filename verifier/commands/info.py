@@ -33,8 +33,6 @@ def info(
 ) -> InfoResult:
     """Measure a file, and write its dependency graph to `graph`, a .dot or .svg file."""
     path, reading = os.fspath(file), Reading.of(fix, system, sum, approximate)
-    if graph is not None and is_aiger(path):
-        raise InputError("--graph is for programs and networks", path)
     if graph is not None and extension(os.fspath(graph)) not in (".dot", ".svg"):
         raise InputError(
             "a graph's format is told by its extension: .dot or .svg", os.fspath(graph)
@@ -50,7 +48,7 @@ def _examine(
 ) -> tuple[InfoResult, dict[str, str]]:
     """The result, and the content of each file to write."""
     with channel.reading([path]) as notes:
-        if is_aiger(path):
+        if is_aiger(path) and graph is None and not reading.fix:
             from verifier.commands.aiger import load_circuit, measure_circuit
 
             return measure_circuit(load_circuit(path, reading, notes), notes), {}

@@ -9,10 +9,12 @@ from bnlogic.models.base import Model
 from bnlogic.models.domains import start_count
 from bnlogic.models.fixing import from_any_state
 from bnlogic.models.network import Network
+from bnlogic.models.self_feeding import SelfFeedingCircuit
 from verifier.checks.dynamics import replayed_start
 from verifier.checks.halting import HaltingProof, check_halting
 from verifier.checks.starts import Starts
 from verifier.commands.question import (
+    CIRCUIT_NOT_STORED,
     Question,
     load_models,
     show_runs,
@@ -103,6 +105,8 @@ class HaltingQuestion(DynamicsQuestion[HaltingResult]):
     ) -> None:
         if isinstance(model, Network) and model.arithmetic.is_ieee:
             without_certificate(session, "an IEEE format has no one-hot form to store facts about")
+        elif isinstance(model, SelfFeedingCircuit):
+            without_certificate(session, CIRCUIT_NOT_STORED)
         elif self.extras.certificate or self.extras.export:
             from verifier.commands.storing import Store
             from verifier.formats.certificate import Halts

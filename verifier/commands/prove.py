@@ -69,13 +69,13 @@ def prove(
     stays. The radius "max" asks for the largest. `logits` says that a claim on the outputs of an
     ONNX classifier is about its logits.
 
-    An AIGER circuit takes none of these. Its claim is that no bad signal is ever true.
+    Without a formula, the claim about an AIGER circuit is that no bad signal is ever true.
     """
-    is_circuit = is_aiger(os.fspath(file))
+    is_circuit = is_aiger(os.fspath(file)) and (always, ends_in) == (None, None)
     neighbourhoods = Neighbourhoods.of(around, radius, range)
     if neighbourhoods and (property, ends_in) != (None, None):
         raise InputError("--around takes the place of a VNN-LIB file, and is not for --ends-in")
-    if is_circuit and (property, assume, always, ends_in, neighbourhoods) != (None,) * 5:
+    if is_circuit and (property, assume, neighbourhoods) != (None,) * 3:
         raise InputError(
             "an AIGER circuit has its own bad signals and constraints", os.fspath(file)
         )
@@ -84,7 +84,7 @@ def prove(
             "give either --always FORMULA or a VNN-LIB file or --ends-in FORMULA or --around"
         )
     if not is_circuit and witness is not None:
-        raise InputError("--witness is for an AIGER circuit")
+        raise InputError("--witness is for the bad signals of an AIGER circuit")
     points = neighbourhoods.path if neighbourhoods else None
     extras = Extras.of([file, property, points], report=report, vcd=vcd, witness=witness)
     return ProveQuestion(
@@ -126,7 +126,7 @@ class ProveQuestion(Question[ProveResult]):
         )
 
     def decide(self, session: Session[Self, ProveResult]) -> None:
-        if is_aiger(self.file):
+        if is_aiger(self.file) and (self.always, self.ends_in) == (None, None):
             prove_circuit(session, self.file)
             return
         if self.ends_in is not None:

@@ -111,6 +111,9 @@ def show_runs(session: Session[Question[R], R], runs: Callable[[], list[ShownRun
         session.attach(EXCERPT, [excerpt_of(each) for each in runs()])
 
 
+CIRCUIT_NOT_STORED = "the kernel does not read AIGER; translate the circuit to .bnl first"
+
+
 def without_certificate(channel: Channel[Any], reason: str) -> None:
     for kind in (CERTIFICATE, EXPORT):
         channel.attach(kind, GaveUp(reason))

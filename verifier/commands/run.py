@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,12 +37,14 @@ def run(
     sum: str | None = None,
     approximate: bool = False,
     vcd: str | os.PathLike[str] | None = None,
+    as_program: bool = False,
 ) -> RunResult:
     """Run one input for rounds 0 to `rounds` (by default 20), or until there are `outputs` outputs
     or it is certain that no more come.
 
     `input` is text as on the command line, a sequence of values, or a mapping from names to them.
     `show` traces only those variables or numbers; a name may have the wildcards * and ?.
+    `as_program` runs an AIGER file as a self-feeding circuit, as do `fix`, `show` and named inputs.
     """
     if rounds is not None and outputs is not None:
         raise InputError("give --rounds or --outputs, not both")
@@ -50,6 +52,7 @@ def run(
         raise InputError("--rounds and --outputs cannot be negative")
     extras = Extras.of([file], vcd=vcd)
     reading = Reading.of(fix, system, sum, approximate)
+    is_named = "=" in input if isinstance(input, str) else isinstance(input, Mapping)
     request = _RunRequest(
         os.fspath(file),
         reading,
@@ -59,6 +62,7 @@ def run(
         trace or show is not None,
         show,
         extras.vcd,
+        as_program or is_named or bool(fix) or show is not None,
     )
     result, contents = isolated(request.carry_out, extras.inputs)
     write_all(contents)
@@ -75,10 +79,12 @@ class _RunRequest:
     trace: bool
     show: str | Sequence[str] | None
     vcd: str | None
+    as_program: bool
 
     def carry_out(self, channel: Channel[Any]) -> tuple[RunResult, dict[str, str]]:
         """The result, and the content of each file to write."""
-        return self._circuit(channel) if is_aiger(self.path) else self._model(channel)
+        is_circuit = is_aiger(self.path) and not self.as_program
+        return self._circuit(channel) if is_circuit else self._model(channel)
 
     def _model(self, channel: Channel[Any]) -> tuple[RunResult, dict[str, str]]:
         with channel.reading([self.path]) as notes:
@@ -122,8 +128,6 @@ class _RunRequest:
         """Rounds past those of the given input have all inputs 0."""
         from verifier.commands import aiger
 
-        if self.show is not None:
-            raise InputError("--show is for programs and networks", self.path)
         with channel.reading([self.path]) as notes:
             circuit = aiger.load_circuit(self.path, self.reading, notes)
         start, rows = aiger.read_stimulus(circuit, self.input)

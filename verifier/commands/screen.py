@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from bnlogic.models.program import BooleanModel
+from bnlogic.models.sc import ScProgram
 from bnlogic.numbers.system import Number
-from verifier.checks.starts import NameList, predicates, state_condition
+from bnlogic.translate.boolean_forms import as_program
+from verifier.checks.starts import NameList, Starts, predicates, state_condition
 from verifier.commands.dynamics import table_extras
 from verifier.commands.extras import PathSpec
 from verifier.commands.long_run import DynamicsQuestion
@@ -16,6 +18,7 @@ from verifier.engines.attractors.screening import Screen
 from verifier.errors import InputError
 from verifier.formats.arguments.fixing import FixSpec
 from verifier.formats.arguments.reading import Reading
+from verifier.formats.scanner import shown
 from verifier.formats.tables.csv_writer import csv_text
 from verifier.reports.layout import counted
 from verifier.results import ScreenResult, Verdict
@@ -98,8 +101,14 @@ class ScreenQuestion(DynamicsQuestion[ScreenResult]):
             raise InputError(
                 "`screen` is for Boolean models; translate the network first", self.file
             )
+        if isinstance(model, ScProgram) and model.derived:
+            # A knock-out of a proposition must reach the terminal clauses. In the translation
+            # those are rules, and its attractors are the same but for one constant predicate.
+            lowered = Starts(as_program(model).program, self.assume, "--assume", []).lowered
         condition = lowered.probe(state_condition("--ends-in", self.ends_in, model))
-        among = predicates("--among", self.among, model) or range(len(model.names))
+        among = predicates("--among", self.among, model) or range(len(model.state_names))
+        for output in (model.names[x] for x in among if x >= len(model.state_names)):
+            raise InputError(f"--among: {shown(output)} is an output and no latch", self.file)
         excluded = set(predicates("--exclude", self.exclude, model))
         chosen = [
             x for x in sorted(among) if x not in excluded and model.names[x] not in model.fixed

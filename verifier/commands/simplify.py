@@ -9,7 +9,8 @@ from typing import Any, Self
 from bnlogic.models import formula
 from bnlogic.models.conditions import bounded
 from bnlogic.models.network import Network
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel, Program
+from bnlogic.translate.boolean_forms import as_program
 from verifier.checks.boxes import NotUnrollable
 from verifier.checks.logits import check_claim
 from verifier.checks.reasons.decisions import defined, is_greatest
@@ -106,7 +107,7 @@ class SimplifyQuestion(Question[SimplifyResult]):
                 return
             if self.bipolar or self.argmax or self.claim is not None:
                 raise InputError("--bipolar, --claim and --argmax are for networks", self.file)
-            assert isinstance(model, Program)
+            assert isinstance(model, BooleanModel)
             session.publish(replace(session.result, size_before=model.size))
             self._program(session, model)
 
@@ -119,8 +120,8 @@ class SimplifyQuestion(Question[SimplifyResult]):
             return super().conclude(replace(result, rules=(), shares={}), attached)
         return super().conclude(replace(result, written=True), attached)
 
-    def _program(self, session: Session[Self, SimplifyResult], program: Program) -> None:
-        shorter = programs.shortened(program, session.progress)
+    def _program(self, session: Session[Self, SimplifyResult], program: BooleanModel) -> None:
+        shorter = programs.shortened(as_program(program).program, session.progress)
         written, text = self._offered(session, shorter, _direct_shares(shorter))
         compare(session, program, written, PairClaim(), (None, text))
 

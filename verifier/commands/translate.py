@@ -11,10 +11,12 @@ from bnlogic.models.attention import Every
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import pair
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel, Program
 from bnlogic.models.round_plans import plan_of
+from bnlogic.models.sc import ScProgram
 from bnlogic.numbers.ieee import AnySystem, IeeeSystem
 from bnlogic.numbers.system import System
+from bnlogic.translate.boolean_forms import as_program, as_sc
 from bnlogic.translate.network_to_program import network_to_program
 from bnlogic.translate.program_to_network import Translation, program_to_network
 from verifier.commands.equiv import PairClaim, compare
@@ -41,7 +43,7 @@ from verifier.runtime.supervision import Progress
 ACTIVATIONS = ("relu", "heaviside")
 DEFAULT_SYSTEM = System(4, 2, 2)
 
-_TARGETS = (".bnl", ".nn", ".bnet", ".aig", ".aag")
+_TARGETS = (".bnl", ".sc", ".nn", ".bnet", ".aig", ".aag")
 _ONLY_FOR_NETWORKS = "--system and --activation apply when the output is a network (.nn)"
 
 
@@ -126,7 +128,7 @@ class TranslateQuestion(Question[TranslateResult]):
         if is_aiger(self.output):
             from verifier.commands.aiger import write_circuit
 
-            if isinstance(original, Program) and (self.reading.system or self.activation):
+            if isinstance(original, BooleanModel) and (self.reading.system or self.activation):
                 raise InputError(_ONLY_FOR_NETWORKS)
             write_circuit(session, original, self.output, self.proves)
             return
@@ -139,6 +141,8 @@ class TranslateQuestion(Question[TranslateResult]):
         translated, comment = _translated(
             original, self.output, self.reading.system, self.activation
         )
+        if isinstance(translated, Program) and extension(self.output) == ".sc":
+            translated = as_sc(translated)
         schedule, notes = translated.attention.schedule, list(session.result.notes)
         if max(astuple(schedule) if isinstance(schedule, Every) else schedule.rounds) > MAX_ROUND:
             raise InputError(
@@ -152,7 +156,7 @@ class TranslateQuestion(Question[TranslateResult]):
         result = replace(
             as_read(session.result, [original, translated]),
             notes=tuple(notes),
-            size=translated.size if isinstance(translated, Program) else None,
+            size=translated.size if isinstance(translated, BooleanModel) else None,
             nodes=len(translated.nodes) if isinstance(translated, Network) else None,
         )
         if not self.proves:
@@ -212,20 +216,32 @@ def _translated(
         result = _as_network(translated, system, activation)
         period *= result.period
         return result.network, f"A network on one-hot bits; a round of the original takes {period}."
-    if isinstance(model, Program) and to_network:
-        result = _as_network(model, system, activation)
-        comment = f"Translated from a program; one of its rounds takes {result.period} here."
-        return result.network, comment
+    if isinstance(model, BooleanModel) and to_network:
+        paced = as_program(model)
+        result = _as_network(paced.program, system, activation)
+        return result.network, _pace(
+            model, paced.period * result.period, paced.offset * result.period
+        )
     if isinstance(model, Network) and system not in (None, model.numbers):
         raise InputError(
             f"the network is in {model.system}; --system is that of a network that is built, "
             "from a program or with --activation",
             model.source,
         )
-    if isinstance(model, Program) and (system or activation):
+    if isinstance(model, BooleanModel) and (system or activation):
         raise InputError(_ONLY_FOR_NETWORKS)
+    stays_sc = isinstance(model, ScProgram) and extension(output) == ".sc"
+    if isinstance(model, BooleanModel) and not stays_sc:
+        program, period, offset = as_program(model)
+        return program, "" if (period, offset) == (1, 0) else _pace(model, period, offset)
     approximated = " and ".join(model.approximated) if isinstance(model, Network) else ""
     return model, approximated and f"This has an approximation of {approximated}."
+
+
+def _pace(model: BooleanModel, period: int, offset: int) -> str:
+    kind = "program" if isinstance(model, Program | ScProgram) else "circuit"
+    first = f" Its round 0 is shown in round {offset}." if offset else ""
+    return f"Translated from a {kind}; one of its rounds takes {period} here.{first}"
 
 
 def _as_network(program: Program, system: AnySystem | None, activation: str | None) -> Translation:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bnlogic.aig.aig import Aig
 from bnlogic.models.halting import NotHalting
 from bnlogic.models.operations import Plan, value_of
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.models.simulator import RawOutput
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.ieee import IeeeSystem, is_finite, real
@@ -26,7 +26,7 @@ from verifier.results import ArithCounterexample, Cause
 
 
 def counterexample(
-    program: Program,
+    program: BooleanModel,
     plan: Plan,
     form: Form,
     bits: Sequence[Number],
@@ -88,7 +88,7 @@ def _hex(bits: Sequence[int]) -> str:
     return f"0x{sum(bit << place for place, bit in enumerate(bits)):0{-(-len(bits) // 4)}x}"
 
 
-def blamed_rules(program: Program, rules: Sequence[int]) -> tuple[Cause, ...]:
+def blamed_rules(program: BooleanModel, rules: Sequence[int]) -> tuple[Cause, ...]:
     from verifier.evidence.explanation import rule_cause
 
     step = "with this predicate stuck at its other value, the result is right"
@@ -96,7 +96,7 @@ def blamed_rules(program: Program, rules: Sequence[int]) -> tuple[Cause, ...]:
 
 
 def shown_run(
-    program: Program,
+    program: BooleanModel,
     form: Form,
     bits: Sequence[Number],
     expected: Number,

@@ -1,6 +1,7 @@
 """Reads AIGER 1.9 (Biere, Heljanko and Wieringa), ASCII or binary, as its first word says."""
 
 import re
+from enum import IntEnum
 from typing import NamedTuple
 
 from bnlogic.aig.aig import Circuit
@@ -27,19 +28,27 @@ class _Row(NamedTuple):
     numbers: list[int]
 
 
+class Field(IntEnum):
+    """The numbers of the header, by their positions among its words."""
+
+    GREATEST, INPUTS, LATCHES, OUTPUTS, GATES, BAD, CONSTRAINTS, JUSTICE, FAIRNESS = range(1, 10)
+
+
 def read_aiger(path: str, data: bytes, notes: list[str]) -> Sequential:
-    binary = data.startswith(b"aig ")
-    if not binary:
-        if data.startswith(b"\x1f\x8b"):
-            raise InputError("the file is compressed; unpack it with gunzip first", path)
-        source = decoded(path, data)
-        data = "\n".join(source.lines).encode(errors="replace")
-        notes += source.notes
-    return _Reader(path, data, binary).circuit()
+    return AigerReader(path, data, notes).circuit()
 
 
-class _Reader:
-    def __init__(self, path: str, data: bytes, binary: bool) -> None:
+class AigerReader:
+    """Once `circuit` has been called, it also tells where the parts of the circuit stand."""
+
+    def __init__(self, path: str, data: bytes, notes: list[str]) -> None:
+        binary = data.startswith(b"aig ")
+        if not binary:
+            if data.startswith(b"\x1f\x8b"):
+                raise InputError("the file is compressed; unpack it with gunzip first", path)
+            source = decoded(path, data)
+            data = "\n".join(source.lines).encode(errors="replace")
+            notes += source.notes
         self._path, self._data, self._binary = path, data, binary
         self._position = self._line = 0
         self._greatest = 0
@@ -74,6 +83,9 @@ class _Reader:
             "f": fairness,
         }
         names = self._symbols(counts)
+        self.latch_lines, self._outputs = [row.line for row in states], results[:outputs]
+        # Unlike the circuit's names, these may repeat.
+        self.output_symbols = names["o"]
         leaves = distinct([*names["i"], *names["l"]])
         return Sequential(
             logic=Circuit.of_gates(inputs + latches, table, literals),
@@ -85,29 +97,45 @@ class _Reader:
             source=self._path,
         )
 
+    def output_line(self, position: int) -> int:
+        return self._outputs[position].line
+
+    def output_error(self, message: str, position: int) -> InputError:
+        return self._error(message, self._outputs[position], 0)
+
+    def header_error(self, message: str, field: Field) -> InputError:
+        return self._error(message, self._first_row, field)
+
     def _header(self) -> list[int]:
         text = self._text() or ""
         kind, *words = text.split(None, 10) or [""]
-        row = _Row(1, text, [])
+        row = self._first_row = _Row(1, text, [])
         # Line ends that were converted have changed the packed gates too.
         if kind == "aig" and (not self._binary or text.endswith("\r")):
             raise self._error("this binary file has been saved as text, and is damaged", row, 0)
         if kind not in ("aag", "aig") or not 5 <= len(words) <= 9:
             raise self._error(f"an AIGER file starts with {_HEADER}", row, 0)
         self._greatest, *counts = self._numbers(row, words, 1) + [0] * (9 - len(words))
+        self.counts = dict(zip(Field, [self._greatest, *counts], strict=True))
         inputs, latches, _, gates, _, _, justice, _ = counts
         defined = inputs + latches + gates
         if justice:
-            raise self._error("justice properties are not supported; only safety is", row, 8)
+            raise self._error(
+                "justice properties are not supported; only safety is", row, Field.JUSTICE
+            )
         if inputs > MAX_INPUTS:
-            raise self._error(f"the inputs are past the limit of {MAX_INPUTS:,}", row, 2)
+            raise self._error(f"the inputs are past the limit of {MAX_INPUTS:,}", row, Field.INPUTS)
         if defined > MAX_VARIABLES:
-            raise self._error(f"the variables are past the limit of {MAX_VARIABLES:,}", row, 1)
+            raise self._error(
+                f"the variables are past the limit of {MAX_VARIABLES:,}", row, Field.GREATEST
+            )
         if self._binary and inputs > len(self._data) + MAX_INPUTS_BEYOND_BYTES:
             message = f"the unused inputs are past the limit of {MAX_INPUTS_BEYOND_BYTES:,}"
-            raise self._error(message, row, 2)
+            raise self._error(message, row, Field.INPUTS)
         if self._greatest < defined or (self._binary and self._greatest != defined):
-            raise self._error(f"M is {self._greatest}, but I + L + A is {defined}", row, 1)
+            raise self._error(
+                f"M is {self._greatest}, but I + L + A is {defined}", row, Field.GREATEST
+            )
         return counts
 
     def _text(self) -> str | None:

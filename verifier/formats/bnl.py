@@ -17,7 +17,7 @@ from verifier.formats.scanner import Statement, is_number
 
 
 def read_program(source: Source) -> Program:
-    return _ProgramReader(source).read()
+    return ProgramReader(source).read()
 
 
 def read_predicate(statement: Statement, names: Names) -> int:
@@ -43,7 +43,7 @@ def renumbered(formulas: Iterable[Formula], position: Mapping[int, int]) -> tupl
     return tuple(tuple(map(moved, formula, formula)) for formula in formulas)
 
 
-class _ProgramReader(Reader):
+class ProgramReader(Reader):
     keywords = (*Reader.keywords, "raw")
     foreign = (("rounding", "sum", "activation"), "belongs in a network's file (.nn)")
 
@@ -124,11 +124,15 @@ def condition_text(program: Program) -> str | None:
     return format_formula(condition, lambda atom: quoted(program.names[atom]))
 
 
-def _lines(program: Program) -> Iterator[str]:
-    if form := program.input_form:
+def form_lines(form: Form | None) -> Iterator[str]:
+    if form:
         yield system_line(form.system)
         if form.raw:
             yield f"raw {form.raw[0]} {form.raw[1]}"
+
+
+def _lines(program: Program) -> Iterator[str]:
+    yield from form_lines(program.input_form)
     spelled = [quoted(name) for name in program.names]
     for name, rule in zip(spelled, program.rules, strict=True):
         yield f"{name} :- {format_formula(rule, spelled.__getitem__)}"

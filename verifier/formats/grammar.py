@@ -1,7 +1,7 @@
 """The statements that .bnl and .nn files share, read and written."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -13,7 +13,7 @@ from verifier.formats.files import Source
 from verifier.formats.names import Names, quoted, suggestion
 from verifier.formats.scanner import Statement, name_of, shown, statements
 
-_NAMES_PER_PRINT_LINE = 12
+_NAMES_PER_LINE = 12
 
 
 class Reader(ABC):
@@ -45,20 +45,23 @@ class Reader(ABC):
     def read_statements(self) -> dict[int, int]:
         """Read the whole source. Returns each provisional number's position in rule order."""
         for statement in statements(self.source):
-            if statement.peek(1) == ":-":
-                self.names.define(statement)
-                statement.at += 1
-                self.read_body(statement)
-            elif statement.peek(1) == "^":
-                self._read_initial(statement)
-            elif (keyword := statement.peek().lower()) in self.keywords:
-                statement.at += 1
-                getattr(self, f"read_{keyword}")(statement)
-            else:
-                self._refuse(statement)
+            self.read_statement(statement)
         if not self.names.rule_lines:
             raise self.source.error("the file has no rule; a rule is `NAME :- BODY`", 1, 1)
         return self.names.positions()
+
+    def read_statement(self, statement: Statement) -> None:
+        if statement.peek(1) == ":-":
+            self.names.define(statement)
+            statement.at += 1
+            self.read_body(statement)
+        elif statement.peek(1) == "^":
+            self._read_initial(statement)
+        elif (keyword := statement.peek().lower()) in self.keywords:
+            statement.at += 1
+            getattr(self, f"read_{keyword}")(statement)
+        else:
+            self._refuse(statement)
 
     def final_initial(self, position: Mapping[int, int]) -> dict[int, Number]:
         return {position[number]: value for number, value in self.initial.items()}
@@ -133,6 +136,8 @@ class Reader(ABC):
         hint = "a rule is `NAME :- BODY`, and an initial value `NAME^0 = VALUE`"
         if second == ",":
             hint += "; a BoolNet file needs the extension .bnet"
+        elif statement.tokens[1:5] == ["(", "0", ")", ":-"] or first.lower() == "input":
+            hint += "; a program of SC needs the extension .sc"
         elif name_of(second) or second == "-":
             hint += "; a name with spaces or signs needs quotes"
         statement.at += 1
@@ -164,10 +169,13 @@ def closing_lines(
     """The initial values, the print list and the attention."""
     for variable in sorted(model.initial):
         yield f"{quoted(model.names[variable])}^0 = {value_text(model.initial[variable])}"
-    printed = [quoted(name) for name in model.printed_names]
-    for start in range(0, len(printed), _NAMES_PER_PRINT_LINE):
-        yield "print " + ", ".join(printed[start : start + _NAMES_PER_PRINT_LINE])
+    yield from listing_lines("print", model.printed_names)
     yield f"attention {attention_text(model.attention, condition)}"
+
+
+def listing_lines(keyword: str, names: Sequence[str]) -> Iterator[str]:
+    for start in range(0, len(names), _NAMES_PER_LINE):
+        yield f"{keyword} " + ", ".join(map(quoted, names[start : start + _NAMES_PER_LINE]))
 
 
 def attention_text(attention: Attention, condition: str | None) -> str:

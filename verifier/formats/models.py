@@ -8,11 +8,14 @@ from pathlib import PurePath
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
+from bnlogic.models.sc import ScProgram
+from bnlogic.models.self_feeding import SelfFeedingCircuit
 from bnlogic.products.sequential import Sequential
 from verifier.errors import InputError
-from verifier.formats import bnet, bnl, nn, nn_writer
+from verifier.formats import bnet, bnl, nn, nn_writer, sc
 from verifier.formats.aeon import read_aeon
 from verifier.formats.aiger import read_aiger
+from verifier.formats.aiger_program import definition_text, gates_text, read_self_feeding
 from verifier.formats.booleannet import read_booleannet
 from verifier.formats.files import HeldFile, Source, read_bytes, read_source
 from verifier.formats.grammar import attention_text
@@ -60,6 +63,7 @@ FORMATS = (
     _text_format("BNL", (".bnl",), bnl.read_program),
     _text_format("neural network", (".nn",), nn.read_network),
     _text_format("BoolNet", (".bnet",), bnet.read_bnet),
+    _text_format("SC", (".sc",), sc.read_sc),
     _text_format("SBML-qual", (".sbml", ".xml"), read_sbml),
     _text_format("AEON", (".aeon",), read_aeon),
     _text_format("BooleanNet", (".booleannet", ".txt"), read_booleannet),
@@ -95,9 +99,9 @@ def read_file(path: str, notes: list[str], approximate: bool = False) -> Model |
 
 
 def load(path: str, notes: list[str], approximate: bool = False) -> Model:
-    """Read a program or a network as `read_file` does, and refuse a circuit."""
+    """Read a file as `read_file` does, but an AIGER file as a self-feeding circuit."""
     if format_of(path).is_circuit:
-        raise InputError("only `prove`, `run` and `info` read an AIGER circuit", path)
+        return read_self_feeding(path, read_bytes(path), notes)
     model = read_file(path, notes, approximate)
     assert isinstance(model, Model)
     return model
@@ -116,11 +120,17 @@ def parse(source: Source, notes: list[str]) -> Model:
 def model_text(model: Model, comment: str = "") -> str:
     if isinstance(model, Program):
         return bnl.write_program(model, comment)
+    if isinstance(model, ScProgram):
+        return sc.write_sc(model, comment)
     assert isinstance(model, Network)
     return nn_writer.write_network(model, comment)
 
 
 def rule_text(model: Model, variable: int) -> str:
+    if isinstance(model, SelfFeedingCircuit):
+        return definition_text(model, variable)
+    if isinstance(model, ScProgram):
+        model = model.iteration
     if isinstance(model, Program):
         return bnl.rule_text(model, variable)
     assert isinstance(model, Network)
@@ -128,7 +138,11 @@ def rule_text(model: Model, variable: int) -> str:
 
 
 def attention_line(model: Model) -> str:
-    if isinstance(model, Program):
+    if isinstance(model, SelfFeedingCircuit):
+        condition = gates_text(model, model.selector) if model.attention.condition else None
+    elif isinstance(model, ScProgram):
+        condition = bnl.condition_text(model.iteration)
+    elif isinstance(model, Program):
         condition = bnl.condition_text(model)
     else:
         assert isinstance(model, Network)

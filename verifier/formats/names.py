@@ -58,13 +58,13 @@ class Names:
     def positions(self) -> dict[int, int]:
         """From provisional numbers to positions in rule order. Every name must have its rule."""
         for number, (statement, at) in self._awaiting_rule.items():
-            raise self._no_rule(self.names[number], statement, at)
+            raise self.no_rule(self.names[number], statement, at)
         return {number: position for position, number in enumerate(self.rule_lines)}
 
     def in_rule_order(self) -> tuple[str, ...]:
         return tuple(self.names[number] for number in self.rule_lines)
 
-    def _no_rule(self, name: str, statement: Statement, at: int) -> InputError:
+    def no_rule(self, name: str, statement: Statement, at: int) -> InputError:
         hint = suggestion(name, self.in_rule_order())
         fix = (
             hint

@@ -24,6 +24,7 @@ from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Normalise, Operation, Plan, Select, operand_form
 from bnlogic.models.pairing import PairingError, pair
 from bnlogic.models.program import Program
+from bnlogic.models.sc import ScProgram
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
@@ -163,7 +164,7 @@ class SystemBuilder:
 
     def _arithmetic(self, claim: Computes) -> ClaimSystem:
         (program,), (side,) = self._models, self._facts.sides
-        if not isinstance(program, Program):
+        if not isinstance(program, Program | ScProgram):
             raise Rejected("its file is no program")
         task = read_task(
             claim.operation, claim.system, claim.rounding, claim.raw, claim.function, program, []
@@ -185,7 +186,7 @@ class SystemBuilder:
         variables = {name: at for at, name in enumerate(model.names)}
         for name in {*side.wires, *side.values} - variables.keys():
             raise Rejected(f"{model.source} has no variable `{name}`")
-        if isinstance(model, Program) and not side.values:
+        if isinstance(model, Program | ScProgram) and not side.values:
             return SymbolicProgram(aig, model, role, followed, {variables[x] for x in side.wires})
         if not isinstance(model, Network) or side.wires or (side.values and side.lemmas):
             raise Rejected(f"the facts about {model.source} do not go together")

@@ -15,6 +15,7 @@ from bnlogic.models.formula import Formula, atoms
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
 from bnlogic.models.round_plans import plan_of
+from bnlogic.models.sc import ScProgram
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.reference import conversions
@@ -109,7 +110,16 @@ class SymbolicModel(ABC):
 
 
 class SymbolicProgram(SymbolicModel):
-    model: Program
+    model: Program | ScProgram
+
+    def start(self, inputs: Mapping[int, SymbolicValue]) -> State:
+        values = dict(inputs)
+        if isinstance(self.model, ScProgram):
+            propositions = {x: self.store(x, value)[0] for x, value in inputs.items()}
+            for variable, clause in self.model.terminal.items():
+                bit = lower_formula(self.aig, clause, propositions)
+                values[variable] = {0: bit ^ 1, 1: bit}
+        return super().start(values)
 
     def labels(self, variable: int) -> list[str]:
         return [self.label(variable)]

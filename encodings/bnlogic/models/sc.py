@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from bnlogic.models import formula
+from bnlogic.models.base import Model
 from bnlogic.models.formula import Formula
 from bnlogic.models.program import BooleanModel, Program
 from bnlogic.numbers.system import Number
@@ -92,3 +93,10 @@ class ScProgram(BooleanModel):
 
     def meets_condition(self, state: Sequence[Number]) -> bool:
         return self.iteration.meets_condition(state)
+
+
+def plain_program(model: Model) -> Program | None:
+    """The model as a BNL program with the very same states, if it is one but for its spelling."""
+    if isinstance(model, ScProgram) and not model.derived:
+        return model.iteration
+    return model if isinstance(model, Program) else None

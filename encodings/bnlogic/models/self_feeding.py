@@ -13,6 +13,9 @@ from bnlogic.models.formula import Formula
 from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.system import Number
 
+# The name of the output that selects the output rounds.
+ATTENTION = "attention"
+
 _STATES_REMEMBERED = 4
 
 

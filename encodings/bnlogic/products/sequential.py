@@ -13,6 +13,7 @@ from bnlogic.lowering.program import lower_program
 from bnlogic.models.attention import ALWAYS
 from bnlogic.models.base import distinct
 from bnlogic.models.program import Program
+from bnlogic.models.self_feeding import ATTENTION, SelfFeedingCircuit
 from bnlogic.products.stalling import with_schedule
 
 
@@ -105,22 +106,24 @@ def miter(left: Sequential, right: Sequential) -> TransitionSystem:
     return TransitionSystem.of(aig, free, _samples(len(free)), latches, differ, inputs=inputs)
 
 
-def circuit_of(program: Program) -> Sequential:
+def circuit_of(program: Program | SelfFeedingCircuit) -> Sequential:
     """A latch for each predicate, without a reset for an input, then those that count rounds. The
     outputs are the print list and then, unless every round prints, whether this one does.
     """
     aig = Aig()
     machine = lower_program(aig, program, {x: aig.leaf() for x in program.inputs})
     latches, printing, _ = with_schedule(aig, machine)
-    outputs, names = [latches.current[x] for x in program.printed], program.printed_names
+    outputs = list(map(machine.bit, program.printed))
+    # A printed predicate must not pass for the output that selects the rounds.
+    names = distinct([ATTENTION, *program.printed_names])[1:]
     if not program.attention.is_unconditional or program.attention.schedule != ALWAYS:
-        outputs, names = [*outputs, printing], [*names, "attention"]
-    clock = (f"clock{bit}" for bit in range(len(latches.current) - len(program.names)))
+        outputs, names = [*outputs, printing], (*names, ATTENTION)
+    clock = (f"clock{bit}" for bit in range(len(latches.current) - len(program.state_names)))
     return Sequential(
         logic=Circuit(aig, latches.current, [*latches.next, *outputs]),
         resets=[start if start <= TRUE else None for start in latches.initial],
-        latch_names=distinct([*program.names, *clock]),
-        output_names=distinct(names),
+        latch_names=distinct([*program.state_names, *clock]),
+        output_names=names,
     )
 
 

@@ -228,8 +228,9 @@ def test_a_tiny_circuit_cannot_claim_a_million_inputs(write):
 
 
 def test_every_format_is_read_through_the_table():
-    files = [SPECS / "and.bnl", SPECS / "and.nn", SPECS / "toggle.bnet", CASES / "threshold.sbml"]
+    files = [SPECS / "and.bnl", SPECS / "and.nn", SPECS / "toggle.bnet", SPECS / "parity.sc"]
     files += [
+        CASES / "threshold.sbml",
         CASES / "toggle.aeon",
         CASES / "toggle.booleannet",
         CASES / "relu.onnx",

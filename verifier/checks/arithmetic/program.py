@@ -14,7 +14,8 @@ from bnlogic.models.domains import Input
 from bnlogic.models.halting import NotHalting, run_to_halt
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Multiply, Plan, value_of
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
+from bnlogic.models.sc import plain_program
 from bnlogic.models.simulator import RawOutput
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
@@ -61,7 +62,12 @@ class Incorrect:
 
 class ArithmeticCheck:
     def __init__(
-        self, program: Program, plan: Plan, arithmetic: Arithmetic, form: Form, choice: EngineChoice
+        self,
+        program: BooleanModel,
+        plan: Plan,
+        arithmetic: Arithmetic,
+        form: Form,
+        choice: EngineChoice,
     ) -> None:
         self._program, self._plan, self._arithmetic, self._choice = (
             program,
@@ -71,6 +77,8 @@ class ArithmeticCheck:
         )
         self._operands = Operands(arithmetic, form, plan.input_count)
         self._inputs = dict(zip(program.inputs, self._operands.bits, strict=True))
+        # Only a BNL program is examined at rest. Any other is followed over time.
+        self._rules = plain_program(program)
         # The longest run seen.
         self._time = 0
 
@@ -81,13 +89,14 @@ class ArithmeticCheck:
             return failure
         expected = self._operands.expected(self._plan)
         bridges = self._operands.bridges()
-        rest = rest_of(self._operands.aig, self._program, self._inputs, self._time)
+        rules = self._rules
+        rest = rest_of(self._operands.aig, rules, self._inputs, self._time) if rules else None
         proof = rest and self._at_rest(rest, expected, bridges, lemmas)
-        if proof is None:
+        if rules is None or proof is None:
             return self._over_time(expected)
         fixpoint = self._program.attention.fixpoint
         if isinstance(proof, Incorrect) or (
-            proof.exact and (fixpoint or is_timed(self._program, proof.time))
+            proof.exact and (fixpoint or is_timed(rules, proof.time))
         ):
             return proof
         outcome: Correct | Incorrect = proof
@@ -199,7 +208,7 @@ class ArithmeticCheck:
             if self._time <= rest.time:
                 raise ToolFault(NO_REPLAY)
             return None
-        if not isinstance(failure.outcome, RawOutput):
+        if self._rules is None or not isinstance(failure.outcome, RawOutput):
             return failure
         wanted = Form(operands.form.system).encode(failure.expected)
         columns = simulate(
@@ -207,7 +216,7 @@ class ArithmeticCheck:
         )
         inputs, results = columns[: len(operands.bits)], columns[len(operands.bits) :]
         samples = Samples(inputs, results, miter.lanes, miter.failing_lanes)
-        blame = partial(rules_at_fault, self._program, failure.bits, wanted, samples, rest.time)
+        blame = partial(rules_at_fault, self._rules, failure.bits, wanted, samples, rest.time)
         return replace(failure, blame=blame)
 
     def _judge(self, given: Input, method: str) -> Incorrect | None:

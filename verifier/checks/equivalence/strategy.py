@@ -7,19 +7,25 @@ from bnlogic.aig.transition import TransitionSystem
 from bnlogic.lowering.pair import lower_pair
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing, Side, pair
+from bnlogic.models.program import BooleanModel, Program
+from bnlogic.models.sc import plain_program
 from bnlogic.products.alignment import Alignment, scheduled_delay
 from bnlogic.products.stalling import printing_system
+from bnlogic.translate.boolean_forms import as_program
 from bnlogic.translate.recovery import recover_program
 from verifier.checks.equivalence.outcomes import Indirect, Outcome, Proof, Refutation, Settings
 from verifier.checks.equivalence.sequential import search
 from verifier.evidence.replay import Replay
 from verifier.evidence.sampling import Sample, sample, sample_network, sample_rounds
 from verifier.results import Delay
+from verifier.runtime.effort import Budget
 
 # Lowering a pair round by round costs about as much as simulating so many of its rounds.
 _ROUNDS_BEFORE_LOWERING = {Kind.IN_S: 4000, Kind.NETWORKS: 200}
 _WORTH_SAMPLING_FIRST = 5000
 _STRUCTURAL_SAMPLE_SECONDS = 0.05
+# With so few inputs the general search is quick, and its proof needs no third model.
+_FEW_INPUTS = Budget("equivalence.few_inputs", 2**10)
 
 
 def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
@@ -31,8 +37,7 @@ def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
 
             outcome = decide_unrolled(pairing, settings)
     elif pairing.kind is Kind.IN_S:
-        networks = all(isinstance(side.model, Network) for side in pairing.sides)
-        outcome = (_rebuilt if networks else _matched)(pairing, settings)
+        outcome = _in_s(pairing, settings)
     cost = sum(side.model.round_cost for side in pairing.sides)
     if outcome is None and pairing.kind in _ROUNDS_BEFORE_LOWERING and cost > _WORTH_SAMPLING_FIRST:
         settings.progress("simulating")
@@ -40,6 +45,23 @@ def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
         if seen.difference is not None:
             return Refutation("simulation", seen.difference)
     return outcome or search(pairing, settings)
+
+
+def _in_s(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
+    """The route for translations takes a BNL program, so any other model on bits is given one."""
+    bits = next(side for side in pairing.sides if side.form)
+    model = bits.model
+    if program := plain_program(model):
+        side = replace(bits, model=program)
+        left, right = (side if each is bits else each for each in pairing.sides)
+        return _matched(replace(pairing, left=left, right=right), settings)
+    if isinstance(model, Network):
+        program = recover_program(model)
+        return _by_way_of(program, len(model.nodes), pairing, settings) if program else None
+    assert isinstance(model, BooleanModel)
+    if pairing.domain.all_inputs(len(bits.inputs), _FEW_INPUTS.value) is not None:
+        return None
+    return _by_way_of(as_program(model).program, 1, pairing, settings)
 
 
 def _matched(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
@@ -70,15 +92,14 @@ def _printing(pairing: Pairing) -> TransitionSystem:
     return printing_system(lowered.aig, lowered.parameters, lowered.left)
 
 
-def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
-    """A network against one that computes on its bits, by way of a program that is equivalent to
-    the first in S and to the second in binary.
+def _by_way_of(
+    program: Program, slowdown: int, pairing: Pairing, settings: Settings
+) -> Proof | Refutation | None:
+    """A network against a model that computes on its bits, by way of a program that is equivalent
+    to the first in S and to the second bit for bit. One round of the program takes that model at
+    most `slowdown` rounds.
     """
     bits, numbers = sorted(pairing.sides, key=lambda side: side.form is None)
-    assert isinstance(bits.model, Network)
-    program = recover_program(bits.model)
-    if program is None:
-        return None
     # The second link pairs by position, so the first must place the bits in the same way.
     ends = (bits.model.inputs, program.inputs), (bits.model.printed, program.printed)
     inputs, outputs = (
@@ -92,9 +113,7 @@ def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     if isinstance(first, Refutation):
         latest = first.difference.last_round
         replay = Replay(pairing, first.difference.input, settings.first)
-        difference = replay.advance(
-            (latest + 2) * len(bits.model.nodes), first.difference.index + 1
-        ).difference
+        difference = replay.advance((latest + 2) * slowdown, first.difference.index + 1).difference
         return None if difference is None else Refutation(first.method, difference)
     if first is None:
         return None
@@ -102,7 +121,7 @@ def _rebuilt(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     second = search(pair(program, bits.model), quiet)
     if not isinstance(second, Proof):
         return None
-    # The program prints in round 0 only if the network does, so the two ratios multiply.
+    # The program prints in round 0 only if the model on bits does, so the two ratios multiply.
     delay = Delay(first.delay.value * second.delay.value, False)
     attentions = [side.model.attention for side in pairing.sides]
     if all(attention.is_unconditional for attention in attentions):

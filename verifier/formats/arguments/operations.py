@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bnlogic.models.neuron import Arithmetic, Neuron
 from bnlogic.models.operations import Add, Multiply, Normalise, Plan
-from bnlogic.models.program import Program
+from bnlogic.models.program import BooleanModel
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.ieee import FORMATS, IeeeSystem
 from bnlogic.numbers.rounding import Rounding
@@ -35,7 +35,7 @@ def read_task(
     rounding: str,
     raw: RawSpec | None,
     function: str | None,
-    program: Program | None,
+    program: BooleanModel | None,
     notes: list[str],
 ) -> Task:
     """A `program` must have the task's widths. Its `system` and `raw` lines serve as defaults."""
@@ -102,7 +102,7 @@ def _form(
     operation: str,
     system: SystemSpec | None,
     raw: RawSpec | None,
-    program: Program | None,
+    program: BooleanModel | None,
 ) -> Form:
     declared = program.input_form if program else None
     if system is None and declared is None:
@@ -119,7 +119,7 @@ def _form(
         raise InputError(f"--raw {p},{q}: {error}") from None
 
 
-def _check_widths(program: Program, plan: Plan, form: Form) -> None:
+def _check_widths(program: BooleanModel, plan: Plan, form: Form) -> None:
     if program.input_form not in (None, form):
         raise InputError(f"the program is in {program.input_form}, not in {form}", program.source)
     wanted = plan.input_count * form.width, Form(form.system).width
