@@ -238,7 +238,8 @@ def test_every_format_is_read_through_the_table():
     ]
     assert [format_of(str(path)) for path in files] == list(FORMATS)
     kinds = [type(read_file(str(path), [])).__name__ for path in files]
-    assert kinds == ["Program", "Network", *["Program"] * 4, "Network", "Sequential"]
+    assert kinds[:4] == ["Program", "Network", "Program", "ScProgram"]
+    assert kinds[4:] == [*["Program"] * 3, "Network", "Sequential"]
 
 
 @pytest.mark.parametrize("extension", [".onnx", ".aag"])
