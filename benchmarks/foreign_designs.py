@@ -9,8 +9,8 @@ from peers import ABC, abc
 
 from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.aig.formulas import lower_formula
+from bnlogic.aig.sequential import Sequential
 from bnlogic.models import formula, terms
-from bnlogic.products.sequential import Sequential
 from bnlogic.steps.settling import Wires
 from verifier.formats.aiger import read_aiger
 from verifier.formats.aiger_writer import aiger_bytes

@@ -6,7 +6,7 @@ from harness import measure
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig, Circuit
-from bnlogic.products.sequential import Sequential
+from bnlogic.aig.sequential import Sequential
 from verifier.formats.aiger_writer import aiger_bytes
 
 ABC = shutil.which("berkeley-abc") or "abc"

@@ -157,9 +157,9 @@ def start_inputs(model):
     return [tuple(x for group in each for x in group) for each in chosen]
 
 
-def long_run(model):
+def long_run(model, starts=None):
     basins, times = {}, {}
-    for inputs in start_inputs(model):
+    for inputs in start_inputs(model) if starts is None else starts:
         state, path = tuple(model.start_state(inputs)), {}
         while state not in path:
             path[state] = len(path)

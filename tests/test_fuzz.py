@@ -6,9 +6,10 @@ from collections import Counter
 import pytest
 
 import verifier
-from fuzz import asking, readers, trials
+from fuzz import asking, certificates, readers, trials
 from fuzz.cases import KINDS
 from verifier.engines.solvers.answers import Safe
+from verifier.kernel.obligations import obligations
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="uses a timer of processor time"),
@@ -53,3 +54,20 @@ def test_a_wrong_proof_is_shrunk_into_a_spec(kind, monkeypatch, tmp_path):
     assert max(path.stat().st_size for path in spec.parent.iterdir() if path != spec) < 60
     # The real engines meet what the spec expects.
     assert verifier.check(spec).verdict == "proved"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", certificates.SOURCES)
+def test_no_certificate_of_a_false_claim_is_accepted(source, tmp_path):
+    tally = sum((certificates.trial(number, [source], tmp_path) for number in range(3)), Counter())
+    assert not [what for what in tally if "FAILED" in what], tmp_path
+    assert tally[f"{source}: accepted"] and tally[f"{source}: rejected"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["attractors", "circuit"])
+def test_a_kernel_that_skips_an_obligation_is_caught(source, monkeypatch, tmp_path):
+    monkeypatch.setattr(certificates, "obligations", lambda *given: obligations(*given)[:-1])
+    tallies = (certificates.trial(number, [source], tmp_path) for number in range(30))
+    assert any(f"{source}: FAILED by accepting" in tally for tally in tallies)
+    assert verifier.recheck(next(tmp_path.iterdir())).verdict == "refuted"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from bnlogic.aig.sequential import Sequential
 from bnlogic.models.base import Model as Rules
-from bnlogic.products.sequential import Sequential
 from verifier.api import building
 from verifier.api.arguments import checked, described
 from verifier.commands.info import measure

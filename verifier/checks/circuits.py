@@ -6,7 +6,8 @@ from functools import partial
 from itertools import islice
 
 from bnlogic.aig.aig import TRUE
-from bnlogic.products.sequential import Sequential, Stimulus, safety_system
+from bnlogic.aig.sequential import Sequential, Stimulus
+from bnlogic.products.sequential import safety_system
 from verifier.engines.safety import bmc
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe, Unsafe

@@ -34,6 +34,8 @@ _SILENCE_SECONDS = 5.0
 @dataclass(frozen=True)
 class Holds:
     method: str
+    # Whether it rests on the numbers of a network, and not on its circuit.
+    is_by_bounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ class PropertyCheck:
                 if is_never_bad(
                     network, boxes_of(self._assumption.condition, network.numbers), bad
                 ):
-                    return Holds("intervals that no round leaves")
+                    return Holds("intervals that no round leaves", is_by_bounds=True)
             weights = sum(len(node.sources) + 1 for node in network.nodes)
             rounds = scheduled(network.attention.schedule, _SEARCHED_OUTPUTS)
             rounds = [round for round in rounds if round * weights <= _SEARCHED_WEIGHTS]
@@ -142,7 +144,7 @@ class PropertyCheck:
         if isinstance(found, GaveUp):
             return found
         if found.bad is None:
-            return Holds(found.method)
+            return Holds(found.method, is_by_bounds=True)
         return self._replayed(found.method, tuple((x,) for x in found.bad), max(rounds or [0]))
 
     def _query(self, network: Network, bad: Condition, rounds: list[int]) -> UnrolledQuery | None:

@@ -14,6 +14,7 @@ from verifier.cli.options import (
     all_states_option,
     assume_option,
     cache_option,
+    certificate_option,
     check_options,
     csv_option,
     fix_option,
@@ -143,6 +144,7 @@ def equiv(**arguments: Any) -> object:
 @click.option("--range", metavar="LO,HI", help="Around a point, inputs stay within these bounds.")
 @logits_option
 @reading_options
+@certificate_option
 @vcd_option
 @click.option("--witness", type=OUTPUT, metavar="OUT", help="Write a circuit's AIGER witness.")
 @check_options
@@ -241,6 +243,7 @@ def halting(**arguments: Any) -> object:
 @limit_option
 @csv_option
 @reading_options
+@certificate_option
 @check_options
 def fixed_points(**arguments: Any) -> object:
     """Count and list the fixed points."""
@@ -255,6 +258,7 @@ def fixed_points(**arguments: Any) -> object:
 @limit_option
 @csv_option
 @reading_options
+@certificate_option
 @check_options
 def attractors(**arguments: Any) -> object:
     """Count and list the fixed points and cycles."""
@@ -265,6 +269,7 @@ def attractors(**arguments: Any) -> object:
 @click.argument("file", type=INPUT)
 @all_states_option
 @reading_options
+@certificate_option
 @vcd_option
 @check_options
 def transient(**arguments: Any) -> object:

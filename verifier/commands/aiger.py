@@ -3,11 +3,12 @@
 from dataclasses import replace
 from fractions import Fraction
 
+from bnlogic.aig.sequential import Sequential, Signals, Stimulus
 from bnlogic.models.base import Model
 from bnlogic.models.program import BooleanModel
 from bnlogic.models.sc import ScProgram
 from bnlogic.models.self_feeding import SelfFeedingCircuit
-from bnlogic.products.sequential import Sequential, Signals, Stimulus, circuit_of, miter
+from bnlogic.products.sequential import circuit_of, miter
 from bnlogic.translate.boolean_forms import as_program
 from verifier.checks.circuits import BadRun, CircuitCheck
 from verifier.commands.equiv import PairClaim, compare
@@ -69,6 +70,10 @@ def prove_circuit(session: Session[Question[ProveResult], ProveResult], path: st
         session.publish(proved, {WITNESS: status_text(circuit, proved=True)})
         if check.is_vacuous():
             session.note("no run meets the constraints in round 0, so the claim is vacuous")
+        if request.extras.certificate:
+            from verifier.commands.certifying import certify_circuit
+
+            certify_circuit(session, path)
     else:
         refute(outcome)
         refute(check.simplified(outcome))

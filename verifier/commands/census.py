@@ -11,6 +11,7 @@ from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
 from verifier.checks.dynamics import named_state, replayed_orbit
 from verifier.checks.starts import NameList, predicates, state_condition
+from verifier.commands.extras import CERTIFICATE
 from verifier.commands.long_run import DynamicsQuestion
 from verifier.engines.attractors.portfolio import answer
 from verifier.engines.attractors.questions import CHANGING, Ask, Census, Counted, LongRunQuery
@@ -56,9 +57,9 @@ class CensusQuestion(DynamicsQuestion[R]):
 
     def take_census(
         self, session: Session[Self, R], ask: Ask, basins: bool = False
-    ) -> tuple[R, Census, list[Attractor]] | None:
-        """The proved result with its groups, the counts, and the listed attractors. None if the
-        engines have given up, which the session has then been told.
+    ) -> tuple[R, Census, list[Attractor], Model] | None:
+        """The proved result with its groups, the counts, the listed attractors and the model. None
+        if the engines have given up, which the session has then been told.
         """
         starts = self.load_starts(session)
         model, lowered = starts.model, starts.lowered
@@ -91,7 +92,26 @@ class CensusQuestion(DynamicsQuestion[R]):
             for x in sorted(orbits, key=lambda orbit: (orbit.period, orbit.states))
         ]
         proved = replace(session.result, verdict=Verdict.PROVED, method=found.method)
-        return replace(proved, groups=_groups(proved, found)), found, listed
+        return replace(proved, groups=_groups(proved, found)), found, listed, model
+
+    def certify(
+        self, session: Session[Self, R], model: Model, listed: list[Attractor], count: int
+    ) -> None:
+        """Attach the certificate of the published result, or the reason why it has none."""
+        if self.extras.certificate is None:
+            return
+        if session.result.by or session.result.show:
+            reason = "the groups of --show and --by are counted, and only a list can be certified"
+        elif any(each.basin is not None for each in listed):
+            reason = "--basins are counted, and only a list can be certified"
+        elif count > len(listed):
+            reason = "only a complete list can be certified, and the count is past --limit"
+        else:
+            from verifier.commands.certifying import certify_census
+
+            certify_census(session, model, listed, isinstance(self, FixedPointsQuestion))
+            return
+        session.attach(CERTIFICATE, GaveUp(reason))
 
     def _inputs(self, model: Model) -> list[int]:
         variables = predicates("--by", self.by, model)
@@ -158,10 +178,11 @@ class FixedPointsQuestion(CensusQuestion[FixedPointsResult]):
 
     def decide(self, session: Session[Self, FixedPointsResult]) -> None:
         if found := self.take_census(session, Ask.FIXED_POINTS):
-            proved, census, listed = found
+            proved, census, listed, model = found
             count, states = census.by_period.get(1, 0), tuple(each.states[0] for each in listed)
             truncated = count > len(states) and not proved.groups
             session.publish(replace(proved, count=count, states=states, truncated=truncated))
+            self.certify(session, model, listed, count)
 
     def conclude(
         self, result: FixedPointsResult, attached: Mapping[str, Any]
@@ -201,7 +222,7 @@ class AttractorsQuestion(CensusQuestion[AttractorsResult]):
 
     def decide(self, session: Session[Self, AttractorsResult]) -> None:
         if found := self.take_census(session, Ask.ATTRACTORS, self.basins):
-            proved, census, listed = found
+            proved, census, listed, model = found
             count, by_period = (
                 sum(census.by_period.values()),
                 dict(sorted(census.by_period.items())),
@@ -217,6 +238,7 @@ class AttractorsQuestion(CensusQuestion[AttractorsResult]):
                 truncated=is_cut and not proved.groups,
             )
             session.publish(result)
+            self.certify(session, model, listed, count)
 
     def conclude(
         self, result: AttractorsResult, attached: Mapping[str, Any]

@@ -65,6 +65,7 @@ def transient(
     timeout: float | None = None,
     memory: MemorySpec = None,
     progress: Progress | None = None,
+    certificate: PathSpec = None,
     report: PathSpec = None,
     vcd: PathSpec = None,
 ) -> TransientResult:
@@ -75,7 +76,7 @@ def transient(
     return TransientQuestion(
         file=os.fspath(file),
         all_states=all_states,
-        extras=Extras.of([file], report=report, vcd=vcd),
+        extras=Extras.of([file], certificate=certificate, report=report, vcd=vcd),
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
@@ -101,6 +102,7 @@ def fixed_points(
     timeout: float | None = None,
     memory: MemorySpec = None,
     progress: Progress | None = None,
+    certificate: PathSpec = None,
     report: PathSpec = None,
 ) -> FixedPointsResult:
     """Count the fixed points that start states reach, and list `limit` of them, also in `csv`.
@@ -116,7 +118,7 @@ def fixed_points(
         show=show,
         by=by,
         logits=logits,
-        extras=table_extras(file, csv, report),
+        extras=table_extras(file, csv, report, certificate),
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
@@ -143,6 +145,7 @@ def attractors(
     timeout: float | None = None,
     memory: MemorySpec = None,
     progress: Progress | None = None,
+    certificate: PathSpec = None,
     report: PathSpec = None,
 ) -> AttractorsResult:
     """Count the attractors that start states reach, by period, and list `limit` of them with
@@ -161,7 +164,7 @@ def attractors(
         by=by,
         logits=logits,
         basins=basins,
-        extras=table_extras(file, csv, report),
+        extras=table_extras(file, csv, report, certificate),
         reading=Reading.of(fix, system, sum, approximate),
         choice=engine_choice(engine),
         limits=Limits.of(timeout, memory),
@@ -174,7 +177,9 @@ def _checked_limit(limit: int) -> int:
     return limit
 
 
-def table_extras(file: str | os.PathLike[str], csv: PathSpec, report: PathSpec) -> Extras:
+def table_extras(
+    file: str | os.PathLike[str], csv: PathSpec, report: PathSpec, certificate: PathSpec = None
+) -> Extras:
     if csv is not None and extension(os.fspath(csv)) in (".xlsx", ".xls", ".ods"):
         raise InputError("--csv writes text, which a spreadsheet opens if its name ends in .csv")
-    return Extras.of([file], output=csv, report=report)
+    return Extras.of([file], output=csv, certificate=certificate, report=report)

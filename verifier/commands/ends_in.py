@@ -46,6 +46,10 @@ def prove_ending(session: Session[Any, ProveResult], file: str, formula: str) ->
             show_runs(session, lambda: [ShownRun(model, inputs, last)])
     else:
         session.publish(replace(session.result, verdict=Verdict.PROVED, method=found.method))
+        if session.request.extras.certificate:
+            from verifier.commands.certifying import certify_ending
+
+            certify_ending(session, model)
 
 
 def _counterexample(

@@ -136,3 +136,7 @@ class TransientQuestion(DynamicsQuestion[TransientResult]):
         proved = replace(session.result, verdict=Verdict.PROVED, method=found.method)
         session.publish(replace(proved, time=found.time, witness=witness))
         show_runs(session, lambda: [ShownRun(model, inputs, found.time + 1)])
+        if self.extras.certificate:
+            from verifier.commands.certifying import certify_transient
+
+            certify_transient(session, model, found.time, inputs)

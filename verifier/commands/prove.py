@@ -6,21 +6,21 @@ from typing import Self
 
 from bnlogic.models.base import Model
 from bnlogic.models.conditions import Condition
-from bnlogic.models.domains import start_domain
+from bnlogic.models.domains import Assumption, start_count, start_domain
 from bnlogic.models.network import Network
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.logits import check_claim, check_decision
 from verifier.checks.properties import Holds, PropertyCheck, Violation
 from verifier.commands.aiger import prove_circuit
 from verifier.commands.around import AroundCheck
-from verifier.commands.extras import Extras, PathSpec
+from verifier.commands.extras import CERTIFICATE, Extras, PathSpec
 from verifier.commands.options import engine_choice
 from verifier.commands.question import (
     Question,
     load_models,
     show_runs,
 )
-from verifier.errors import InputError
+from verifier.errors import GaveUp, InputError
 from verifier.evidence import violations
 from verifier.formats.arguments.conditions import read_condition
 from verifier.formats.arguments.fixing import FixSpec
@@ -35,6 +35,9 @@ from verifier.results import ProveResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.session import Session
 from verifier.runtime.supervision import Progress
+
+# With so few inputs, an invariant can be found for what the floating-point bounds have proved.
+_MOST_STARTS_WITHOUT_BOUNDS = 2**12
 
 
 def prove(
@@ -56,6 +59,7 @@ def prove(
     timeout: float | None = None,
     memory: MemorySpec = None,
     progress: Progress | None = None,
+    certificate: PathSpec = None,
     report: PathSpec = None,
     vcd: PathSpec = None,
     witness: PathSpec = None,
@@ -86,7 +90,9 @@ def prove(
     if not is_circuit and witness is not None:
         raise InputError("--witness is for the bad signals of an AIGER circuit")
     points = neighbourhoods.path if neighbourhoods else None
-    extras = Extras.of([file, property, points], report=report, vcd=vcd, witness=witness)
+    extras = Extras.of(
+        [file, property, points], certificate=certificate, report=report, vcd=vcd, witness=witness
+    )
     return ProveQuestion(
         file=os.fspath(file),
         property=None if property is None else os.fspath(property),
@@ -145,6 +151,7 @@ class ProveQuestion(Question[ProveResult]):
             if not isinstance(model, Network):
                 raise InputError("--around is for a network", model.source)
             claim = None if self.always is None else always
+            session.attach(CERTIFICATE, GaveUp("a claim with --around has none"))
             AroundCheck(session, model, self.around, inputs, claim).run()
             return
         domain, count = start_domain(model)
@@ -157,10 +164,25 @@ class ProveQuestion(Question[ProveResult]):
         outcome = check.run()
         if isinstance(outcome, Holds):
             _proved(session, check, outcome)
+            self._certify(session, model, assumption, outcome)
         elif isinstance(outcome, Violation):
             _refuted(session, check, outcome, model, always)
         else:
             session.give_up(outcome)
+
+    def _certify(
+        self, session: Session[Self, ProveResult], model: Model, inputs: Assumption, proof: Holds
+    ) -> None:
+        if self.extras.certificate is None:
+            return
+        if proof.is_by_bounds and start_count(model) > _MOST_STARTS_WITHOUT_BOUNDS:
+            session.attach(CERTIFICATE, GaveUp("only the floating-point bounds have proved it"))
+        elif self.property is not None:
+            session.attach(CERTIFICATE, GaveUp("a VNN-LIB property has none"))
+        else:
+            from verifier.commands.certifying import certify_always
+
+            certify_always(session, model, inputs)
 
 
 def _conditions(

@@ -111,7 +111,7 @@ def show_runs(session: Session[Question[R], R], runs: Callable[[], list[ShownRun
         session.attach(EXCERPT, [excerpt_of(each) for each in runs()])
 
 
-CIRCUIT_NOT_STORED = "the kernel does not read AIGER; translate the circuit to .bnl first"
+CIRCUIT_NOT_STORED = "the kernel reads no self-feeding circuit; translate it to .bnl first"
 
 
 def without_certificate(channel: Channel[Any], reason: str) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bnlogic.aig.sequential import Stimulus
 from bnlogic.models.simulator import Run
-from bnlogic.products.sequential import Stimulus
 from verifier.commands.extras import Extras
 from verifier.errors import InputError
 from verifier.evidence.display import ShownRun, output_names, output_values

@@ -44,7 +44,7 @@ class Store:
         channel: Channel[Any],
     ) -> None:
         """Each model comes with its text, or with None if that is in its file."""
-        files = [_file(model, text) for model, text in models]
+        files = [file_of(model, text) for model, text in models]
         blank = Certificate(VERSION, claim, files, Facts([]))
         stored = models_of(blank)
         for (model, _), again in zip(models, stored, strict=True):
@@ -129,7 +129,7 @@ class Store:
         )
 
 
-def _file(model: Model, text: str | None) -> File:
+def file_of(model: Model, text: str | None) -> File:
     if text is None and (model.flags or is_onnx(model.source)):
         # What is stored is the network as it was read, with any names fixed.
         return File.of(f"{model.source}.as-read.nn", model_text(model), {})

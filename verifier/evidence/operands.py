@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bnlogic.aig.aig import Aig
+from bnlogic.aig.sequential import Stimulus
 from bnlogic.models.halting import NotHalting
 from bnlogic.models.operations import Plan, value_of
 from bnlogic.models.program import BooleanModel
@@ -12,7 +13,6 @@ from bnlogic.numbers.ieee import IeeeSystem, is_finite, real
 from bnlogic.numbers.rounding import neighbours
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.programs import OPERAND_NAMES
-from bnlogic.products.sequential import Stimulus
 from bnlogic.products.unit import Unit
 from bnlogic.reference.ieee import IeeeCircuits
 from verifier.evidence.display import (

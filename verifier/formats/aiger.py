@@ -5,8 +5,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from bnlogic.aig.aig import Circuit
+from bnlogic.aig.sequential import Sequential
 from bnlogic.models.base import distinct
-from bnlogic.products.sequential import Sequential
 from verifier.errors import InputError
 from verifier.formats.files import decoded
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import count
 
+from bnlogic.aig.sequential import Sequential
 from bnlogic.models.attention import Attention
 from bnlogic.models.base import distinct
 from bnlogic.models.self_feeding import ATTENTION, SelfFeedingCircuit
-from bnlogic.products.sequential import Sequential
 from verifier.formats.aiger import AigerReader, Field
 from verifier.formats.formulas import format_formula
 from verifier.formats.names import nameable, quoted

@@ -1,6 +1,6 @@
 """Writes AIGER 1.9, binary or ASCII, and its witnesses."""
 
-from bnlogic.products.sequential import Sequential, Stimulus
+from bnlogic.aig.sequential import Sequential, Stimulus
 
 
 def aiger_bytes(circuit: Sequential, binary: bool = True) -> bytes:

@@ -7,6 +7,7 @@ the module of the kernel that checks it.
 import base64
 import json
 import lzma
+from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, Generic, Self, TypeVar
 
@@ -68,7 +69,91 @@ class Computes(Record, frozen=True, tag="arith", tag_field="command"):
         return f"{files} computes {operation} {where}, within {self.time:,} rounds"
 
 
-Claim = Equivalent | Halts | Computes
+class Transient(Record, frozen=True, tag="transient", tag_field="command"):
+    time: Whole
+    all_states: bool = False
+
+    def sentence(self, files: str) -> str:
+        starts = _starts(self.all_states, None)
+        return f"{files} has a transient time of exactly {self.time:,}{starts}"
+
+
+class Cycle(Record, frozen=True):
+    period: int
+    # One of its states: the value of each variable, with commas between them.
+    state: str
+
+
+class Attractors(Record, frozen=True, tag="attractors", tag_field="command"):
+    cycles: list[Cycle]
+    all_states: bool = False
+    assume: str | None = None
+    where: str | None = None
+
+    def sentence(self, files: str) -> str:
+        counts = sorted(Counter(cycle.period for cycle in self.cycles).items())
+        periods = ", ".join(f"{count:,} of period {period:,}" for period, count in counts)
+        return _census(self, files, "attractor") + f": {periods}" * bool(periods)
+
+
+class FixedPoints(Record, frozen=True, tag="fixed-points", tag_field="command"):
+    states: list[str]
+    all_states: bool = False
+    assume: str | None = None
+    where: str | None = None
+
+    @property
+    def cycles(self) -> list[Cycle]:
+        return [Cycle(1, state) for state in self.states]
+
+    def sentence(self, files: str) -> str:
+        return _census(self, files, "fixed point")
+
+
+class Holds(Record, frozen=True, tag="prove", tag_field="command"):
+    """Without a formula, the file is an AIGER circuit and the claim is that it is safe."""
+
+    always: str | None = None
+    ends_in: str | None = None
+    assume: str | None = None
+
+    def __post_init__(self) -> None:
+        if None not in (self.always, self.ends_in):
+            raise ValueError("`always` and `ends_in` are two claims")
+        if self.is_of_circuit and self.assume is not None:
+            raise ValueError("`assume` needs `always` or `ends_in`")
+
+    @property
+    def is_of_circuit(self) -> bool:
+        return self.always is None and self.ends_in is None
+
+    def sentence(self, files: str) -> str:
+        starts = _starts(False, self.assume)
+        if self.always is not None:
+            return f"{files} has {_quoted(self.always)} in every output round{starts}"
+        if self.ends_in is not None:
+            return f"{files} has {_quoted(self.ends_in)} throughout every attractor{starts}"
+        return f"{files} never has a bad signal"
+
+
+def _census(claim: Attractors | FixedPoints, files: str, what: str) -> str:
+    count, starts = len(claim.cycles), _starts(claim.all_states, claim.assume)
+    where = "" if claim.where is None else f" with {_quoted(claim.where)}"
+    return f"{files} reaches exactly {count:,} {what}{'s' * (count != 1)}{where}{starts}"
+
+
+def _starts(all_states: bool, assume: str | None) -> str:
+    if assume is None:
+        return ", from all states" * all_states
+    return f", from {'all states' if all_states else 'the inputs'} with {_quoted(assume)}"
+
+
+def _quoted(formula: str) -> str:
+    """Each line stands alone, so that a comment in one does not seem to cover the next."""
+    return " and ".join(f"`{line.strip()}`" for line in formula.splitlines() if line.strip())
+
+
+Claim = Equivalent | Halts | Computes | Transient | Attractors | FixedPoints | Holds
 
 
 class File(Record, frozen=True):

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import PurePath
 
+from bnlogic.aig.sequential import Sequential
 from bnlogic.models.base import Model
 from bnlogic.models.network import Network
 from bnlogic.models.program import Program
 from bnlogic.models.sc import ScProgram
 from bnlogic.models.self_feeding import SelfFeedingCircuit
-from bnlogic.products.sequential import Sequential
 from verifier.errors import InputError
 from verifier.formats import bnet, bnl, nn, nn_writer, sc
 from verifier.formats.aeon import read_aeon

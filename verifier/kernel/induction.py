@@ -38,6 +38,7 @@ from verifier.formats.certificate import (
     Equivalent,
     Facts,
     FileFacts,
+    Halts,
     Invariant,
     StoredAlignment,
     read_block,
@@ -82,7 +83,7 @@ def assuming(aig: Aig, labels: Collection[str], equal: Mapping[str, str]) -> Lab
     equalities, since the replacement changes nothing there.
     """
     free = {label: aig.leaf() for label in labels}
-    return free | {label: _literal(free, other) for label, other in equal.items()}
+    return free | {label: literal_of(free, other) for label, other in equal.items()}
 
 
 def _induction(system: ClaimSystem, invariant: Invariant) -> Iterator[Obligation]:
@@ -91,10 +92,11 @@ def _induction(system: ClaimSystem, invariant: Invariant) -> Iterator[Obligation
 
     def holds(bits: Labelled) -> int:
         facts = [
-            aig.xor(_literal(bits, x), _literal(bits, y)) ^ 1 for x, y in invariant.equal.items()
+            aig.xor(literal_of(bits, x), literal_of(bits, y)) ^ 1
+            for x, y in invariant.equal.items()
         ]
         if rules is not None:
-            facts += lower_block(aig, rules[0], [_literal(bits, label) for label in rules[1]])
+            facts += lower_block(aig, rules[0], [literal_of(bits, label) for label in rules[1]])
         return aig.all(facts)
 
     start, bad = system.start()
@@ -106,11 +108,11 @@ def _induction(system: ClaimSystem, invariant: Invariant) -> Iterator[Obligation
     yield Obligation("a step keeps the invariant", aig, aig.and_(before, holds(following) ^ 1))
 
 
-def _literal(bits: Labelled, spelled: str) -> int:
+def literal_of(bits: Labelled, spelled: str) -> int:
     if spelled in ("0", "1"):
         return TRUE if spelled == "1" else FALSE
     if (label := spelled.removeprefix("!")) not in bits:
-        raise Rejected(f"the invariant speaks of `{label}`, which is no bit of the state")
+        raise Rejected(f"a fact speaks of `{label}`, which is no bit of the state")
     return bits[label] ^ (label != spelled)
 
 
@@ -128,10 +130,11 @@ class SystemBuilder:
             return self._equivalence(claim)
         if isinstance(claim, Computes):
             return self._arithmetic(claim)
+        assert isinstance(claim, Halts)
         (model,), (side,), aig = self._models, self._facts.sides, Aig()
         parameters = Parameters(aig, *start_domain(model))
         machine = self._machine(aig, model, "state", side, range(len(model.names)))
-        start = started(machine, parameters, _groups(model, len(parameters.groups)))
+        start = started(machine, parameters, input_groups(model, len(parameters.groups)))
         return Halting(parameters, machine, start, claim.time)
 
     def _equivalence(self, claim: Equivalent) -> ClaimSystem:
@@ -177,7 +180,7 @@ class SystemBuilder:
         else:
             expected = operands.expected(task.plan)
         machine = self._machine(aig, program, "state", side, range(len(program.names)))
-        start = started(machine, parameters, _groups(program, task.plan.input_count))
+        start = started(machine, parameters, input_groups(program, task.plan.input_count))
         return Halting(parameters, machine, start, claim.time, expected)
 
     def _machine(
@@ -190,7 +193,7 @@ class SystemBuilder:
             return SymbolicProgram(aig, model, role, followed, {variables[x] for x in side.wires})
         if not isinstance(model, Network) or side.wires or (side.values and side.lemmas):
             raise Rejected(f"the facts about {model.source} do not go together")
-        lists = {variables[name]: _members(model, name, x) for name, x in side.values.items()}
+        lists = {variables[name]: listed_members(model, name, x) for name, x in side.values.items()}
         return SymbolicNetwork(
             aig, model, role, followed, lists, self._blocks(side, model.arithmetic)
         )
@@ -213,12 +216,12 @@ class SystemBuilder:
         return block_of if side.lemmas else None
 
 
-def _groups(model: Model, count: int) -> list[tuple[int, ...]]:
+def input_groups(model: Model, count: int) -> list[tuple[int, ...]]:
     width = len(model.inputs) // max(count, 1)
     return [model.inputs[at * width : (at + 1) * width] for at in range(count)]
 
 
-def _members(network: Network, name: str, spelled: list[str]) -> list[Number]:
+def listed_members(network: Network, name: str, spelled: list[str]) -> list[Number]:
     values = [number_of(name, each) for each in spelled]
     if not values or len(set(values)) < len(values) or any(x not in network.system for x in values):
         raise Rejected(f"the values of `{name}` are not distinct members of {network.system}")

@@ -8,17 +8,35 @@ from msgspec.structs import replace
 from bnlogic.models.base import Model
 from verifier.errors import Rejected
 from verifier.formats.arguments.fixing import fixed_models
-from verifier.formats.certificate import Certificate, Computes, Equivalent, Facts, Halts
+from verifier.formats.certificate import (
+    Attractors,
+    Certificate,
+    Computes,
+    Equivalent,
+    Facts,
+    FixedPoints,
+    Halts,
+    Holds,
+    Transient,
+)
 from verifier.formats.models import parse
-from verifier.kernel import induction
+from verifier.kernel import fixed_points, induction, invariants, unrolling
 from verifier.kernel.kind import Deferred, Kind, Obligation
 
 KINDS = {
     "induction": Kind(Facts, (Equivalent, Halts, Computes), induction.obligations),
+    "invariant": Kind(invariants.Inductive, (Holds,), invariants.obligations),
+    "unrolling": Kind(
+        unrolling.Unrolling, (Transient, Attractors, FixedPoints, Holds), unrolling.obligations
+    ),
+    "fixed-points": Kind(fixed_points.NoneBesides, (FixedPoints,), fixed_points.obligations),
 }
 
 
 def models_of(certificate: Certificate[Any]) -> list[Model]:
+    """A circuit with inputs in every round is no model. Its kind of fact reads the file itself."""
+    if isinstance(certificate.claim, Holds) and certificate.claim.is_of_circuit:
+        return []
     return [fixed_models([parse(x.source(), [])], x.fix, [])[0] for x in certificate.files]
 
 

@@ -72,6 +72,15 @@ class Counter:
         return dict(zip(self._labels, word, strict=True))
 
 
+def schedule_counter(aig: Aig, name: str, schedule: Schedule) -> tuple[Counter, Sequence[int]]:
+    """A counter of rounds, and the values that it has in just the rounds of the schedule."""
+    if isinstance(schedule, Every):
+        last = schedule.start + schedule.step - 1
+        return Counter(aig, name, last, schedule.start), [schedule.start]
+    end = schedule.rounds[-1] + 1
+    return Counter(aig, name, end, end), list(schedule.rounds)
+
+
 def _mux(aig: Aig, select: int, then: Labelled, otherwise: Labelled) -> Labelled:
     return {label: aig.mux(select, x, otherwise[label]) for label, x in then.items()}
 
@@ -178,15 +187,10 @@ class Stalling(ClaimSystem):
         self._pairing, self._wait, self._first = pairing, wait, first
         self._waited = Counter(self.aig, "waited", wait, wait)
         self._compared = Counter(self.aig, "compared", first or 0, first or 0)
-        # For each side, a counter of rounds and its values in the rounds of the schedule.
-        self._clocks: list[tuple[Counter, Sequence[int]]] = []
-        for name, machine in zip(("left-round", "right-round"), machines, strict=True):
-            schedule = machine.model.attention.schedule
-            if isinstance(schedule, Every):
-                ends, due = (schedule.start + schedule.step - 1, schedule.start), [schedule.start]
-            else:
-                ends, due = (schedule.rounds[-1] + 1,) * 2, list(schedule.rounds)
-            self._clocks.append((Counter(self.aig, name, *ends), due))
+        self._clocks = [
+            schedule_counter(self.aig, name, machine.model.attention.schedule)
+            for name, machine in zip(("left-round", "right-round"), machines, strict=True)
+        ]
 
     def start(self) -> tuple[Labelled, int]:
         bits = self._labelled(self._starts) | self._waited.zero | self._compared.zero

@@ -7,8 +7,8 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from bnlogic.aig.aig import Aig
+from bnlogic.aig.sequential import Sequential, Stimulus
 from bnlogic.aig.words import Word
-from bnlogic.products.sequential import Sequential, Stimulus
 
 
 class Unrolled(NamedTuple):

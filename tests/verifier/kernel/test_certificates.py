@@ -10,13 +10,9 @@ import pytest
 import brute_force
 import generators
 import verifier
+from fuzz.certificates import rejection
 from pairs import KINDS, random_pair, written
 from support import CASES, SPECS, cli, cli_json, conjunction, counter, held, model
-from verifier.errors import Rejected
-from verifier.formats.certificate import read_certificate
-from verifier.kernel.kind import worked_out
-from verifier.kernel.obligations import models_of, obligations
-from verifier.kernel.solving import discharge
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "7")))
 STORED = CASES / "certificates"
@@ -24,17 +20,6 @@ STORED = CASES / "certificates"
 
 def stored(name):
     return json.loads((STORED / f"{name}.cert").read_text())
-
-
-def rejection(content):
-    """Why the kernel rejects it, or None."""
-    try:
-        certificate = read_certificate("test.cert", json.dumps(content).encode())
-        for duty in worked_out(obligations(certificate, models_of(certificate))):
-            discharge(duty, None)
-    except (Rejected, verifier.InputError) as error:
-        return str(error)
-    return None
 
 
 def perturbed(facts, texts, rng):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from bnlogic.aig.aig import TRUE, Aig
+from bnlogic.aig.sequential import Stimulus
 from bnlogic.aig.words import Word
 from bnlogic.lowering.inputs import words_of
 from bnlogic.models.conditions import Condition
@@ -13,7 +14,6 @@ from bnlogic.models.corner_cases import hard_words
 from bnlogic.models.neuron import Arithmetic, NumberEvaluator
 from bnlogic.numbers.ieee import IeeeSystem
 from bnlogic.numbers.system import Number
-from bnlogic.products.sequential import Stimulus
 from bnlogic.products.unit import Unit, Unrolled
 from bnlogic.reference.comparisons import Symbolic, lower_condition
 from bnlogic.reference.ieee import IeeeCircuits

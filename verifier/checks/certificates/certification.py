@@ -111,11 +111,7 @@ class Certifier:
         return self._tried(Facts([FileFacts(lemmas=lemmas)])) or _NO_FACTS
 
     def halting_facts(self) -> Facts:
-        (model,) = self.models
-        if not isinstance(model, Network):
-            return Facts([FileFacts()])
-        values = Parameters(Aig(), Members((model.system,)), 0).coding.values
-        return Facts([_listing(model, exact_sets(model, values))])
+        return Facts([FileFacts(values=listed_values(self.models[0]))])
 
     def listed_sides(self, pairing: Pairing, cap: int | None) -> list[FileFacts]:
         """With a `cap` the lists are a guess: the first values that each node on bits takes."""
@@ -166,7 +162,7 @@ class Certifier:
             label: str(int(opposite)) if other is None else "!" * opposite + other
             for label, (other, opposite) in found.equal.items()
         }
-        holds = block_text(_as_block(found.condition), found.latches) if found.condition else None
+        holds = block_text(as_block(found.condition), found.latches) if found.condition else None
         return self._tried(replace(facts, invariant=Invariant(clock | equal, holds)))
 
     def _tried(self, facts: Fact) -> Certificate[Any] | None:
@@ -179,6 +175,14 @@ class Certifier:
 
 def stored_alignment(basis: Alignment | Stalling) -> StoredAlignment | int:
     return StoredAlignment(*astuple(basis)) if isinstance(basis, Alignment) else basis.longest_wait
+
+
+def listed_values(model: Model) -> dict[str, list[str]]:
+    """For each node of a network that has few values on all its inputs, those values."""
+    if not isinstance(model, Network):
+        return {}
+    values = Parameters(Aig(), Members((model.system,)), 0).coding.values
+    return _listing(model, exact_sets(model, values)).values
 
 
 def _listing(network: Network, sets: NodeSets) -> FileFacts:
@@ -205,7 +209,7 @@ def _lemmas(plans: Sequence[Plan], arithmetic: Arithmetic) -> dict[str, str]:
     }
 
 
-def _as_block(circuit: Circuit) -> Block:
+def as_block(circuit: Circuit) -> Block:
     def spelled(literal: int) -> formula.Formula:
         atom = literal // 2 - 1 if literal > TRUE else formula.FALSE
         return (atom, formula.NOT) if literal & 1 else (atom,)

@@ -5,9 +5,9 @@ from typing import Any
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig, Circuit
 from bnlogic.aig.cnf import clauses_of, dimacs_text
+from bnlogic.aig.sequential import Sequential
 from bnlogic.aig.transition import Latches
 from bnlogic.models.base import Model
-from bnlogic.products.sequential import Sequential
 from verifier.checks.certificates.clocks import constant_clock
 from verifier.errors import GaveUp
 from verifier.formats.aiger_writer import aiger_bytes

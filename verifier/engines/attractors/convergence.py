@@ -55,6 +55,17 @@ def converge(system: Dynamics, report: Report, until_cycle: bool = False) -> See
     at the first period above 1. Raises TooLong.
     """
     total = Seen()
+    for _, seen in converge_by_cubes(system, report, until_cycle):
+        total.include(seen)
+    return total
+
+
+def converge_by_cubes(
+    system: Dynamics, report: Report, until_cycle: bool = False
+) -> list[tuple[_Cube, Seen]]:
+    """As `converge`, with what the runs do in each of the cubes into which it has split them."""
+    parts: list[tuple[_Cube, Seen]] = []
+    has_enough = False
     pending: list[_Cube] = [{}]
     running: list[_Cube] = []
     finished: list[tuple[_Cube, Seen | int | GaveUp]] = []
@@ -63,7 +74,7 @@ def converge(system: Dynamics, report: Report, until_cycle: bool = False) -> See
         finished.append((cube, result))
 
     with Pool() as pool:
-        while (pending or running) and not (until_cycle and total.has_cycle):
+        while (pending or running) and not has_enough:
             while pending and len(running) < core_count():
                 running.append(cube := pending.pop())
                 pool.start(partial(_part, system, cube, until_cycle), partial(keep, cube), report)
@@ -73,10 +84,11 @@ def converge(system: Dynamics, report: Report, until_cycle: bool = False) -> See
             if isinstance(result, GaveUp):
                 raise TooLong
             if isinstance(result, Seen):
-                total.include(result)
+                parts.append((cube, result))
+                has_enough = until_cycle and result.has_cycle
             else:
                 pending += [cube | {result: value} for value in (0, 1)]
-    return total
+    return parts
 
 
 def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> Seen | int | GaveUp:

@@ -25,7 +25,7 @@ def check(system: TransitionSystem, report: DepthReport) -> Answer:
         # What holds for one k holds for every larger one, so some may be skipped.
         if k == next_try:
             if prover.find(aig.and_(all_good, bad)) is None:
-                return Safe(f"{k}-induction")
+                return Safe(f"{k}-induction", depth=k)
             next_try += 1 + k // 4
         if len(aig) > bmc.MAX_GATES:
             break

@@ -22,7 +22,7 @@ from verifier.errors import GaveUp
 
 METHOD = "signal correspondence"
 
-_DEPTHS = (1, 2, 4, 8)
+DEPTHS = (1, 2, 4, 8)
 _MAX_UNROLLED_GATES = 200_000
 _SIMULATED_GATES = 500_000
 _MAX_SIMULATED_STEPS = 64
@@ -34,8 +34,8 @@ def reduce(system: TransitionSystem, report: Callable[[TransitionSystem], None])
     """Merge signals that are proved equal, and report each smaller system. All have
     the same runs.
     """
-    for k in _DEPTHS:
-        if k * system.size > _MAX_UNROLLED_GATES:
+    for k in DEPTHS:
+        if not is_affordable(system, k):
             break
         system = merged(system, k)
         if system.step.outputs[-2] == FALSE:
@@ -44,13 +44,26 @@ def reduce(system: TransitionSystem, report: Callable[[TransitionSystem], None])
     return GaveUp("the signals that correspond do not exclude the bad states")
 
 
-def merged(system: TransitionSystem, k: int) -> TransitionSystem:
+def is_affordable(system: TransitionSystem, k: int) -> bool:
+    return k * system.size <= _MAX_UNROLLED_GATES
+
+
+def equal_signals(system: TransitionSystem, k: int) -> dict[int, int]:
+    """For each signal that k-induction shows to equal an earlier one, that one's literal."""
+    return _proved_classes(system, k).claims
+
+
+def _proved_classes(system: TransitionSystem, k: int) -> "_Classes":
     classes = _Classes(system)
     # Splitting a class keeps what has been proved of the first k steps.
     for from_start in (True, False):
         while not _Pass(system, classes, from_start).holds(k):
             pass
-    aig = Aig()
+    return classes
+
+
+def merged(system: TransitionSystem, k: int) -> TransitionSystem:
+    aig, classes = Aig(), _proved_classes(system, k)
     parameters, state = aig.leaves(system.parameter_count), aig.leaves(system.latch_count)
     inputs = aig.leaves(system.input_count)
     *following, bad, finished = classes.build(aig, state + inputs)[0]

@@ -17,6 +17,8 @@ class Safe:
     # From the latches, whether a state is in a set that has the start states, that a step does not
     # leave, and that has no bad state. Not every engine gives one.
     invariant: Circuit | None = field(default=None, compare=False, repr=False)
+    # The k of a proof by k-induction.
+    depth: int | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from bnlogic.aig.sequential import Sequential
 from bnlogic.numbers.ieee import IeeeSystem
-from bnlogic.products.sequential import Sequential
 from bnlogic.products.unit import Unit
 from verifier.errors import InputError
 from verifier.formats.arguments.inputs import named_items

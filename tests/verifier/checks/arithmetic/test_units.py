@@ -12,9 +12,9 @@ import multipliers as m
 import verifier
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig, Circuit
+from bnlogic.aig.sequential import Sequential
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.numbers.ieee import FLOAT16, IeeeSystem
-from bnlogic.products.sequential import Sequential
 from bnlogic.reference.ieee import IeeeCircuits
 from bnlogic.reference.products import factorings
 from support import SPECS, cli, cli_json
