@@ -16,9 +16,11 @@ from bnlogic.lowering.machine import LoweredPair
 from bnlogic.lowering.pair import lower_pair
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing
+from bnlogic.models.self_feeding import SelfFeedingCircuit
 from bnlogic.products.alignment import Alignment
 from bnlogic.products.macro_step import macro_step_system
 from bnlogic.products.stalling import printing_system, stalling_product
+from bnlogic.products.timers import with_timer_as_schedule
 from verifier.checks.equivalence import alignments
 from verifier.checks.equivalence.liveness import await_output
 from verifier.checks.equivalence.outcomes import (
@@ -50,6 +52,8 @@ def search(pairing: Pairing, settings: Settings) -> Outcome:
         return Refutation("simulation", seen.difference)
     for cap in value_caps(pairing):
         lowered = lower_pair(pairing, cap)
+        if any(isinstance(side.model, SelfFeedingCircuit) for side in pairing.sides):
+            lowered = with_timer_as_schedule(lowered)
         with Pool() as pool:
             outcome = _Search(pairing, lowered, settings, seen, pool).run()
         if outcome is not None and (lowered.exact or not isinstance(outcome, GaveUp)):
