@@ -1,6 +1,6 @@
 """A difference as a counterexample: on which input, where, why, and how to see it again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -9,6 +9,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.conditions import agreement
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing, Side
+from bnlogic.models.sc import ScProgram
 from bnlogic.numbers.ieee import is_finite
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
@@ -19,6 +20,7 @@ from verifier.evidence.output_rounds import only_timing_differs
 from verifier.evidence.replay import Difference, steps_within
 from verifier.formats.models import attention_line, rule_text
 from verifier.formats.names import quoted
+from verifier.formats.sc import terminal_text
 from verifier.results import Cause, Counterexample, Output, Value
 
 DEFAULT_ROUNDS = 20
@@ -210,20 +212,30 @@ def _differing_variable(pairing: Pairing, difference: Difference, index: int, po
 
 def firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -> Cause:
     run = simulator.Run(model, inputs)
-    if round == 0:
+    if round == 0 and isinstance(model, ScProgram) and variable in model.terminal_lines:
+        step = _gives(run, run.state[variable], 0, model.derived_from(variable))
+        text = _shortened(terminal_text(model, variable))
+        return Cause(model.source, model.terminal_lines[variable], text, (step,))
+    if variable >= len(model.state_names):
+        run.advance_to(round)
+        step = _gives(run, run.state[variable], round, model.derived_from(variable))
+    elif round == 0:
         start = "input" if variable in model.inputs else "initial value"
-        return rule_cause(
-            model, variable, f"round 0 shows its {start}, {compact_text(run.state[variable])}"
-        )
-    run.advance_to(round - 1)
-    sources = sorted(model.sources(variable))
+        step = f"round 0 shows its {start}, {compact_text(run.state[variable])}"
+    else:
+        run.advance_to(round - 1)
+        step = _gives(run, model.fire(variable, run.state), round, model.sources(variable))
+    return rule_cause(model, variable, step)
+
+
+def _gives(run: simulator.Run, value: Number, round: int, sources: Collection[int]) -> str:
     operands = [
-        f"{quoted(model.names[x])} = {compact_text(run.state[x])}"
-        for x in sources[:_OPERANDS_SHOWN]
+        f"{quoted(run.model.names[x])} = {compact_text(run.state[x])}"
+        for x in sorted(sources)[:_OPERANDS_SHOWN]
     ]
     listed = ", ".join(operands + ["..."] * (len(sources) > _OPERANDS_SHOWN))
-    result = f"gives {compact_text(model.fire(variable, run.state))} in round {round}"
-    return rule_cause(model, variable, f"{result}, from {listed}" if listed else result)
+    result = f"gives {compact_text(value)} in round {round}"
+    return f"{result}, from {listed}" if listed else result
 
 
 def rounding_causes(
@@ -243,9 +255,12 @@ def rounding_causes(
 
 
 def rule_cause(model: Model, variable: int, *steps: str) -> Cause:
-    text = rule_text(model, variable)
-    text = text if len(text) <= _RULE_LENGTH else f"{text[:_RULE_LENGTH]} ..."
+    text = _shortened(rule_text(model, variable))
     return Cause(model.source, model.lines[variable] if model.lines else None, text, steps)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _RULE_LENGTH else f"{text[:_RULE_LENGTH]} ..."
 
 
 def _replay_arguments(

@@ -83,9 +83,9 @@ class AigerReader:
             "f": fairness,
         }
         names = self._symbols(counts)
-        self.latch_lines, self._outputs = [row.line for row in states], results[:outputs]
-        # Unlike the circuit's names, these may repeat.
-        self.output_symbols = names["o"]
+        self.latch_lines, self._outputs = [row.line for row in states], results
+        # Those of the outputs and then of the bad signals. Unlike the circuit's, they may repeat.
+        self.output_symbols = names["o"] + names["b"]
         leaves = distinct([*names["i"], *names["l"]])
         return Sequential(
             logic=Circuit.of_gates(inputs + latches, table, literals),

@@ -21,6 +21,9 @@ def read_self_feeding(path: str, data: bytes, notes: list[str]) -> SelfFeedingCi
     reader = AigerReader(path, data, notes)
     circuit = reader.circuit()
     _refuse_other_sections(reader, circuit)
+    if circuit.bad_names:
+        # ABC writes the outputs so whenever a latch does not start at 0.
+        notes.append(f"{path} has no outputs, so its bad signals are taken for them")
     latch_count, literals = len(circuit.resets), circuit.logic.outputs
     outputs = dict(enumerate(literals[latch_count:]))
     selectors = [at for at, name in enumerate(reader.output_symbols) if name == ATTENTION]
@@ -59,14 +62,20 @@ def _refuse_other_sections(reader: AigerReader, circuit: Sequential) -> None:
             message += "; in Yosys, `delete -input` drops one that nothing reads, such as a clock"
         raise reader.header_error(message, Field.INPUTS)
     for field, what in (
-        (Field.BAD, "bad signals"),
         (Field.CONSTRAINTS, "constraints"),
         (Field.FAIRNESS, "fairness constraints"),
     ):
         if reader.counts[field]:
             raise reader.header_error(_ONLY_FOR_PROVE.format(what), field)
+    if circuit.bad_names and circuit.output_names:
+        what = "bad signals beside its outputs"
+        raise reader.header_error(_ONLY_FOR_PROVE.format(what), Field.BAD)
     if not circuit.resets:
-        raise reader.header_error("the circuit has no latch, so it has no state", Field.LATCHES)
+        message = (
+            "the circuit has no latch, so it has no state; "
+            "in Yosys, `synth` and `opt` may drop a register that has no initial value"
+        )
+        raise reader.header_error(message, Field.LATCHES)
 
 
 def _print_list(
@@ -79,7 +88,7 @@ def _print_list(
     for at, literal in outputs.items():
         latch, symbol = (literal >> 1) - 1, symbols[at]
         is_latch = not literal & 1 and 0 <= latch < latch_count
-        is_nameless = symbol == f"o{at}"
+        is_nameless = symbol in (f"o{at}", f"b{at}")
         # Yosys gives a latch the names of all its wires, with spaces between them.
         if is_latch and (
             is_nameless

@@ -13,7 +13,9 @@ MAX_SVG_EDGES = 5000
 
 
 def dot_text(model: Model) -> str:
-    """The dependency graph in DOT. Inputs are boxes, and printed variables are outlined twice."""
+    """The dependency graph in DOT. Inputs are boxes, and printed variables are outlined twice.
+    An edge that takes no round, into a terminal clause or a circuit's output, is dashed.
+    """
     graph = graphviz.Digraph("dependencies")
     inputs, printed = set(model.inputs), set(model.printed)
     for variable, name in enumerate(model.names):
@@ -24,7 +26,11 @@ def dot_text(model: Model) -> str:
             shape="box" if variable in inputs else "ellipse",
             peripheries="2" if variable in printed else "1",
         )
-    graph.edges((f"v{source}", f"v{reader}") for source, reader in _edges(model))
+    edges = _edges(model)
+    graph.edges((f"v{source}", f"v{reader}") for source, reader, at_once in edges if not at_once)
+    for source, reader, at_once in edges:
+        if at_once:
+            graph.edge(f"v{source}", f"v{reader}", style="dashed")
     return str(graph.source)
 
 
@@ -42,8 +48,11 @@ def svg_text(model: Model, notes: list[str]) -> str:
         return _ring_svg(model)
 
 
-def _edges(model: Model) -> list[tuple[int, int]]:
-    return [(source, reader) for source, readers in enumerate(model.readers) for reader in readers]
+def _edges(model: Model) -> list[tuple[int, int, bool]]:
+    """Each has its source, its reader, and whether it acts within a round."""
+    count = len(model.state_names)
+    rules = [(x, y, False) for x, readers in enumerate(model.readers) for y in readers if y < count]
+    return rules + [(x, y, True) for y in sorted(model.derived) for x in model.derived_from(y)]
 
 
 def _visible(name: str) -> str:
@@ -65,7 +74,7 @@ def _ring_svg(model: Model) -> str:
         angle = math.tau * turns / count
         return f"{distance * math.cos(angle):.1f} {distance * math.sin(angle):.1f}"
 
-    for source, reader in _edges(model):
+    for source, reader, at_once in _edges(model):
         if source == reader:
             spread = 20 * count / (math.tau * radius)
             bend = f"C{point(source - spread, radius - 35)} {point(source + spread, radius - 35)}"
@@ -73,6 +82,8 @@ def _ring_svg(model: Model) -> str:
             bend = f"Q{point(source, radius / 3)}"
         edge = SubElement(svg, "path", d=f"M{point(source)} {bend} {point(reader)}", fill="none")
         edge.attrib.update({"stroke": "gray", "marker-end": "url(#arrow)"})
+        if at_once:
+            edge.set("stroke-dasharray", "4")
     for variable, name in enumerate(model.names):
         turn = f"rotate({360 * variable / count:.1f}) translate({radius})"
         node = SubElement(svg, "g", transform=turn)

@@ -15,6 +15,10 @@ from verifier.formats.grammar import closing_lines, document, listing_lines
 from verifier.formats.names import Names, quoted, suggestion
 from verifier.formats.scanner import Statement, shown
 
+_NO_CLAUSE = "is a proposition, which never changes and has no clause"
+# The number of tokens in `X(0) :-`.
+_HEAD_TOKENS = 5
+
 
 def read_sc(source: Source) -> ScProgram:
     return _ScReader(source).read_sc()
@@ -43,7 +47,8 @@ class _ScReader(bnl.ProgramReader):
         terminal = dict(zip(map(position.__getitem__, self._terminal), clauses, strict=True))
         shared = {each.name: getattr(program, each.name) for each in fields(BooleanModel)}
         shared["initial"] = {x: y for x, y in program.initial.items() if x not in terminal}
-        return ScProgram(rules=program.rules, terminal=terminal, **shared)
+        lines = {position[x]: self.declarations[x].line for x in self.initial}
+        return ScProgram(rules=program.rules, terminal=terminal, terminal_lines=lines, **shared)
 
     def read_statement(self, statement: Statement) -> None:
         is_clause = ":-" in statement.tokens or statement.peek().lower() not in self.keywords
@@ -103,11 +108,6 @@ class _ScReader(bnl.ProgramReader):
     def final_printed(self, position: Mapping[int, int]) -> tuple[int, ...]:
         printed = self.printed or (x for x in position if x not in self._propositions)
         return tuple(position[number] for number in printed)
-
-
-_NO_CLAUSE = "is a proposition, which never changes and has no clause"
-# Those of `X(0) :-`.
-_HEAD_TOKENS = 5
 
 
 def write_sc(program: ScProgram, comment: str = "") -> str:

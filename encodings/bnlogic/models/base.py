@@ -42,6 +42,10 @@ class Model(ABC):
         """The variables whose values in round 0 are computed from those of the others."""
         return ()
 
+    def derived_from(self, variable: int) -> Collection[int]:
+        """The variables from which a `derived` one is computed within a round."""
+        return ()
+
     @property
     def state_names(self) -> tuple[str, ...]:
         """The variables that make up a state. Any others come last, and are functions of these."""

@@ -1,7 +1,7 @@
 """Programs of the substitution calculus, SC."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from bnlogic.models import formula
@@ -21,6 +21,7 @@ class ScProgram(BooleanModel):
     rules: tuple[Formula, ...]
     # The terminal clauses, over the propositions. One that is a constant is in `initial` instead.
     terminal: Mapping[int, Formula]
+    terminal_lines: Mapping[int, int] = field(default_factory=dict, compare=False)
 
     @cached_property
     def iteration(self) -> Program:
@@ -33,6 +34,9 @@ class ScProgram(BooleanModel):
     @cached_property
     def derived(self) -> Collection[int]:
         return self.terminal.keys() - self.initial.keys()
+
+    def derived_from(self, variable: int) -> Collection[int]:
+        return formula.atoms(self.terminal.get(variable, ()))
 
     @property
     def variables(self) -> list[int]:
@@ -72,7 +76,7 @@ class ScProgram(BooleanModel):
 
     def cone(self, roots: Collection[int]) -> frozenset[int]:
         cone = super().cone(roots)
-        return cone.union(*(formula.atoms(self.terminal.get(x, ())) for x in cone))
+        return cone.union(*map(self.derived_from, cone))
 
     @property
     def watched(self) -> Collection[int]:

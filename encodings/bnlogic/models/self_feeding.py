@@ -75,6 +75,9 @@ class SelfFeedingCircuit(BooleanModel):
                     pending.append(self.following[(literal >> 1) - 1])
         return {node - 1 for node in seen if 0 < node <= len(self.following)}
 
+    def derived_from(self, variable: int) -> Collection[int]:
+        return self._latches_below([self.literal(variable)]) if variable in self.derived else ()
+
     def sources(self, variable: int) -> Collection[int]:
         latches = self._latches_below([self.literal(variable)])
         if variable in self.derived:

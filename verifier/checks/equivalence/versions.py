@@ -7,13 +7,15 @@ from dataclasses import replace
 from bnlogic.aig.aig import FALSE, Aig
 from bnlogic.lowering.program import lower_step
 from bnlogic.models.base import Model
-from bnlogic.models.program import BooleanModel
+from bnlogic.models.program import BooleanModel, Program
+from bnlogic.models.sc import ScProgram
 from bnlogic.numbers.system import Number
 from verifier.engines.solvers.sat import Solver
 from verifier.errors import NO_REPLAY, InputError, ToolFault
 from verifier.formats.arguments.inputs import by_name, named_items
 from verifier.formats.models import rule_text
 from verifier.formats.names import nameable, suggestion
+from verifier.formats.sc import terminal_text
 from verifier.formats.scanner import shown
 from verifier.results import Changes, RuleChange
 
@@ -73,6 +75,8 @@ def changes(left: Model, right: Model, originals: tuple[Model, Model]) -> Change
             first, second = (rule_text(model, at) for model, at in places)
             lines = tuple(model.lines[at] if model.lines else None for model, at in places)
             rules.append(RuleChange(name, first, second, lines, state))
+    if isinstance(left, ScProgram) and isinstance(right, ScProgram):
+        rules += _changed_terminals(left, right, originals)
     return Changes(
         tuple(originals[0].names[at] for name, at in ours.items() if name not in theirs),
         tuple(originals[1].names[at] for name, at in theirs.items() if name not in ours),
@@ -100,6 +104,25 @@ def _changed_rules(
             if len({x.fire(at, [state.get(y, 0) for y in x.names]) for x, at in sides}) == 1:
                 raise ToolFault(NO_REPLAY)
             yield name, state
+
+
+def _changed_terminals(
+    left: ScProgram, right: ScProgram, originals: tuple[Model, Model]
+) -> Iterator[RuleChange]:
+    written = [each for each in originals if isinstance(each, ScProgram)]
+    places = [{x.names[at]: at for at in x.variables} for x in (left, right)]
+    for name, state in _changed_rules(_terminals_as_rules(left), _terminals_as_rules(right)):
+        if all(name in each for each in places):
+            sides = [(model, each[name]) for model, each in zip(written, places, strict=True)]
+            first, second = (terminal_text(model, at) for model, at in sides)
+            lines = tuple(model.terminal_lines.get(at) for model, at in sides)
+            yield RuleChange(name, first, second, lines, state)
+
+
+def _terminals_as_rules(program: ScProgram) -> Program:
+    clauses = {x: program.terminal_clause(x) for x in program.variables}
+    rules = (clauses.get(x, rule) for x, rule in enumerate(program.rules))
+    return replace(program.iteration, rules=tuple(rules))
 
 
 def telling_prefix(found: Changes) -> str | None:

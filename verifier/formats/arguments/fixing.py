@@ -69,7 +69,7 @@ def _fixed(
             fixed.update(zip(variables, form_of(form, name, value, notes), strict=True))
         elif variables and isinstance(model, Network):
             fixed[variables[0]] = _constant(model, name, value, notes)
-        elif variables and form and variables[0] not in model.initial:
+        elif variables and form and variables[0] in model.inputs:
             raise InputError(f"{shown(name)} is one bit of an input number; fix the whole number")
         elif variables and value not in (0, 1):
             raise InputError(f"{shown(name)} is a bit, so it is 0 or 1")
