@@ -59,5 +59,6 @@ def test_examples(page, tmp_path):
 
 
 def test_the_models_in_the_page_of_formats():
-    blocks = [text for _, text in _BLOCK.findall((ROOT / "docs" / "formats.md").read_text())]
-    assert [len(model(text).names) for text in blocks if not text.startswith("error")] == [3, 3]
+    blocks = _BLOCK.findall((ROOT / "docs" / "formats.md").read_text())
+    models = (model(text, x and f".{x}") for x, text in blocks if not text.startswith("error"))
+    assert [len(each.names) for each in models] == [3, 4, 3]

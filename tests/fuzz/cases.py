@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass, field
 
+import boolean_forms
 import brute_force
 import foreign
 import generators
@@ -25,8 +26,17 @@ class Case:
 
     @property
     def models(self):
-        models = [model(text, name[name.index(".") :]) for name, text in self.files.items()]
+        models = [boolean_forms.product_model(*each) for each in self.files.items()]
         return list(map(from_any_state, models)) if self.flags.get("all_states") else models
+
+    @property
+    def references(self):
+        """The models for brute force. Those of SC and of circuits owe nothing to the product."""
+        anywhere = self.flags.get("all_states", False)
+        return [
+            boolean_forms.reference(name, text, anywhere) or each
+            for (name, text), each in zip(self.files.items(), self.models, strict=True)
+        ]
 
     def command_line(self, engine):
         words = [self.command, *self.files, "--engine", engine]
@@ -84,11 +94,28 @@ def a_property(kind, rng):
     return Case(kind, "prove", named(text), {"assume": assume, "always": always})
 
 
+def a_form_pair(kind, rng):
+    flags = {"first": rng.randint(1, 5)} if rng.random() < 0.2 else {}
+    return Case(kind, "equiv", boolean_forms.random_pair(rng), flags)
+
+
+def a_form_alone(kind, rng):
+    files = dict([boolean_forms.random_file(rng)])
+    command = rng.choice(["halting", "fixed-points", "attractors", "transient", "prove"])
+    if command != "prove":
+        anywhere = command != "halting" and rng.random() < 0.2
+        return Case(kind, command, files, {"all_states": True} if anywhere else {})
+    (subject,) = Case(kind, command, files).references
+    assume = generators.claim(rng, subject, subject.input_names) if rng.random() < 0.5 else "true"
+    always = generators.claim(rng, subject, list(subject.names))
+    return Case(kind, command, files, {"assume": assume, "always": always})
+
+
 def a_circuit(kind, rng):
     return Case(kind, "prove", {"circuit.aag": generators.aiger(rng)})
 
 
-# Each with its share in a thousand cases. The rare ones cost a hundred times what the others do.
+# Each with its weight. The rare ones cost a hundred times what the others do.
 KINDS = {
     "programs": (a_pair, 325),
     "in-binary": (a_pair, 50),
@@ -103,6 +130,8 @@ KINDS = {
     "transient": (a_long_run, 70),
     "property": (a_property, 117),
     "circuit": (a_circuit, 200),
+    "sc-or-self-feeding-pair": (a_form_pair, 50),
+    "sc-or-self-feeding": (a_form_alone, 70),
 }
 
 
@@ -129,9 +158,9 @@ def truth_of(case):
         agree, gap = pairs.mixed_truth(*case.models, case.flags.get("first"))
         return _verdict(agree) | {"_gap": gap}
     if case.command == "equiv":
-        truth = brute_force.compare(*case.models, case.flags.get("first"))
+        truth = brute_force.compare(*case.references, case.flags.get("first"))
         return _verdict(not truth.differences) | {"_gap": truth.gap}
-    (subject,) = case.models
+    (subject,) = case.references
     if case.command == "prove":
         if not (runs := brute_force.admitted_runs(subject, case.flags["assume"])):
             raise InputError("no input has the assumption")

@@ -9,8 +9,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import boolean_forms
 import generators
 from bnlogic.models.simulator import Run
+from bnlogic.translate.boolean_forms import as_program
 from fuzz.trials import OutOfTime, processor_time
 from support import CASES, SPECS, model
 from verifier import InputError
@@ -33,6 +35,7 @@ _ODD = [
     "1/0", "nan", "inf", "-0", "²", "٣", "é", "\u2028", "\ufeff", "1_0", "null", "true",
     "9" * 30, "9" * 5000, "(" * 2000, "[" * 2000, "!" * 2000, "4294967296",
 ]  # fmt: skip
+_WRITTEN_AS = {"Program": ".bnl", "ScProgram": ".sc", "Network": ".nn"}
 _TOKEN = re.compile(rb"[A-Za-z_]\w*|[0-9.]+|.", re.DOTALL)
 
 
@@ -44,8 +47,14 @@ def _loaded(path):
 def _model(path):
     (found,) = Reading().load([path], [])
     text = model_text(found)
-    assert model_text(model(text, ".nn" if hasattr(found, "nodes") else ".bnl")) == text
+    assert model_text(model(text, _WRITTEN_AS[type(found).__name__])) == text
     Run(found, [0] * len(found.inputs)).step()
+
+
+def _self_feeding(path):
+    (found,) = Reading().load([path], [])
+    Run(found, [0] * len(found.inputs)).step()
+    model(model_text(as_program(found).program), ".bnl")
 
 
 def _circuit(path):
@@ -80,6 +89,8 @@ def _readers():
     return {
         "bnl": (_model, _some("*.bnl") + made(generators.program), "line"),
         "nn": (_model, _some("*.nn") + made(generators.network), "line"),
+        "sc": (_model, _some("*.sc") + made(boolean_forms.sc_program), "line"),
+        "self-feeding.aag": (_self_feeding, made(boolean_forms.circuit), "line"),
         "bnet": (_model, _some("*.bnet"), "line"),
         "sbml": (_model, _some("*.sbml"), "line"),
         "aeon": (_model, _some("*.aeon"), "line"),
