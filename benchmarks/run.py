@@ -18,7 +18,7 @@ from harness import DOCS, machine
 
 HERE = Path(__file__).resolve().parent
 MODULES = [
-    "equivalence", "arithmetic", "translation", "foreign_designs",
+    "equivalence", "arithmetic", "translation", "blocks", "foreign_designs",
     "dynamics", "circuits", "certificates", "deployed",
     "designs", "competition", "reading", "abnet", "explanations",
 ]  # fmt: skip

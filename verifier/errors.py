@@ -1,6 +1,6 @@
 """The ways in which work ends without a proof or a counterexample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(eq=False)
@@ -16,6 +16,10 @@ class InputError(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
         return f"{place}: {self.message}" if place else self.message
+
+    def within(self, context: str) -> "InputError":
+        """The same error, with the part of the file that it belongs to."""
+        return replace(self, message=f"{context}: {self.message}")
 
     def __reduce__(self) -> tuple[type["InputError"], tuple[object, ...]]:
         return InputError, (self.message, self.file, self.line, self.column, self.text)

@@ -74,7 +74,7 @@ LONG_RUN_ENGINES = {
 
 def engines(case, truth):
     """By name, a function that gives the engine's answer."""
-    if case.kind in ("translation", "foreign"):
+    if case.kind in ("translation", "foreign", "blocks"):
         return {}
     if case.command in ("equiv", "prove"):
         system = _safety_system(case, truth)

@@ -9,6 +9,7 @@ import boolean_forms
 import brute_force
 import foreign
 import generators
+import hierarchies
 import pairs
 from bnlogic.models.fixing import from_any_state
 from bnlogic.translate.network_to_program import network_to_program
@@ -76,6 +77,12 @@ def a_foreign_translation(kind, rng):
     return Case(kind, "equiv", {"left.bnl": program, "right.nn": network})
 
 
+def a_translation_with_blocks(kind, rng):
+    network = hierarchies.network(rng)
+    program = hierarchies.mutant(hierarchies.translation(model(network)), rng)
+    return Case(kind, "equiv", {"left.bnl": program, "right.nn": network})
+
+
 def a_long_run(kind, rng):
     (source,) = rng.choices(generators.FOR_DYNAMICS, [5, 5, 1, 2, 3])
     text = source(rng)
@@ -124,6 +131,7 @@ KINDS = {
     "in-S": (a_pair, 15),
     "translation": (a_translation, 3),
     "foreign": (a_foreign_translation, 3),
+    "blocks": (a_translation_with_blocks, 3),
     "halting": (a_long_run, 70),
     "fixed-points": (a_long_run, 50),
     "attractors": (a_long_run, 70),
@@ -152,7 +160,7 @@ def truth_of(case):
         return _verdict(circuit.earliest_bad_round() is None)
     if case.kind == "translation":
         return _verdict(not brute_force.differs(*case.models))
-    if case.kind == "foreign":
+    if case.kind in ("foreign", "blocks"):
         return _verdict(not foreign.differs(*case.models))
     if case.kind == "mixed":
         agree, gap = pairs.mixed_truth(*case.models, case.flags.get("first"))

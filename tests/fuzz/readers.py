@@ -11,6 +11,7 @@ from pathlib import Path
 
 import boolean_forms
 import generators
+import hierarchies
 from bnlogic.models.simulator import Run
 from bnlogic.translate.boolean_forms import as_program
 from fuzz.trials import OutOfTime, processor_time
@@ -88,6 +89,11 @@ def _readers():
     circuits = made(generators.aiger)
     return {
         "bnl": (_model, _some("*.bnl") + made(generators.program), "line"),
+        "blocks.bnl": (
+            _model,
+            _some("*_blocks.bnl") + made(lambda rng: hierarchies.program(rng)[0]),
+            "line",
+        ),
         "nn": (_model, _some("*.nn") + made(generators.network), "line"),
         "sc": (_model, _some("*.sc") + made(boolean_forms.sc_program), "line"),
         "self-feeding.aag": (_self_feeding, made(boolean_forms.circuit), "line"),

@@ -16,6 +16,7 @@ from verifier.errors import InputError
 from verifier.formats.aiger_writer import aiger_bytes
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec, any_system_of
+from verifier.formats.blocks.reader import flat
 from verifier.formats.files import HeldFile, read_bytes, read_source, write_all
 from verifier.formats.models import (
     FORMATS,
@@ -104,7 +105,9 @@ class Model:
     def names(self) -> tuple[str, ...]:
         """The variables, in the order of their rules."""
         read = self._read[0]
-        return read.names if isinstance(read, Rules) else (*read.input_names, *read.latch_names)
+        if isinstance(read, Rules):
+            return self._flat.names
+        return (*read.input_names, *read.latch_names)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -135,7 +138,7 @@ class Model:
     @property
     def rules(self) -> dict[str, str]:
         """Each variable's rule, as it would follow `:-`."""
-        model = self._rules()
+        model = self._flat
         return {
             name: rule_text(model, at).removeprefix(f"{quoted(name)} :- ")
             for at, name in enumerate(model.names)
@@ -143,7 +146,7 @@ class Model:
 
     def to_sympy(self) -> dict[str, Any]:
         """Each rule of a program as a Boolean expression of sympy."""
-        return building.sympy_rules(self._rules())
+        return building.sympy_rules(self._flat)
 
     @checked
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -170,7 +173,12 @@ class Model:
         return self.text
 
     def __repr__(self) -> str:
-        counts = len(self.names), len(self.inputs), len(self.printed)
+        read = self._read[0]
+        counts = (
+            len(read.names if isinstance(read, Rules) else self.names),
+            len(self.inputs),
+            len(self.printed),
+        )
         return "<Model {}: {} variables, {} inputs, {} printed>".format(self.name, *counts)
 
     @property
@@ -182,12 +190,13 @@ class Model:
         notes: list[str] = []
         if is_aiger(self._file):
             return read_file(self._file, notes), notes
-        return Reading().load([self._file], notes)[0], notes
+        return Reading().load([self._file], notes, keeps_blocks=True)[0], notes
 
-    def _rules(self) -> Rules:
+    @cached_property
+    def _flat(self) -> Rules:
         if not isinstance(read := self._read[0], Rules):
             raise InputError("a circuit has gates, and no rules", self.name)
-        return read
+        return flat(read)
 
 
 def parse(text: str, format: str, *, name: str | None = None) -> Model:
@@ -225,5 +234,5 @@ def _file_name(name: str | None, data: bytes, suffix: str) -> str:
 
 def _validated(file: HeldFile) -> Model:
     model = Model(file)
-    _ = model.names
+    _ = model._read
     return model

@@ -93,6 +93,7 @@ def info(**arguments: Any) -> object:
     type=click.Choice(["relu", "heaviside"], case_sensitive=False),
     help="The network's one activation.  [default: relu]",
 )
+@click.option("--blocks", is_flag=True, help="Write each operation of a network once, as a block.")
 @click.option("--prove/--no-prove", default=True, help="Prove the result before it is written.")
 @fix_option
 @rounding_options

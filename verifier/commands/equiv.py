@@ -6,7 +6,9 @@ from functools import partial
 from itertools import chain
 from typing import Self, TypeVar
 
+from bnlogic.hierarchy.program import Hierarchy
 from bnlogic.models.base import Model
+from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing, PairingError, pair
 from bnlogic.models.self_feeding import SelfFeedingCircuit
 from bnlogic.numbers.system import Number
@@ -34,6 +36,7 @@ from verifier.formats.arguments.fixing import FixSpec
 from verifier.formats.arguments.inputs import Given, number_of
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec
+from verifier.formats.blocks.reader import flat
 from verifier.reports.changes import change_lines
 from verifier.results import Changes, EquivResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
@@ -119,9 +122,17 @@ class PairClaim:
     rename: RenameSpec | None = None
 
     def changes(self, left: Model, right: Model) -> Changes | None:
-        if not self.by_name or type(left) is not type(right):
+        if not self.by_name or isinstance(left, Network) != isinstance(right, Network):
+            return None
+        left, right = flat(left), flat(right)
+        if type(left) is not type(right):
             return None
         return changes(*renamed(left, right, self.rename), (left, right))
+
+    def keeps_blocks(self, left: Model, right: Model) -> bool:
+        """Blocks help against a network whose numbers the program takes in their forms."""
+        has_network = isinstance(left, Network) or isinstance(right, Network)
+        return has_network and self.rename is None and len(left.printed) != len(right.printed)
 
     def _misfit(self, error: PairingError, left: Model, right: Model) -> InputError:
         """Two versions that cannot be paired are still told apart, variable by variable."""
@@ -172,7 +183,7 @@ class EquivQuestion(Question[EquivResult]):
         )
 
     def decide(self, session: Session[Self, EquivResult]) -> None:
-        left, right = load_models(session, self.left, self.right)
+        left, right = load_models(session, self.left, self.right, keeps_blocks=True)
         if not self.logits:
             check_pair(left, right, self.claim.within is not None, self.claim.same_argmax)
         compare(session, left, right, self.claim)
@@ -191,7 +202,11 @@ def compare(
     with its text.
     """
     choice, extras = session.request.choice, session.request.extras
-    pairing = with_blocks_as_built(claim.pairing(left, right))
+    if extras.certificate or extras.export or not claim.keeps_blocks(left, right):
+        left, right = flat(left), flat(right)
+    pairing = claim.pairing(left, right)
+    if not any(isinstance(model, Hierarchy) for model in (left, right)):
+        pairing = with_blocks_as_built(pairing)
     session.publish(replace(as_read(session.result, [left, right]), kind=pairing.kind.value))
     session.note(*pairing.notes)
     session.progress("proving")

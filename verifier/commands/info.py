@@ -52,7 +52,7 @@ def _examine(
             from verifier.commands.aiger import load_circuit, measure_circuit
 
             return measure_circuit(load_circuit(path, reading, notes), notes), {}
-        (model,) = reading.load([path], notes)
+        (model,) = reading.load([path], notes, keeps_blocks=graph is None)
     if graph is None:
         return measure(model, notes), {}
     from verifier.formats.graph import dot_text, svg_text

@@ -75,10 +75,12 @@ def _explained(reply: Reply[R]) -> R:
     return result if stop is None else replace(result, method=stop.reason)
 
 
-def load_models(session: Session[Question[R], R], *paths: str) -> list[Model]:
+def load_models(
+    session: Session[Question[R], R], *paths: str, keeps_blocks: bool = False
+) -> list[Model]:
     """Read the files as the request says, and record in the result how they were read."""
     with session.reading(paths) as notes:
-        models = session.request.reading.load(paths, notes)
+        models = session.request.reading.load(paths, notes, keeps_blocks)
     session.publish(as_read(session.result, models))
     return models
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bnlogic.aig.sequential import Stimulus
-from bnlogic.models.simulator import Run
+from bnlogic.hierarchy.program import Hierarchy
+from bnlogic.hierarchy.runs import run_of
 from verifier.commands.extras import Extras
 from verifier.errors import InputError
 from verifier.evidence.display import ShownRun, output_names, output_values
@@ -20,8 +21,12 @@ from verifier.formats.arguments.systems import SystemSpec
 from verifier.formats.files import write_all
 from verifier.formats.models import is_aiger, is_onnx
 from verifier.results import Output, RunResult
+from verifier.runtime.effort import Budget
 from verifier.runtime.hosting import isolated
 from verifier.runtime.supervision import Channel
+
+# So small a program with blocks runs no slower as its flat copy, and a trace then has all of it.
+_MAX_SYMBOLS_FLATTENED = Budget("run.symbols_flattened", 10**5)
 
 
 def run(
@@ -88,7 +93,9 @@ class _RunRequest:
 
     def _model(self, channel: Channel[Any]) -> tuple[RunResult, dict[str, str]]:
         with channel.reading([self.path]) as notes:
-            (model,) = self.reading.load([self.path], notes)
+            (model,) = self.reading.load([self.path], notes, keeps_blocks=True)
+        if isinstance(model, Hierarchy) and model.size <= _MAX_SYMBOLS_FLATTENED.value:
+            model = model.flattened()
         inputs = read_input(model, self.input, notes)
         usual = DEFAULT_ROUNDS
         if is_onnx(model.source):
@@ -98,7 +105,7 @@ class _RunRequest:
         most = self.outputs if last is None else model.attention.schedule.count_before(last + 1)
         check_room((most or 0) * len(model.printed))
 
-        simulation = Run(model, inputs)
+        simulation = run_of(model, inputs)
         found: list[Output] = []
         while len(found) < (most or 0):
             output = simulation.next_output(last_round=math.inf if last is None else last)

@@ -3,8 +3,10 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
+from bnlogic.hierarchy.runs import run_of
 from bnlogic.models.base import Model
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
@@ -19,6 +21,7 @@ _ROWS, _COLUMNS = 14, 14
 _ROUNDS_WATCHED = 2000
 _LAYERS, _BOXES_PER_LAYER = 4, 7
 _RULE_LENGTH = 300
+_VARIABLES_SEARCHED = 200_000
 
 
 class Row(NamedTuple):
@@ -79,7 +82,7 @@ def excerpt_of(shown: ShownRun) -> Excerpt:
     printed = sorted(signals.printed, key=lambda each: not set(focus) & set(each.variables))
     printed = [each for each in signals.printed if each in printed[: _COLUMNS // 2]]
 
-    run, rows, seen = Run(model, shown.inputs), deque[Row](maxlen=_ROWS), {}
+    run, rows, seen = run_of(model, shown.inputs), deque[Row](maxlen=_ROWS), {}
     for round in sorted(x for x, _, _ in layers if shown.origin and x < last - _ROUNDS_WATCHED):
         run.advance_to(round)
         seen[round] = {variable: run.state[variable] for variable in near}
@@ -106,7 +109,7 @@ def excerpt_of(shown: ShownRun) -> Excerpt:
 
 
 def _settles(shown: ShownRun) -> bool:
-    return Run(shown.model, shown.inputs).advance_to(shown.last, MAX_ROUNDS_FOLLOWED)
+    return run_of(shown.model, shown.inputs).advance_to(shown.last, MAX_ROUNDS_FOLLOWED)
 
 
 def _row(run: Run, signals: Sequence[Signal]) -> Row:
@@ -114,7 +117,7 @@ def _row(run: Run, signals: Sequence[Signal]) -> Row:
 
 
 def _latest_outputs(shown: ShownRun, printed: list[Signal], last: int) -> tuple[int, list[Row]]:
-    run, rows, count = Run(shown.model, shown.inputs), deque[Row](maxlen=_ROWS), 0
+    run, rows, count = run_of(shown.model, shown.inputs), deque[Row](maxlen=_ROWS), 0
     while count <= MAX_ROUNDS_FOLLOWED and run.next_output(last_round=last):
         rows.append(_row(run, printed))
         count += 1
@@ -144,7 +147,7 @@ def _slice(
 def _path(model: Model, start: int, goals: Sequence[int]) -> list[int]:
     """A shortest chain of sources from `start` to one of the goals."""
     reader, queue = {start: start}, [start] if goals else []
-    for variable in queue:
+    for variable in islice(queue, _VARIABLES_SEARCHED):
         if variable in goals:
             path = [variable]
             while path[-1] != start:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from bnlogic.hierarchy.runs import run_of
 from bnlogic.models import simulator
 from bnlogic.models.base import Model
 from bnlogic.models.conditions import agreement
@@ -147,7 +148,7 @@ def shown_runs(pairing: Pairing, difference: Difference, example: Counterexample
         focus: int | None = _differing_variable(pairing, difference, index, position)
         if None in difference.outputs:
             focus = min(model.watched, default=None)
-        blamed = [variable for variable, line in enumerate(model.lines) if line in lines]
+        blamed = [x for x in model.listed if model.lines[x] in lines] if model.lines else []
         inputs, last = side.own_inputs(difference.input), output.round if output else latest
         origin = None
         if parting and parting.register and parting.round is not None:
@@ -156,9 +157,9 @@ def shown_runs(pairing: Pairing, difference: Difference, example: Counterexample
                 if side.form
                 else (parting.node, parting.round)
             )
-            origin = (
-                (model.names.index(name), round) if round is not None and round <= last else None
-            )
+            variable = next((x for x in model.listed if model.names[x] == name), None)
+            if variable is not None and round is not None and round <= last:
+                origin = variable, round
         runs.append(ShownRun(model, inputs, last, focus, blamed, side.form, origin))
     return runs
 
@@ -211,7 +212,7 @@ def _differing_variable(pairing: Pairing, difference: Difference, index: int, po
 
 
 def firing(model: Model, inputs: Sequence[Number], variable: int, round: int) -> Cause:
-    run = simulator.Run(model, inputs)
+    run = run_of(model, inputs)
     if round == 0 and isinstance(model, ScProgram) and variable in model.terminal_lines:
         step = _gives(run, run.state[variable], 0, model.derived_from(variable))
         text = _shortened(terminal_text(model, variable))

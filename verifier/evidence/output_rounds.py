@@ -1,8 +1,8 @@
 """Differences that come from when the two sides print, and not from what they compute."""
 
+from bnlogic.hierarchy.runs import run_of
 from bnlogic.models.attention import Every
 from bnlogic.models.pairing import Kind, Pairing, Side
-from bnlogic.models.simulator import Run
 from verifier.evidence.replay import Difference
 
 Strides = tuple[int, int]
@@ -33,7 +33,7 @@ def _likely_strides(pairing: Pairing) -> list[Strides]:
 
 
 def _in_step(pairing: Pairing, difference: Difference, strides: Strides, steps: int) -> bool:
-    runs = [Run(side.model, side.own_inputs(difference.input)) for side in pairing.sides]
+    runs = [run_of(side.model, side.own_inputs(difference.input)) for side in pairing.sides]
     for step in range(steps + 1):
         seen = []
         for side, run, stride in zip(pairing.sides, runs, strides, strict=True):

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from bnlogic.hierarchy.runs import run_of
 from bnlogic.models.attention import Every
 from bnlogic.models.base import STEP_OVERHEAD
 from bnlogic.models.domains import Input
 from bnlogic.models.pairing import Pairing
-from bnlogic.models.simulator import RawOutput, Run
+from bnlogic.models.simulator import RawOutput
 from bnlogic.products.alignment import RoundPair, round_ratio
 
 _ROUNDS_KEPT = 256
@@ -38,7 +39,7 @@ def steps_within(pairing: Pairing, seconds: float) -> int:
 class Replay:
     def __init__(self, pairing: Pairing, given: Input, first: int | None) -> None:
         self.pairing, self.input = pairing, given
-        self.runs = [Run(side.model, side.own_inputs(given)) for side in pairing.sides]
+        self.runs = [run_of(side.model, side.own_inputs(given)) for side in pairing.sides]
         self._first = math.inf if first is None else first
         # How many outputs have agreed, and the rounds of the earliest of them.
         self.index = 0

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 
+from bnlogic.hierarchy.runs import run_of
 from bnlogic.models.domains import Input
 from bnlogic.models.pairing import Pairing, Side
-from bnlogic.models.simulator import Run
 from bnlogic.products.alignment import RoundPair, round_ratio
 from verifier.evidence.replay import Difference, Replay, steps_within
 from verifier.runtime.effort import simulates
@@ -59,7 +59,7 @@ def sample_network(pairing: Pairing, side: Side, partner: Callable[[int], int] |
     """From one side alone, given a proof that the other prints in the `partner` round."""
     result, budget = Sample(), max(_ROUNDS_ALONE, 10**6 // side.model.step_cost)
     for given in islice(_random_inputs(pairing), _SAMPLED_INPUTS):
-        run = Run(side.model, side.own_inputs(given))
+        run = run_of(side.model, side.own_inputs(given))
         for _ in range(2):
             if output := run.next_output(budget // 2):
                 result.rounds.add(

@@ -54,8 +54,9 @@ class SignalTable:
         ]
 
     def _named_numbers(self, form: Form) -> Iterator[Signal]:
-        position, first = {x: at for at, x in enumerate(self._model.names)}, bit_names("", form)[0]
-        for name in (x.removesuffix(first) for x in self._model.names if x.endswith(first)):
+        position = {self._model.names[x]: x for x in self._model.listed}
+        first = bit_names("", form)[0]
+        for name in (x.removesuffix(first) for x in position if x.endswith(first)):
             bits = bit_names(name, form)
             if all(bit in position for bit in bits):
                 yield Signal(name, tuple(position[bit] for bit in bits), form)
@@ -63,8 +64,8 @@ class SignalTable:
     def _numbered_rows(self, form: Form) -> Iterator[Signal]:
         """Predicates h_0, h_1, … that are as many as a form has bits, and start out as one."""
         model, rows = self._model, defaultdict(list)
-        for variable, name in enumerate(model.names):
-            if found := re.fullmatch(r"(.*?)[_\[]?(\d+)\]?", name):
+        for variable in model.listed:
+            if found := re.fullmatch(r"(.*?)[_\[]?(\d+)\]?", model.names[variable]):
                 rows[found[1]].append((int(found[2][:9]), variable))
         for name, row in rows.items():
             variables = tuple(variable for _, variable in sorted(row))

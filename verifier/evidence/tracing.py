@@ -1,12 +1,13 @@
 """Every round of one run, for `verify run --trace`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from bnlogic.hierarchy.program import Hierarchy
+from bnlogic.hierarchy.runs import run_of
 from bnlogic.models.base import Model, distinct
 from bnlogic.models.network import Network
-from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
 from verifier.errors import InputError
 from verifier.evidence.display import ShownRun
@@ -40,7 +41,7 @@ def trace_of(
     show: str | Sequence[str] | None,
     notes: list[str],
 ) -> Trace:
-    table, everything = SignalTable(ShownRun(model, inputs, last)), range(len(model.names))
+    table, everything = SignalTable(ShownRun(model, inputs, last)), model.listed
     columns = table.of(everything) if show is None else _named(model, table, show)
     kept = everything if show is None else sorted({x for each in columns for x in each.variables})
     numbers = [each for each in columns if each.form]
@@ -52,7 +53,7 @@ def trace_of(
         )
         columns = numbers
     check_room((last + 1) * len(kept))
-    run, states, whole = Run(model, inputs), [], []
+    run, states, whole = run_of(model, inputs), [], []
     shown: dict[int, dict[str, Value]] = {}
     previous = None
     for round in range(last + 1):
@@ -74,8 +75,8 @@ def trace_of(
 
 def _named(model: Model, table: SignalTable, show: str | Sequence[str]) -> list[Signal]:
     """A name is that of a number or of a variable, or else a pattern for such."""
-    known = {name: Signal(name, (x,)) for x, name in enumerate(model.names)}
-    known = {x.name: x for x in table.of(range(len(model.names)))} | known
+    known = {name: Signal(name, (x,)) for x in model.listed for name in [model.names[x]]}
+    known = {x.name: x for x in (*_rows(model), *table.of(model.listed))} | known
     names = [show] if show in list(known) else show.split(",") if isinstance(show, str) else show
     columns: list[Signal] = []
     for name in (x if x in known else x.strip().strip('"') for x in map(str, names)):
@@ -88,6 +89,15 @@ def _named(model: Model, table: SignalTable, show: str | Sequence[str]) -> list[
             raise InputError(f"--show: there is no variable or number {quoted(name)}", model.source)
         columns += found
     return list(dict.fromkeys(columns))
+
+
+def _rows(model: Model) -> Iterator[Signal]:
+    """The numbers and the single predicates that the top level of a program with blocks names."""
+    if isinstance(model, Hierarchy):
+        form = model.output_form
+        for name, predicates, is_indexed in model.top.rows:
+            if not is_indexed or (form and form.width == len(predicates)):
+                yield Signal(name, tuple(predicates), form if is_indexed else None)
 
 
 def _rounding(

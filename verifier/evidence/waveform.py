@@ -10,9 +10,9 @@ from typing import Any
 
 from vcd import VCDWriter
 
+from bnlogic.hierarchy.runs import run_of
 from bnlogic.models.base import distinct
 from bnlogic.models.program import BooleanModel
-from bnlogic.models.simulator import Run
 from verifier.evidence.display import ShownRun
 from verifier.evidence.signals import Signal, SignalTable
 from verifier.results import Value
@@ -79,13 +79,13 @@ def _changes(writer: VCDWriter, scope: str, shown: ShownRun) -> Iterator[tuple[i
     owner = {variable: signal for signal in chosen for variable in signal.variables}
 
     def follow() -> Iterator[tuple[int, Any, Any]]:
-        run, moved = Run(model, shown.inputs), chosen
+        run, moved = run_of(model, shown.inputs), chosen
         for round in range(min(shown.last + 1, MAX_ROUNDS)):
             for signal in moved:
                 value = signal.value(run.state)
                 yield round, waves[signal], value if is_bit(signal) else _real(value)
             yield round, printing, int(run.is_output_round())
-            moved = list(dict.fromkeys(owner[x] for x, _ in run.changes() if x in owner))
+            moved = list(dict.fromkeys(owner[x] for x, _ in run.changes_among(owner)))
             run.step()
 
     return follow()

@@ -63,11 +63,15 @@ class ProgramReader(Reader):
             initial=self.final_initial(position),
             printed=self.final_printed(position),
             attention=attention,
-            input_form=self._input_form(),
+            input_form=self.input_form(),
             source=self.source.name,
             lines=list(self.names.rule_lines.values()),
             attention_at=self.attention_at,
         )
+        self.check_widths(program)
+        return program
+
+    def check_widths(self, program: Program) -> None:
         for count, form, role in (
             (len(program.inputs), program.input_form, "inputs"),
             (len(program.printed), program.output_form, "printed predicates"),
@@ -77,9 +81,8 @@ class ProgramReader(Reader):
                     f"a number of {form} is {form.width} bits, "
                     f"so {count} {role} are not whole numbers"
                 )
-        return program
 
-    def _input_form(self) -> Form | None:
+    def input_form(self) -> Form | None:
         try:
             if self.system is None and self.raw is not None:
                 raise ValueError("`raw` needs a `system` line")

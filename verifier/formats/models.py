@@ -16,6 +16,7 @@ from verifier.formats import bnet, bnl, nn, nn_writer, sc
 from verifier.formats.aeon import read_aeon
 from verifier.formats.aiger import read_aiger
 from verifier.formats.aiger_program import definition_text, gates_text, read_self_feeding
+from verifier.formats.blocks.reader import flat, read_bnl
 from verifier.formats.booleannet import read_booleannet
 from verifier.formats.files import HeldFile, Source, read_bytes, read_source
 from verifier.formats.grammar import attention_text
@@ -37,7 +38,7 @@ def _text_format(
     name: str, extensions: tuple[str, ...], reader: Callable[[Source], Model]
 ) -> FileFormat:
     return FileFormat(
-        name, extensions, lambda path, notes, _: parse(read_source(path), notes), reader
+        name, extensions, lambda path, notes, _: parse(read_source(path), notes, True), reader
     )
 
 
@@ -60,7 +61,7 @@ def _read_aiger(path: str, notes: list[str], _: bool) -> Sequential:
 
 ONNX = FileFormat("ONNX", (".onnx", ".onnx.gz"), _read_onnx)
 FORMATS = (
-    _text_format("BNL", (".bnl",), bnl.read_program),
+    _text_format("BNL", (".bnl",), read_bnl),
     _text_format("neural network", (".nn",), nn.read_network),
     _text_format("BoolNet", (".bnet",), bnet.read_bnet),
     _text_format("SC", (".sc",), sc.read_sc),
@@ -93,28 +94,32 @@ def is_aiger(path: str) -> bool:
 
 
 def read_file(path: str, notes: list[str], approximate: bool = False) -> Model | Sequential:
-    """Read a file of any format, and add to `notes` what the user should know about the reading."""
+    """Read a file of any format, and add to `notes` what the user should know about the reading.
+    A program keeps its blocks.
+    """
     approximate = approximate or (isinstance(path, HeldFile) and path.approximate)
     return format_of(path).read(path, notes, approximate)
 
 
-def load(path: str, notes: list[str], approximate: bool = False) -> Model:
+def load(
+    path: str, notes: list[str], approximate: bool = False, keeps_blocks: bool = False
+) -> Model:
     """Read a file as `read_file` does, but an AIGER file as a self-feeding circuit."""
     if format_of(path).is_circuit:
         return read_self_feeding(path, read_bytes(path), notes)
     model = read_file(path, notes, approximate)
     assert isinstance(model, Model)
-    return model
+    return model if keeps_blocks else flat(model)
 
 
-def parse(source: Source, notes: list[str]) -> Model:
+def parse(source: Source, notes: list[str], keeps_blocks: bool = False) -> Model:
     """Read a program or a network from text. The source's name tells the format."""
     file_format = format_of(source.name)
     if file_format.parse is None:
         raise InputError(f"{file_format.name} cannot be read from a copy of its text", source.name)
     model = file_format.parse(source)
     notes += [note for note in dict.fromkeys(source.notes) if note not in notes]
-    return model
+    return model if keeps_blocks else flat(model)
 
 
 def model_text(model: Model, comment: str = "") -> str:

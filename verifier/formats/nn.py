@@ -8,19 +8,17 @@ from bnlogic.models.activation import BUILT_IN, MAX_POWER, Activation, Piece, Po
 from bnlogic.models.attention import Attention
 from bnlogic.models.network import Network, Node
 from bnlogic.models.neuron import Arithmetic, Neuron, SumOrder
-from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem, includes, is_finite, real
-from bnlogic.numbers.rounding import Rounding, round_into
+from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem, includes
+from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import Number, System
-from bnlogic.numbers.text import compact_text
 from verifier.formats.arguments.conditions import parse_attention
 from verifier.formats.files import Source
 from verifier.formats.grammar import Reader
 from verifier.formats.names import suggestion
+from verifier.formats.rounded import RoundedNumbers
 from verifier.formats.scanner import Statement, name_of, shown, statements
 
 T = TypeVar("T")
-
-_ROUNDED_NUMBERS_SHOWN = 3
 
 
 def read_network(source: Source) -> Network:
@@ -43,17 +41,10 @@ def read_function(text: str, system: System, notes: list[str]) -> Activation:
     else:
         hint = suggestion(name, list(BUILT_IN)) or f"; the built-in ones are {', '.join(BUILT_IN)}"
         raise statement.error(f"there is no activation {shown(statement.peek())}{hint}")
-    activation = exact.rounded(partial(reader.member, system, statement.line))
-    reader.note_rounding(system)
+    activation = exact.rounded(partial(reader.numbers.member, system, statement.line))
+    reader.numbers.note(system)
     notes += source.notes
     return activation
-
-
-def constant_of(system: AnySystem, written: Number) -> Number:
-    """A rule's numbers are finite, and their zero has no sign. Raises ValueError."""
-    if not is_finite(member := round_into(system, written)):
-        raise ValueError(f"{compact_text(written)[:60]} is past the greatest number in {system}")
-    return real(member)
 
 
 class _WrittenNeuron(NamedTuple):
@@ -80,7 +71,7 @@ class _NetworkReader(Reader):
         self.order = SumOrder.PAIRWISE
         self.accumulator: IeeeSystem | None = None
         # Each written number that the system lacks: what it became, and a line that has it.
-        self.rounded: dict[Number, tuple[Number, int]] = {}
+        self.numbers = RoundedNumbers(source)
 
     def read(self) -> Network:
         position = self.read_statements()
@@ -94,8 +85,10 @@ class _NetworkReader(Reader):
         accumulator = None if self.accumulator == system else self.accumulator
         neurons = self._neurons(accumulator or system)
         for number, value in self.initial.items():
-            self.initial[number] = self.member(system, self.declarations[number].line, value)
-        self.note_rounding(system)
+            self.initial[number] = self.numbers.member(
+                system, self.declarations[number].line, value
+            )
+        self.numbers.note(system)
         return Network(
             names=self.names.in_rule_order(),
             arithmetic=Arithmetic(system, self.rounding, self.order, accumulator),
@@ -125,8 +118,8 @@ class _NetworkReader(Reader):
                     hint = hint or f"; the built-in ones are {', '.join(BUILT_IN)}"
                     raise statement.error(f"there is no activation {shown(name)}{hint}", 2)
                 line = self.declarations.get(("activation", name), statement).line
-                in_use[name] = exact.rounded(partial(self.member, system, line))
-            member = partial(self.member, system, statement.line)
+                in_use[name] = exact.rounded(partial(self.numbers.member, system, line))
+            member = partial(self.numbers.member, system, statement.line)
             weights = tuple(map(member, written.weights))
             bias, divisor = member(written.bias), member(written.divisor)
             neurons[written] = Neuron(weights, bias, in_use[name], divisor, written.takes_maximum)
@@ -140,30 +133,6 @@ class _NetworkReader(Reader):
         if not (self.ieee and includes(self.ieee, into)):
             raise statement.error(f"`{into}(…)` needs a system that is a wider IEEE format", 2)
         return cast_into(into)
-
-    def member(self, system: AnySystem, line: int, written: Number) -> Number:
-        if written in (0, 1):
-            return int(written)
-        try:
-            member = constant_of(system, written)
-        except ValueError as error:
-            raise self.source.error(str(error), line, 1) from None
-        if member != written:
-            self.rounded.setdefault(written, (member, line))
-        return member
-
-    def note_rounding(self, system: AnySystem) -> None:
-        if not self.rounded:
-            return
-        changes = [
-            f"{compact_text(written)} became {compact_text(member)} (line {line})"
-            for written, (member, line) in list(self.rounded.items())[:_ROUNDED_NUMBERS_SHOWN]
-        ]
-        if more := len(self.rounded) - len(changes):
-            changes.append(f"and {more} more")
-        self.source.notes.append(
-            f"{self.source.name}: numbers were rounded into {system}: {', '.join(changes)}"
-        )
 
     def read_body(self, statement: Statement) -> None:
         activation = "identity"

@@ -42,7 +42,7 @@ _INVISIBLE = "\u200b\u2060\ufeff"
 # Python's \w leaves out combining marks, which many scripts need. So a word takes in every
 # non-ASCII character that has no other use, and `is_name` has the last word.
 _WORD = rf"[^\x00-/:-@\[-^`{{-\x7f\s{_INVISIBLE}¬∧∨−–—‐‑→≤≥≠⊤⊥“”„]"
-_SIGNS = rf'\#.*|"[^"]*"|[“”„][^"“”]*["“”]|:{_DASH}|{_DASH}>|&&|\|\||[<>=!]=|[^\s{_INVISIBLE}]'
+_SIGNS = rf'\#.*|"[^"]*"|[“”„][^"“”]*["“”]|:{_DASH}|{_DASH}>|&&|\|\||\.\.|[<>=!]=|[^\s{_INVISIBLE}]'
 _NUMBER = rf"(?:[0-9]+(?:\.[0-9]+|\.(?=\*|[eE][-+0-9]))?|\.[0-9]+)(?:[eE](?:\+|{_DASH})?[0-9]+)?"
 TOKEN = re.compile(rf"[A-Za-z_]{_WORD}*|[()]|{_NUMBER}(?!{_WORD})|{_WORD}+|{_SIGNS}")
 # In a .bnet file a name may have dots, and may start with a digit.

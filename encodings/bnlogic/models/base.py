@@ -51,6 +51,11 @@ class Model(ABC):
         """The variables that make up a state. Any others come last, and are functions of these."""
         return self.names
 
+    @cached_property
+    def listed(self) -> Sequence[int]:
+        """The variables that a listing of the model goes through."""
+        return range(len(self.names))
+
     @property
     def input_names(self) -> list[str]:
         return [self.names[index] for index in self.inputs]

@@ -122,6 +122,12 @@ class Plan:
         result = planner.neuron(neuron, range(len(neuron.weights)))
         return Plan(len(neuron.weights), tuple(planner.steps), result)
 
+    @staticmethod
+    def of_activation(activation: Activation, arithmetic: Arithmetic) -> "Plan":
+        planner = _Planner(arithmetic, 1)
+        result = planner.activate(activation, 0)
+        return Plan(1, tuple(planner.steps), result)
+
     def evaluate(self, arithmetic: Arithmetic, inputs: Sequence[Number]) -> list[Number]:
         """The inputs and the result of each step, by the reference rounding model."""
         values = list(inputs)

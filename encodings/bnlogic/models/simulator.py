@@ -16,7 +16,7 @@ class RawOutput(NamedTuple):
     values: tuple[Number, ...]
 
 
-class _CycleFinder:
+class CycleFinder:
     """Notices when some of the variables are back at earlier values, by Brent's method."""
 
     def __init__(self, variables: Container[int]) -> None:
@@ -45,18 +45,20 @@ class Run:
     """A model's run on one input."""
 
     def __init__(self, model: Model, inputs: Sequence[Number]) -> None:
-        self.model = model
-        self.state = model.start_state(inputs)
+        self._begin(model, model.start_state(inputs))
+        self._stale: Collection[int] = range(len(self.state))
+        self._changes: Changes | None = None
+        self._state_cycle = CycleFinder(range(len(self.state)))
+        # The attention may repeat long before the state does, and silence depends on it alone.
+        self._attention_cycle = CycleFinder(model.attention_cone)
+
+    def _begin(self, model: Model, state: list[Number]) -> None:
+        self.model, self.state = model, state
         self.round = 0
         self.steps_taken = 0
         self.firings = 0
         # True once it is certain that no further output comes.
         self.silent = False
-        self._stale: Collection[int] = range(len(self.state))
-        self._changes: Changes | None = None
-        self._state_cycle = _CycleFinder(range(len(self.state)))
-        # The attention may repeat long before the state does, and silence depends on it alone.
-        self._attention_cycle = _CycleFinder(model.attention_cone)
         self._unexamined = 0
         self._quiet_in_cycle = 0
 
@@ -64,6 +66,17 @@ class Run:
     def period(self) -> int | None:
         """That of the run's attractor, once the run is known to be in it."""
         return self._state_cycle.period
+
+    @property
+    def attention_period(self) -> int | None:
+        """That of the variables on which the attention depends, once it is known."""
+        return self._attention_cycle.period
+
+    def is_at_rest(self) -> bool:
+        return not self.changes()
+
+    def changes_among(self, variables: Collection[int]) -> Changes:
+        return [change for change in self.changes() if change[0] in variables]
 
     def changes(self) -> Changes:
         """The variables that differ in the next round, with their values there."""
@@ -88,7 +101,7 @@ class Run:
         attention = self.model.attention
         if attention.schedule.next_from(self.round) != self.round:
             return False
-        return not self.changes() if attention.fixpoint else self.model.meets_condition(self.state)
+        return self.is_at_rest() if attention.fixpoint else self.model.meets_condition(self.state)
 
     def output(self) -> RawOutput:
         return RawOutput(self.round, tuple(self.state[variable] for variable in self.model.printed))
@@ -111,7 +124,7 @@ class Run:
                 if self.is_output_round():
                     self._quiet_in_cycle = 0
                     return self.output()
-                period = self._attention_cycle.period
+                period = self.attention_period
                 if period is not None and isinstance(schedule, Every):
                     self._quiet_in_cycle += 1
                     phases = period // math.gcd(period, schedule.step)

@@ -25,14 +25,10 @@ class AtRest:
 
     @classmethod
     def of(cls, program: Program, network: Network) -> "AtRest | None":
-        round = _settling_time(network)
-        theirs = None if round is None else _latest(network.attention, round)
-        if round is None or theirs is None or not (wires := resting_wires(program)):
+        if (round := resting_round(network)) is None or not (wires := resting_wires(program)):
             return None
-        if (ours := _latest(program.attention, wires.settling_time)) is None:
-            return None
-        # Output n is in round n at the earliest, and one in round 0 does not count.
-        return cls(program, wires, round, max(x.start + x.step for x in (ours, theirs)))
+        delay = delay_at_rest(program.attention, wires.settling_time, network, round)
+        return None if delay is None else cls(program, wires, round, delay)
 
     def lower(self, graph: Conjunctions, leaf_of: Callable[[int], int]) -> list[ProgramStep]:
         inputs = {x: graph.leaf() for x in self.program.inputs}
@@ -40,6 +36,19 @@ class AtRest:
         only = Print(TRUE, [literals[x] for x in self.program.printed], self.round)
         bounds = self.delay, (self.delay, 1)
         return [ProgramStep(graph, inputs, {}, [only], [], self.round, 1, *bounds, literals.items)]
+
+
+def delay_at_rest(attention: Attention, time: int, network: Network, round: int) -> int | None:
+    """For a program that is at rest by `time`. None if it may print earlier, or stop printing."""
+    ours, theirs = _latest(attention, time), _latest(network.attention, round)
+    # Output n is in round n at the earliest, and one in round 0 does not count.
+    return max(x.start + x.step for x in (ours, theirs)) if ours and theirs else None
+
+
+def resting_round(network: Network) -> int | None:
+    """A round in which the network is at rest, if it prints only then, and does so for ever."""
+    round = _settling_time(network)
+    return round if round is not None and _latest(network.attention, round) else None
 
 
 def _latest(attention: Attention, at_rest: int) -> Every | None:

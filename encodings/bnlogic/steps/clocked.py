@@ -44,6 +44,7 @@ class Clocked:
     rounds: tuple[int, ...]
     # How many rules may be lowered for one round of the network.
     budget: int
+    stretch: Callable[..., Stretch] = Stretch
 
     def lower(self, graph: Conjunctions, leaf_of: Callable[[int], int]) -> list[ProgramStep]:
         assert self.start >= self.control.transient
@@ -65,7 +66,7 @@ class Clocked:
             return unlinked[-1][1]
 
         opening, step = (
-            Stretch(graph, program, self.control.waveforms(*span), start, self.budget * rounds)
+            self.stretch(graph, program, self.control.waveforms(*span), start, self.budget * rounds)
             for span, start, rounds in (
                 ((0, self.start), at_first, max(self.rounds) + 1),
                 ((self.start, self.period), at_start, self.stride),

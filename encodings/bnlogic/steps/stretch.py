@@ -6,7 +6,7 @@ that a wire has before it is at rest are never built unless something reads them
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from bnlogic.aig.formulas import Conjoiner, lower_formula
 from bnlogic.aig.unroll import OverBudget
@@ -19,6 +19,13 @@ from bnlogic.steps.control import Waveforms
 _Entry = tuple[int, int, int]
 
 
+class Unsupplied(Exception):
+    """A predicate that is given from outside is read in a round for which it has no literal yet."""
+
+    def __init__(self, predicate: int, round: int) -> None:
+        self.predicate, self.round = predicate, round
+
+
 class Stretch:
     def __init__(
         self,
@@ -27,12 +34,14 @@ class Stretch:
         control: Waveforms,
         start: Callable[[int], int],
         budget: int,
+        given: Container[int] = (),
     ) -> None:
         """`start` gives a predicate's literal in round 0 of the stretch. Lowering more than
-        `budget` rules raises `OverBudget`.
+        `budget` rules raises `OverBudget`. The predicates in `given` have the rule `x :- x`,
+        which is not used: a subclass stores their literals.
         """
         self._graph, self._rules, self._control = graph, program.rules, control
-        self._start, self._budget = start, budget
+        self._start, self._budget, self._given = start, budget, given
         # Each predicate's entry that was used last. One with several has all of them, disjoint and
         # in order, in `_entries`.
         count = len(program.rules)
@@ -69,6 +78,8 @@ class Stretch:
                 continue
             rule, loaded, held = rules[predicate], round, round
             if predicate in rule:
+                if predicate in self._given:
+                    raise Unsupplied(predicate, round)
                 loaded, held = self._held_around(predicate, round)
             if loaded == 0:
                 self._store(predicate, round, 0, held, self._start(predicate))

@@ -110,6 +110,17 @@ class ArithmeticCheck:
             return outcome
         return replace(proof, time=outcome.time, exact=outcome.exact)
 
+    def failure_at_rest(self, lemmas: Lemmas) -> Incorrect | None:
+        """For a program without a cycle, whose time is not asked for."""
+        expected = self._operands.expected(self._plan)
+        bridges = self._operands.bridges()
+        assert self._rules is not None
+        rest = rest_of(self._operands.aig, self._rules, self._inputs, 0)
+        assert rest is not None and rest.moves == FALSE
+        if (outcome := self._at_rest(rest, expected, bridges, lemmas)) is None:
+            raise ToolFault(NO_REPLAY)
+        return outcome if isinstance(outcome, Incorrect) else None
+
     def _exact_time(self, _: Channel[Correct]) -> Correct:
         outcome = self._over_time(None)
         if isinstance(outcome, Incorrect):

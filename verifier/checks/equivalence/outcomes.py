@@ -74,7 +74,7 @@ class Refutation:
     method: str
     difference: Difference
     # Finds where the two sides part on the input of a difference.
-    locate: Callable[[Difference], tuple[Divergence, tuple[Cause, ...]] | None] | None = None
+    locate: Callable[[Difference], tuple[Divergence | None, tuple[Cause, ...]] | None] | None = None
 
 
 Outcome = Proof | Refutation | GaveUp

@@ -4,19 +4,23 @@ from dataclasses import replace
 from functools import partial
 
 from bnlogic.aig.transition import TransitionSystem
+from bnlogic.hierarchy.program import Hierarchy
 from bnlogic.lowering.pair import lower_pair
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Kind, Pairing, Side, pair
 from bnlogic.models.program import BooleanModel, Program
 from bnlogic.models.sc import plain_program
+from bnlogic.onehot.stored import with_blocks_as_built
 from bnlogic.products.alignment import Alignment, scheduled_delay
 from bnlogic.products.stalling import printing_system
 from bnlogic.translate.boolean_forms import as_program
 from bnlogic.translate.recovery import recover_program
 from verifier.checks.equivalence.outcomes import Indirect, Outcome, Proof, Refutation, Settings
 from verifier.checks.equivalence.sequential import search
+from verifier.errors import Undecided
 from verifier.evidence.replay import Replay
 from verifier.evidence.sampling import Sample, sample, sample_network, sample_rounds
+from verifier.formats.blocks.reader import MAX_FLAT_SYMBOLS, flat
 from verifier.results import Delay
 from verifier.runtime.effort import Budget
 
@@ -24,11 +28,14 @@ from verifier.runtime.effort import Budget
 _ROUNDS_BEFORE_LOWERING = {Kind.IN_S: 4000, Kind.NETWORKS: 200}
 _WORTH_SAMPLING_FIRST = 5000
 _STRUCTURAL_SAMPLE_SECONDS = 0.05
+_MAX_FLATTENED = Budget("blocks.symbols_flattened", MAX_FLAT_SYMBOLS)
 # With so few inputs the general search is quick, and its proof needs no third model.
 _FEW_INPUTS = Budget("equivalence.few_inputs", 2**10)
 
 
 def decide_pair(pairing: Pairing, settings: Settings) -> Outcome:
+    if any(isinstance(side.model, Hierarchy) for side in pairing.sides):
+        return _with_blocks(pairing, settings)
     outcome: Outcome | None = None
     if pairing.kind is Kind.NETWORKS:
         outcome = _structural(pairing, settings)
@@ -62,6 +69,20 @@ def _in_s(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
     if pairing.domain.all_inputs(len(bits.inputs), _FEW_INPUTS.value) is not None:
         return None
     return _by_way_of(as_program(model).program, 1, pairing, settings)
+
+
+def _with_blocks(pairing: Pairing, settings: Settings) -> Outcome:
+    """What the blocks leave open is decided on the flat copy, if that is within the limit."""
+    from verifier.checks.equivalence.blocks.route import BlockRoute
+
+    route = BlockRoute(pairing, settings)
+    if outcome := route.decide():
+        return outcome
+    if route.program.size > _MAX_FLATTENED.value:
+        raise Undecided(f"{route.obstacle}; no run was found that shows a difference")
+    settings.progress("flattening")
+    left, right = (replace(side, model=flat(side.model)) for side in pairing.sides)
+    return decide_pair(with_blocks_as_built(replace(pairing, left=left, right=right)), settings)
 
 
 def _matched(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:

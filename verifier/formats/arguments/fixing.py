@@ -1,8 +1,9 @@
 """The value of `--fix`: `GATA3=0,IL4=1`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from bnlogic.hierarchy.program import Hierarchy
 from bnlogic.models.base import Model
 from bnlogic.models.fixing import with_fixed
 from bnlogic.models.network import Network
@@ -18,6 +19,7 @@ from verifier.formats.arguments.inputs import (
     named_items,
     number_of,
 )
+from verifier.formats.blocks.reader import flat
 from verifier.formats.names import suggestion
 from verifier.formats.scanner import shown
 
@@ -32,6 +34,8 @@ def fixed_models(models: list[Model], spec: FixSpec | None, notes: list[str]) ->
         given = named_items(spec) if isinstance(spec, str) else by_name(spec)
         system = next((x.numbers for x in models if isinstance(x, Network)), None)
         values = {name: number_of(name, value, system) for name, value in given.items()}
+        # Only a rule of the top level can be replaced while the blocks are kept.
+        models = [x if _has_at_top(x, values) else flat(x) for x in models]
         places = list(map(_places, models))
         known = [name for each in places for name in each]
         for name in values.keys() - set(known):
@@ -41,9 +45,16 @@ def fixed_models(models: list[Model], spec: FixSpec | None, notes: list[str]) ->
         raise InputError(f"--fix: {error.message}") from None
 
 
+def _has_at_top(model: Model, names: Iterable[str]) -> bool:
+    if not isinstance(model, Hierarchy):
+        return True
+    places = _places(model)
+    return all(name in places and places[name][0] in model.top.rules for name in names)
+
+
 def _places(model: Model) -> dict[str, tuple[int, ...]]:
     """The variables behind each name. With a `system` line, an input number has all its bits."""
-    places: dict[str, tuple[int, ...]] = {name: (at,) for at, name in enumerate(model.names)}
+    places: dict[str, tuple[int, ...]] = {model.names[x]: (x,) for x in model.listed}
     if isinstance(model, BooleanModel) and (form := model.input_form):
         for at, name in enumerate(shared_prefixes(model.input_names, form.width) or ()):
             places.setdefault(name, model.inputs[at * form.width : (at + 1) * form.width])
@@ -75,4 +86,5 @@ def _fixed(
             raise InputError(f"{shown(name)} is a bit, so it is 0 or 1")
         elif variables:
             fixed[variables[0]] = int(value)
-    return replace(with_fixed(model, fixed), fixed={x: values[x] for x in values if x in places})
+    changed = model.with_fixed(fixed) if isinstance(model, Hierarchy) else with_fixed(model, fixed)
+    return replace(changed, fixed={x: values[x] for x in values if x in places})

@@ -14,7 +14,7 @@ from verifier.errors import InputError
 from verifier.formats.arguments.fixing import FixSpec, fixed_models
 from verifier.formats.arguments.systems import SystemSpec, any_system_of
 from verifier.formats.models import is_onnx, load
-from verifier.formats.nn import constant_of
+from verifier.formats.rounded import constant_of
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,14 @@ class Reading:
             raise InputError(f"--sum fused exists only in {', '.join(FORMATS)}")
         return cls(fix, numbers, None if sum is None else SumOrder(sum), approximate)
 
-    def load(self, paths: Sequence[str], notes: list[str]) -> list[Model]:
-        return self.applied([self.read(path, notes) for path in paths], notes)
+    def load(
+        self, paths: Sequence[str], notes: list[str], keeps_blocks: bool = False
+    ) -> list[Model]:
+        return self.applied([self.read(path, notes, keeps_blocks) for path in paths], notes)
 
-    def read(self, path: str, notes: list[str]) -> Model:
+    def read(self, path: str, notes: list[str], keeps_blocks: bool = False) -> Model:
         """The model is not ready for use until it has been through `applied`."""
-        return load(path, notes, self.approximate)
+        return load(path, notes, self.approximate, keeps_blocks)
 
     def applied(self, models: list[Model], notes: list[str]) -> list[Model]:
         ieee = [x for x in models if isinstance(x, Network) and x.arithmetic.is_ieee]

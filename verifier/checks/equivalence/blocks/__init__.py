@@ -1,0 +1,1 @@
+"""A network against a program with blocks, without the flat copy. Start with route.py."""

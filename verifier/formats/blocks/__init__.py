@@ -1,0 +1,1 @@
+"""Rows, blocks and instances in .bnl files."""
