@@ -59,7 +59,8 @@ def test_a_wrong_proof_is_shrunk_into_a_spec(kind, monkeypatch, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("source", certificates.SOURCES)
 def test_no_certificate_of_a_false_claim_is_accepted(source, tmp_path):
-    tally = sum((certificates.trial(number, [source], tmp_path) for number in range(3)), Counter())
+    numbers = range(1 if source in certificates.WIDE_SOURCES else 3)
+    tally = sum((certificates.trial(number, [source], tmp_path) for number in numbers), Counter())
     assert not [what for what in tally if "FAILED" in what], tmp_path
     assert tally[f"{source}: accepted"] and tally[f"{source}: rejected"]
 

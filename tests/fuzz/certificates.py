@@ -16,16 +16,27 @@ from fractions import Fraction
 from functools import partial
 from itertools import product
 from pathlib import Path
+from unittest import mock
 
 import brute_force
+import foreign
 import generators
+import multipliers
 import verifier
+from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.lowering.inputs import words_of
 from bnlogic.models.domains import start_count
 from bnlogic.models.fixing import from_any_state
+from bnlogic.models.neuron import Arithmetic, NumberEvaluator
 from bnlogic.numbers.forms import Form
+from bnlogic.numbers.ieee import FORMATS
+from bnlogic.numbers.rounding import Rounding
+from bnlogic.reference.ieee import IeeeCircuits
+from bnlogic.reference.products import factorings
 from fuzz import cases
 from fuzz.cases import Case, named
 from support import model
+from verifier.checks.arithmetic.unit import value_of_bits
 from verifier.errors import InputError, Rejected
 from verifier.formats.aiger import read_aiger
 from verifier.formats.arguments.operations import read_task
@@ -33,9 +44,14 @@ from verifier.formats.certificate import read_certificate
 from verifier.kernel.kind import worked_out
 from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge
+from verifier.runtime import effort, hosting
 
 _CHANGES, _FORGERIES_OF_A_CHANGE = 12, 4
 _MOST_STARTS = 300
+_DESIGNS = [
+    (multipliers.plain, multipliers.array, multipliers.ripple),
+    (multipliers.booth, multipliers.wallace, multipliers.sklansky),
+]
 
 
 class TooLarge(Exception):
@@ -91,7 +107,56 @@ def _arithmetic(rng):
     return Case("arith", "arith", {}, flags | {"rounding": rng.choice(["nearest", "truncate"])})
 
 
-SOURCES = {
+def _other_multiplier(rng):
+    design = rng.choice(_DESIGNS)
+    text = rng.choice([
+        multipliers.shift_and_add(2, 2),
+        multipliers.multiplier_text((2, 1, 2), lambda *x: multipliers.multiply(*x[:3], design)),
+    ])  # fmt: skip
+    return Case("arith", "arith", {"multiplier.bnl": text}, {"operation": "mul"})
+
+
+def _translation(rng):
+    text = foreign.small_network(rng, [("1 1 2", 1)])
+    return Case("lemmas", "translate", named(text))
+
+
+def unit_text(operation, system, design=_DESIGNS[0], factoring=0, resets=(0, 0)):
+    """ASCII AIGER. The second latch would spoil the sign, and stays 0 while the first toggles."""
+    floats = IeeeCircuits(aig := Aig(), system)
+    leaves, (clock, spoils) = aig.leaves(2 * floats.width), aig.leaves(2)
+    a, b = map(floats.from_bits, (leaves[: floats.width], leaves[floats.width :]))
+    x, y, result = factorings(floats, a, b)[factoring]
+    product = result(multipliers.multiply(aig, x, y, design))
+    *size, sign = product if operation == "mul" else floats.add(a, b).bits
+    outputs = [clock ^ 1, aig.and_(clock, spoils), *size, aig.xor(sign, spoils)]
+    logic = Circuit(aig, [*leaves, clock, spoils], outputs)
+    gates = [(2 * at, *x) for at, x in enumerate(logic.gates, logic.input_count + 1)]
+    rows = [("aag", gates[-1][0] // 2, len(leaves), 2, floats.width, len(gates))]
+    rows += [*zip(leaves), *zip((clock, spoils), logic.outputs, resets, strict=False)]
+    rows += [*zip(logic.outputs[2:]), *gates]
+    return "".join(" ".join(map(str, row)) + "\n" for row in rows)
+
+
+def _unit(rng):
+    flags = {"operation": rng.choice(["add", "mul"]), "system": "float5"}
+    text = unit_text(flags["operation"], FORMATS["float5"], rng.choice(_DESIGNS), rng.randrange(3))
+    return Case("unit", "arith", {"unit.aag": text}, flags)
+
+
+# With these budgets a tiny system gets the facts of a wide one.
+AS_IF_WIDE = {
+    "certificates.plain_significands": 0,
+    "certificates.plain_conflicts": 0,
+    "arith.whole_product_bits": 0,
+}
+WIDE_SOURCES = {
+    "settling": _arithmetic,
+    "other-multiplier": _other_multiplier,
+    "lemmas": _translation,
+    "unit": _unit,
+}
+SOURCES = WIDE_SOURCES | {
     "programs": partial(cases.a_pair, "programs"),
     "in-binary": partial(cases.a_pair, "in-binary"),
     "halting": _halting,
@@ -177,7 +242,32 @@ def _computes(claim, files):
     return True
 
 
+def _is_unit(claim, files):
+    """The operands come first among the inputs, and the result in the same cycle."""
+    if claim["latency"]:
+        raise TooLarge
+    circuit = read_aiger("unit.aag", files[0]["text"].encode(), [])
+    system = FORMATS[claim["system"]]
+    exact = NumberEvaluator(Arithmetic(system, Rounding(claim["rounding"])))
+    operation = {"add": exact.add, "mul": exact.multiply}[claim["operation"]]
+    rows = list(product((0, 1), repeat=system.p + system.exponent_width))
+    values, pairs = {x: value_of_bits(system, x) for x in rows}, list(product(rows, rows))
+    expected = [operation(values[a], values[b]) for a, b in pairs]
+    inputs = words_of(["".join(map(str, a + b)) for a, b in pairs])
+    mask = (1 << len(pairs)) - 1
+    states = list(product(*((0, 1) if x is None else [x] for x in circuit.resets)))
+    for state in states:
+        results = circuit.logic.evaluate([*inputs, *(mask * x for x in state)], mask)
+        for lane, right in enumerate(expected):
+            signals = circuit.split([word >> lane & 1 for word in results])
+            if values[tuple(signals.outputs)] != right:
+                return False
+            states += {tuple(signals.following)}.difference(states)
+    return True
+
+
 TRUTHS = {
+    "unit": _is_unit,
     "equiv": _is_equivalent,
     "halting": _halts,
     "arith": _computes,
@@ -256,9 +346,9 @@ def changed(content, rng):
     """The certificate with one change to its claim or to a file."""
     content = copy.deepcopy(content)
     claim, file = content["claim"], rng.choice(content["files"])
-    if file["name"].endswith(".aag"):
+    if file["name"].endswith(".aag") and (claim["command"] != "unit" or rng.random() < 0.8):
         file["text"] = _mutant_circuit(file["text"], rng)
-    elif (chance := rng.random()) < 0.5:
+    elif (chance := rng.random()) < 0.5 and claim["command"] != "unit":
         file["text"] = generators.mutant(file["text"], rng)
     elif chance < 0.6 and claim["command"] in ("transient", "fixed-points", "attractors"):
         claim["all_states"] = not claim.get("all_states")
@@ -291,8 +381,13 @@ def written(source, rng, engine="auto"):
                 for name, text in case.files.items():
                     Path(folder, name).write_text(text)
                 command = getattr(verifier, case.command.replace("-", "_"))
-                paths = (Path(folder, name) for name in case.files)
-                result = command(*paths, **case.flags, engine=engine, certificate=out)
+                paths, flags = [Path(folder, name) for name in case.files], dict(case.flags)
+                if case.command == "arith" and paths:
+                    flags["program"] = paths.pop()
+                elif case.command == "translate":
+                    flags["output"] = Path(folder, "out.bnl")
+                with effort.limited(AS_IF_WIDE if source in WIDE_SOURCES else {}):
+                    result = command(*paths, **flags, engine=engine, certificate=out)
             except InputError:
                 continue
             assert result.verdict == "proved", case
@@ -301,6 +396,8 @@ def written(source, rng, engine="auto"):
             return json.loads(out.read_text())
 
 
+@mock.patch.dict(FORMATS, generators.TINY_FORMATS)
+@hosting.own_process()
 def trial(number, sources, folder):
     """A tally of outcomes. A certificate on which the kernel fails is written into `folder`."""
     rng, tally = random.Random(f"certificates {number}"), Counter()

@@ -10,8 +10,9 @@ from bnlogic.numbers.rounding import Rounding
 from bnlogic.products.unit import Unit
 from verifier.checks.arithmetic.unit import UnitCheck, WrongResult, value_of_bits
 from verifier.commands.aiger import waveform
-from verifier.commands.extras import VCD
+from verifier.commands.extras import EXPORT, VCD
 from verifier.commands.question import Question, without_certificate
+from verifier.errors import GaveUp
 from verifier.evidence.operands import unit_counterexample
 from verifier.formats.aiger import read_aiger
 from verifier.formats.arguments.ports import Wiring, port_names, unit_of
@@ -53,9 +54,9 @@ class IeeeQuestion(Question[ArithResult]):
             )
             session.publish(replace(session.result, verdict=Verdict.PROVED, method=method))
             return
-        without_certificate(session, "there is none for an AIGER file")
+        session.attach(EXPORT, GaveUp("there is none for an AIGER file"))
         with session.reading([self.file]) as notes:
-            circuit = read_aiger(self.file, read_bytes(self.file), notes)
+            circuit = read_aiger(self.file, data := read_bytes(self.file), notes)
             unit = unit_of(circuit, self.system, self.wiring)
             notes += ["the circuit's bad signals play no part here"] * bool(circuit.bad_names)
         session.publish(replace(session.result, time=unit.latency, ports=_ports(unit)))
@@ -64,6 +65,10 @@ class IeeeQuestion(Question[ArithResult]):
         outcome = check.run(session.establish)
         if isinstance(outcome, str):
             session.publish(replace(session.result, verdict=Verdict.PROVED, method=outcome))
+            if self.extras.certificate is not None:
+                from verifier.commands.certifying import certify_unit
+
+                certify_unit(session, data, unit, check)
             return
         values = [value_of_bits(self.system, x) for x in (*outcome.operands, outcome.got)]
         example = unit_counterexample(

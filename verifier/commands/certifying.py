@@ -1,8 +1,8 @@
-"""`--certificate` for the claims about one file that need no export: `prove` and the long run."""
+"""`--certificate` for the claims about one file with no export: `prove`, the long run, units."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -11,12 +11,14 @@ from bnlogic.models.domains import Assumption, flat
 from bnlogic.models.fixing import from_any_state
 from bnlogic.models.network import Network
 from bnlogic.numbers.system import Number
+from bnlogic.products.unit import Unit
 from verifier.checks.certificates import long_run, safety
 from verifier.checks.certificates.certification import listed_values
 from verifier.commands.extras import CERTIFICATE
 from verifier.commands.question import CIRCUIT_NOT_STORED
 from verifier.commands.storing import file_of
 from verifier.errors import GaveUp, InputError, Rejected, Undecided
+from verifier.formats.arguments.inputs import named_items
 from verifier.formats.certificate import (
     VERSION,
     Attractors,
@@ -27,6 +29,7 @@ from verifier.formats.certificate import (
     File,
     FixedPoints,
     Holds,
+    IsUnit,
     Transient,
     certificate_text,
 )
@@ -37,6 +40,9 @@ from verifier.kernel.machines import machine_of
 from verifier.kernel.obligations import models_of, obligations
 from verifier.results import Attractor
 from verifier.runtime.session import Session
+
+if TYPE_CHECKING:
+    from verifier.checks.arithmetic.unit import UnitCheck
 
 # From a certificate without facts, and the models of its files, to the facts.
 _Finder = Callable[[Certificate[None], list[Model]], Fact]
@@ -82,17 +88,41 @@ def certify_always(session: Session[Any, Any], model: Model, assumption: Assumpt
 
 
 def certify_circuit(session: Session[Any, Any], path: str) -> None:
-    content: str | bytes = (data := read_bytes(path))
-    if data.startswith(b"aag"):
-        with suppress(UnicodeDecodeError):
-            content = data.decode()
-    claim, file = Holds(), File.of(str(path), content, {})
+    claim, file = Holds(), _circuit_file(path, read_bytes(path))
 
     def find(*_: object) -> Fact:
         machine = machine_of(claim, file, [], None, {})
         return safety.invariant_facts(machine, Inductive(), session.request.choice)
 
     _attach(session, Certificate(VERSION, claim, [file], None), [], find)
+
+
+def certify_unit(session: Session[Any, Any], data: bytes, unit: Unit, check: "UnitCheck") -> None:
+    """`data` is the content of the file that `check` has proved."""
+    from verifier.checks.certificates.units import unit_facts
+
+    asked = session.request
+    operands, tie = asked.wiring.operands, asked.wiring.tie or {}
+    tied = named_items(tie) if isinstance(tie, str) else tie
+    claim = IsUnit(
+        asked.operation,
+        asked.system.name,
+        asked.rounding.value,
+        unit.latency,
+        operands if operands is None or isinstance(operands, str) else list(operands),
+        asked.wiring.result,
+        {name: x if isinstance(x, str) else str(int(x)) for name, x in tied.items()},
+        asked.assume,
+    )
+    blank = Certificate(VERSION, claim, [_circuit_file(asked.file, data)], None)
+    _attach(session, blank, [], lambda *_: unit_facts(claim, unit, check))
+
+
+def _circuit_file(path: str, data: bytes) -> File:
+    if data.startswith(b"aag"):
+        with suppress(UnicodeDecodeError):
+            return File.of(str(path), data.decode(), {})
+    return File.of(str(path), data, {})
 
 
 def _of_model(session: Session[Any, Any], claim: Claim, model: Model, find: _Finder) -> None:

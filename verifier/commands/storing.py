@@ -14,7 +14,7 @@ from verifier.checks.certificates.clocks import clocked_facts
 from verifier.checks.equivalence.outcomes import Basis, Indirect, Matched, Proof, Stalling
 from verifier.commands.extras import CERTIFICATE, EXPORT, EXPORT_NOTE, Extras
 from verifier.engines.solvers.choice import EngineChoice
-from verifier.errors import GaveUp, InputError, Rejected
+from verifier.errors import GaveUp, InputError, Rejected, Undecided
 from verifier.evidence.replay import Difference, Replay
 from verifier.evidence.sampling import sample
 from verifier.formats.certificate import (
@@ -119,6 +119,8 @@ class Store:
             found = find()
         except Rejected as error:
             found = GaveUp(f"the kernel would reject it: {error}")
+        except Undecided as error:
+            found = GaveUp(error.reason)
         if as_clauses:
             models = self.certifier.models
             self._channel.attach(

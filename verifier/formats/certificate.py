@@ -9,7 +9,7 @@ import json
 import lzma
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 import msgspec
 
@@ -67,6 +67,28 @@ class Computes(Record, frozen=True, tag="arith", tag_field="command"):
         where = "in ({},{},{}), rounding {}".format(*self.system, self.rounding)
         operation = f"{self.function or self.operation}{raw}"
         return f"{files} computes {operation} {where}, within {self.time:,} rounds"
+
+
+class IsUnit(Record, frozen=True, tag="unit", tag_field="command"):
+    """`arith` of an AIGER circuit. The fields are that command's arguments."""
+
+    operation: Literal["add", "mul"]
+    system: str
+    rounding: str
+    latency: Whole
+    operands: str | list[str] | None = None
+    result: str | None = None
+    tie: dict[str, str] = {}
+    assume: str | None = None
+
+    def sentence(self, files: str) -> str:
+        operands = ",".join(self.operands) if isinstance(self.operands, list) else self.operands
+        tie = ",".join(f"{name}={value}" for name, value in self.tie.items())
+        given = {"operands": operands, "result": self.result, "tie": tie}
+        flags = "".join(f", --{flag} {text}" for flag, text in given.items() if text)
+        flags += "" if self.assume is None else f", on the operands with {_quoted(self.assume)}"
+        where = f"in {self.system}, rounding {self.rounding}"
+        return f"{files} computes {self.operation} {where}, with latency {self.latency}{flags}"
 
 
 class Transient(Record, frozen=True, tag="transient", tag_field="command"):
@@ -153,7 +175,7 @@ def _quoted(formula: str) -> str:
     return " and ".join(f"`{line.strip()}`" for line in formula.splitlines() if line.strip())
 
 
-Claim = Equivalent | Halts | Computes | Transient | Attractors | FixedPoints | Holds
+Claim = Equivalent | Halts | Computes | IsUnit | Transient | Attractors | FixedPoints | Holds
 
 
 class File(Record, frozen=True):

@@ -10,7 +10,6 @@ obligation holds it equal.
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
-from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
 from bnlogic.aig.formulas import lower_block
 from bnlogic.lowering.inputs import Parameters
@@ -21,13 +20,12 @@ from bnlogic.models.block import Block
 from bnlogic.models.domains import start_domain
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic
-from bnlogic.models.operations import Normalise, Operation, Plan, Select, operand_form
+from bnlogic.models.operations import Operation
 from bnlogic.models.pairing import PairingError, pair
 from bnlogic.models.program import Program
 from bnlogic.models.sc import ScProgram
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
-from bnlogic.numbers.text import exact_text
 from bnlogic.products.alignment import Alignment
 from verifier.errors import Rejected
 from verifier.formats.arguments.inputs import number_of
@@ -44,6 +42,7 @@ from verifier.formats.certificate import (
     read_block,
 )
 from verifier.kernel.kind import Obligation
+from verifier.kernel.operations import lemma, lemma_key
 from verifier.kernel.symbolic import SymbolicModel, SymbolicNetwork, SymbolicProgram
 from verifier.kernel.systems import Aligned, ClaimSystem, Halting, Labelled, Stalling, started
 
@@ -66,16 +65,6 @@ def obligations(certificate: Certificate[Facts], models: list[Model]) -> list[Ob
     if len(builder.lemmas) != sum(len(side.lemmas) for side in certificate.facts.sides):
         raise Rejected("it has a lemma that the proof does not use")
     return found + builder.lemmas
-
-
-def lemma_key(operation: Operation) -> str:
-    if isinstance(operation, Select):
-        return "select " + ", ".join(f"{x} {exact_text(y)}" for x, y in operation.conditions)
-    return (
-        "normalize {},{}".format(*operation.raw)
-        if isinstance(operation, Normalise)
-        else operation.name
-    )
 
 
 def assuming(aig: Aig, labels: Collection[str], equal: Mapping[str, str]) -> Labelled:
@@ -204,13 +193,7 @@ class SystemBuilder:
             if (key := lemma_key(operation)) not in side.lemmas:
                 raise Rejected(f"it has no lemma for `{key}`")
             block, _ = read_block(side.lemmas[key], f"the lemma for `{key}`")
-            form = operand_form(operation, arithmetic.system)
-            operands = Operands(arithmetic, form, operation.arity)
-            aig, expected = operands.aig, operands.expected(Plan.single(operation))
-            if (block.input_count, len(block.outputs)) != (len(operands.bits), len(expected)):
-                raise Rejected(f"the lemma for `{key}` has the wrong width")
-            wrong = words.equal(aig, expected, lower_block(aig, block, operands.bits)) ^ 1
-            self.lemmas.append(Obligation(f"the lemma for `{key}` holds", aig, wrong, True))
+            self.lemmas.append(lemma(arithmetic, operation, block).obligation)
             return block
 
         return block_of if side.lemmas else None

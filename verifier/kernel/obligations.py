@@ -17,14 +17,18 @@ from verifier.formats.certificate import (
     FixedPoints,
     Halts,
     Holds,
+    IsUnit,
     Transient,
 )
 from verifier.formats.models import parse
-from verifier.kernel import fixed_points, induction, invariants, unrolling
+from verifier.kernel import fixed_points, induction, invariants, lemmas, settling, units, unrolling
 from verifier.kernel.kind import Deferred, Kind, Obligation
 
 KINDS = {
     "induction": Kind(Facts, (Equivalent, Halts, Computes), induction.obligations),
+    "lemmas": Kind(lemmas.Lemmas, (Equivalent, Computes), lemmas.obligations),
+    "settling": Kind(settling.Settling, (Computes,), settling.obligations),
+    "unit": Kind(units.UnitCases, (IsUnit,), units.obligations),
     "invariant": Kind(invariants.Inductive, (Holds,), invariants.obligations),
     "unrolling": Kind(
         unrolling.Unrolling, (Transient, Attractors, FixedPoints, Holds), unrolling.obligations
@@ -35,7 +39,8 @@ KINDS = {
 
 def models_of(certificate: Certificate[Any]) -> list[Model]:
     """A circuit with inputs in every round is no model. Its kind of fact reads the file itself."""
-    if isinstance(certificate.claim, Holds) and certificate.claim.is_of_circuit:
+    claim = certificate.claim
+    if isinstance(claim, IsUnit) or (isinstance(claim, Holds) and claim.is_of_circuit):
         return []
     return [fixed_models([parse(x.source(), [])], x.fix, [])[0] for x in certificate.files]
 

@@ -291,7 +291,6 @@ def test_a_run_too_long_to_unroll(write, tmp_path):
 @pytest.mark.parametrize(
     "arguments, status, reason",
     [
-        (("arith", "mul", "--system", "11,2,2"), 0, "by parts"),
         (("arith", "add", "--system", "2,1,2", "--reference"), 0, "reference circuit"),
         (("arith", "add", "--system", "2,1,2", "--no-prove"), 0, "no proof was asked for"),
         (("equiv", "and.bnl", "and_saturated.nn"), 1, "nothing was proved"),

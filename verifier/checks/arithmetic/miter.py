@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig
 from bnlogic.aig.words import Word
-from bnlogic.reference.products import Factoring
+from bnlogic.lowering.operands import Operands
+from bnlogic.reference.conversions import one_hot_form
+from bnlogic.reference.products import Factoring, factorings
 from verifier.engines.solvers.combinational import Witness, simulate, true_in_first_lane
 from verifier.runtime.effort import simulates
 
@@ -61,3 +63,22 @@ class Miter:
     def fails_on(self, witness: Witness) -> bool:
         lane = {leaf: int(leaf in witness) for leaf in self.patterns}
         return simulate(self.aig, [self.wrong], lane, 1) == [1]
+
+
+def one_hot_miter(operands: Operands, got: Word, expected: Word, multiplies: bool) -> Miter:
+    """`expected` is the form of the result, and then any further bits, which must be false."""
+    floats = operands.floats
+
+    def as_form(result: Callable[[Word], Word], product: Word) -> Word:
+        return words.resized(one_hot_form(floats, floats.from_bits(result(product))), len(expected))
+
+    ways = factorings(floats, *operands.members) if multiplies else []
+    return Miter(
+        aig=operands.aig,
+        operands=operands.parameters.groups,
+        got=got,
+        expected=expected,
+        patterns=operands.patterns,
+        lanes=operands.lanes,
+        factorings=[x._replace(result=partial(as_form, x.result)) for x in ways],
+    )

@@ -31,14 +31,14 @@ def is_product(
         return all(tuple(x) in valid or contracts.constant(x) is not None for x in digits)
 
     for group in [*([cell] for cell in claim.cells), claim.adder]:
-        if not are_valid(_inputs(group)) or not contracts.holds(group):
+        if not are_valid(inputs_of(group)) or not contracts.holds(group):
             return False
         valid |= {tuple(digit) for cell in group for digit in (cell.low, cell.high)}
     fits = len(claim.product) == len(claim.a) + len(claim.b)
     return fits and are_valid(claim.product) and _adds_up(claim, base, contracts)
 
 
-def _inputs(group: Sequence[Cell[int]]) -> list[_Digit]:
+def inputs_of(group: Sequence[Cell[int]]) -> list[_Digit]:
     """The digits that cells of the group read, and that no earlier one gives."""
     inputs, given = list[_Digit](), set[_Digit]()
     for cell in group:
@@ -64,7 +64,7 @@ class _Contracts:
 
     def holds(self, group: Sequence[Cell[int]]) -> bool:
         """Whether every contract of the group is kept, wherever the group's inputs are digits."""
-        aig, inputs = self._aig, _inputs(group)
+        aig, inputs = self._aig, inputs_of(group)
         variables = dict.fromkeys(wire >> 1 for digit in inputs for wire in digit if wire > TRUE)
         self._leaves += aig.leaves(len(variables) - len(self._leaves))
         copies = dict(zip(variables, self._leaves, strict=False))

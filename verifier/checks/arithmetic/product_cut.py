@@ -41,10 +41,36 @@ _FACTOR_CONFLICTS, _FACTORS_TRIED = 300, 8
 _DEEPER = 4
 
 
+class ProductCut(NamedTuple):
+    """A proof's choices, from which a certificate can retrace it."""
+
+    # A position among the miter's factorings.
+    factoring: int
+    # Whether the operands are regular, and the literals that some variables then equal.
+    holds: int
+    equals: dict[int, int]
+    product: IntegerProduct
+    # The sum of the product's columns.
+    total: Word
+    has_trailing_zeros: bool
+    freed: set[int]
+
+
+def product_cut(miter: Miter) -> ProductCut | None:
+    """Proves a right multiplier in this process, so that the cut is in the miter's own graph."""
+    search = _Search(miter)
+    if _is_wide(miter):
+        search.run()
+    return search.cut
+
+
+def _is_wide(miter: Miter) -> bool:
+    return any(len(each.a) > _MAX_WHOLE_BITS.value for each in miter.factorings)
+
+
 def decide_product(miter: Miter, choice: EngineChoice) -> Decision | None:
     """None if one miter is better, or if neither an integer product nor a fault is found."""
-    wide = any(len(each.a) > _MAX_WHOLE_BITS.value for each in miter.factorings)
-    if not wide or choice is EngineChoice.BDD:
+    if not _is_wide(miter) or choice is EngineChoice.BDD:
         return None
     entrants = [(0.0, partial(_by_cut, miter))]
     if simulates():
@@ -61,12 +87,7 @@ def _by_rare_gates(miter: Miter, _: object) -> Decision | GaveUp:
 
 
 def _by_cut(miter: Miter, _: object) -> Decision | GaveUp:
-    search = _Search(miter)
-    for normal in False, True:
-        for factoring in miter.factorings:
-            if decision := search.decide(factoring, normal):
-                return decision
-    return GaveUp("no integer product was found")
+    return _Search(miter).run() or GaveUp("no integer product was found")
 
 
 class _Regular(NamedTuple):
@@ -75,15 +96,28 @@ class _Regular(NamedTuple):
     holds: int
     got: Word
     factoring: Factoring
+    # Its position among the miter's, and the variables of the design that were replaced.
+    position: int
+    equals: dict[int, int]
 
 
 class _Search:
     def __init__(self, miter: Miter) -> None:
         self._miter, self._aig = miter, miter.aig
+        # The cut at which the regular operands have been proved.
+        self.cut: ProductCut | None = None
 
-    def decide(self, factoring: Factoring, normal: bool) -> Decision | None:
+    def run(self) -> Decision | None:
+        for normal in False, True:
+            for position in range(len(self._miter.factorings)):
+                if decision := self._decide(position, normal):
+                    return decision
+        return None
+
+    def _decide(self, position: int, normal: bool) -> Decision | None:
         """With `normal`, the design may take it that each significand's top bit is 1."""
-        regular, proved = self._regular(factoring, normal), None
+        factoring = self._miter.factorings[position]
+        regular, proved = self._regular(position, normal), None
         a, b, _ = regular.factoring
         for product in integer_products(self._aig, regular.got, a, b):
             if not product.is_proved:
@@ -96,7 +130,8 @@ class _Search:
                     return decision
         return self._cut(regular, proved, None) if proved else None
 
-    def _regular(self, factoring: Factoring, normal: bool) -> _Regular:
+    def _regular(self, position: int, normal: bool) -> _Regular:
+        factoring = self._miter.factorings[position]
         miter, aig, (a, b, _) = self._miter, self._aig, factoring
         holds = aig.all([miter.finite, *[a[-1], b[-1]] * normal])
         if normal:
@@ -121,7 +156,8 @@ class _Search:
                     solver.add_clause([-differ])
                     copies[variable] = target
                     of_bits.add(variable)
-        return _Regular(holds, aig.copy(aig, miter.got, copies), factoring)
+        got = aig.copy(aig, miter.got, dict(copies))
+        return _Regular(holds, got, factoring, position, copies)
 
     def _mixed(self, roots: Iterable[int]) -> set[int]:
         """The gates below the roots that depend on both operands."""
@@ -151,6 +187,9 @@ class _Search:
             window.deepen(depth)
             window.widen(wrong, simulation, miter.mask)
             freed = window.freed
+        cut = ProductCut(
+            regular.position, regular.holds, regular.equals, product, total, bool(depth), freed
+        )
         copies = {leaf >> 1: leaf for leaf in miter.patterns} | {
             x: aig.leaf() for x in sorted(freed)
         }
@@ -162,7 +201,7 @@ class _Search:
         # Each place of the product's first 1 fixes the shift that normalises it.
         witness = SweptGraph(aig, patterns, care=care).find(goal, cases=last_one(aig, total[::-1]))
         if witness is None:
-            rest = aig.and_(miter.wrong, regular.holds ^ 1)
+            self.cut, rest = cut, aig.and_(miter.wrong, regular.holds ^ 1)
             return Decision(BY_ALGEBRA, find_quickly(aig, rest, EngineChoice.SAT))
         if miter.fails_on(witness):
             return Decision(BY_ALGEBRA, witness & miter.patterns.keys())

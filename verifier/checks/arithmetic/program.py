@@ -6,7 +6,6 @@ from functools import partial
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE
-from bnlogic.aig.words import Word
 from bnlogic.lowering.operands import Operands
 from bnlogic.lowering.plan import OneHotLowering
 from bnlogic.lowering.program import lower_program
@@ -21,11 +20,9 @@ from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.blocks import block_of
 from bnlogic.products.stalling import halting_system
-from bnlogic.reference.conversions import one_hot_form
-from bnlogic.reference.products import factorings
 from bnlogic.steps.rest import Rest, is_timed, rest_of
 from verifier.checks.arithmetic.lemmas import Lemmas
-from verifier.checks.arithmetic.miter import BY_ALGEBRA, Decision, Miter
+from verifier.checks.arithmetic.miter import BY_ALGEBRA, Decision, Miter, one_hot_miter
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
@@ -147,7 +144,9 @@ class ArithmeticCheck:
             prove_blocks()
             method = "lemmas" + ", with the product by parts" * lemmas.by_parts
             return replace(proof, method=method, by_lemmas=True)
-        miter = self._miter(rest, expected)
+        # After the form's bits comes one that says whether the program is still moving.
+        got, multiplies = [*rest.printed, rest.moves], plan == Plan.single(Multiply())
+        miter = one_hot_miter(operands, got, [*expected, FALSE], multiplies)
         if (witness := miter.simulated_failure()) is not None:
             return self._confirmed(miter, rest, witness, "simulation")
         # Proofs by the lemmas are spared the loading of NumPy.
@@ -166,25 +165,6 @@ class ArithmeticCheck:
         if decision.witness is None:
             return replace(proof, method=decision.method)
         return self._confirmed(miter, rest, decision.witness, decision.method)
-
-    def _miter(self, rest: Rest, expected: list[int]) -> Miter:
-        """After the form's bits comes one that says whether the program is still moving."""
-        operands, floats = self._operands, self._operands.floats
-
-        def as_form(result: Callable[[Word], Word], product: Word) -> Word:
-            return [*one_hot_form(floats, floats.from_bits(result(product))), FALSE]
-
-        multiplies = self._plan == Plan.single(Multiply())
-        ways = factorings(floats, *operands.members) if multiplies else []
-        return Miter(
-            aig=operands.aig,
-            operands=operands.parameters.groups,
-            got=[*rest.printed, rest.moves],
-            expected=[*expected, FALSE],
-            patterns=operands.patterns,
-            lanes=operands.lanes,
-            factorings=[x._replace(result=partial(as_form, x.result)) for x in ways],
-        )
 
     def _over_time(self, expected: Sequence[int] | None) -> Correct | Incorrect:
         """Asks for a run that goes wrong or is longer than any seen, until there is none."""

@@ -57,6 +57,8 @@ class UnitCheck:
         self._unit, self._multiplies, self._arithmetic = unit, multiplies, arithmetic
         self._system, self._assumption, self._choice = arithmetic.numbers, assumption, choice
         self._lanes = _LANES.value
+        # The cycles before the operands over which the proof is by induction.
+        self.depth = 0
 
     def run(self, establish: Callable[[str], None]) -> str | WrongResult:
         """The method of a proof, or a run that is wrong.
@@ -67,7 +69,7 @@ class UnitCheck:
         outcome = self._decide(from_reset=False, warm_up=0)
         if outcome is not None:
             return outcome
-        depth = self._unit.latency + 2
+        self.depth = depth = self._unit.latency + 2
         for warm_up in range(depth):
             if isinstance(outcome := self._decide(True, warm_up), WrongResult):
                 return outcome
@@ -117,11 +119,17 @@ class UnitCheck:
         operands = aig.leaves(floats.width), aig.leaves(floats.width)
         a, b = map(floats.from_bits, operands)
         expected = (floats.multiply(a, b) if self._multiplies else floats.add(a, b)).bits
+        unrolled = self._unit.unrolled(aig, operands, from_reset, warm_up)
+        return self.miter_of(floats, operands, expected, unrolled), unrolled
+
+    def miter_of(
+        self, floats: IeeeCircuits, operands: Sequence[Word], expected: Word, unrolled: Unrolled
+    ) -> Miter:
+        aig, rng, (a, b) = floats.aig, random.Random(0), map(floats.from_bits, operands)
         assumption = partial(self._assumed, floats, operands)
         patterns = self._patterns(aig, operands, assumption(expected))
-        unrolled, rng = self._unit.unrolled(aig, operands, from_reset, warm_up), random.Random(0)
         others = [x for row in (unrolled.state, *unrolled.inputs) for x in row if x > TRUE]
-        miter = Miter(
+        return Miter(
             aig=aig,
             operands=operands,
             got=floats.any_value(unrolled.result).bits,
@@ -133,7 +141,6 @@ class UnitCheck:
             factorings=factorings(floats, a, b) if self._multiplies else (),
             finite=aig.or_(aig.all(a.exponent), aig.all(b.exponent)) ^ 1,
         )
-        return miter, unrolled
 
     def _assumed(self, floats: IeeeCircuits, operands: Sequence[Word], result: Word) -> int:
         if self._assumption is None:

@@ -14,18 +14,23 @@ from bnlogic.aig.transition import Latches, TransitionSystem
 from bnlogic.lowering.inputs import Parameters
 from bnlogic.lowering.value_sets import NodeSets, capped_sets, exact_sets, in_code_order
 from bnlogic.models import formula
+from bnlogic.models.attention import ALWAYS
 from bnlogic.models.base import Model
 from bnlogic.models.block import Block
 from bnlogic.models.domains import Members
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic
-from bnlogic.models.operations import Multiply, Plan
+from bnlogic.models.operations import Multiply, Operation, Plan
 from bnlogic.models.pairing import Kind, Pairing
+from bnlogic.models.program import Program
 from bnlogic.models.round_plans import plan_of
 from bnlogic.numbers.text import exact_text
 from bnlogic.onehot.blocks import block_of
 from bnlogic.products.alignment import Alignment
 from verifier.checks.certificates.clocks import clocked_facts, constant_clock, equal_bits
+from verifier.checks.certificates.halting_programs import settling_facts
+from verifier.checks.certificates.operations import of_block
+from verifier.checks.certificates.theorems import TOO_HARD, are_met
 from verifier.checks.equivalence.outcomes import Basis, Indirect, Matched, Proof, Settings, Stalling
 from verifier.checks.equivalence.sequential import search, value_caps
 from verifier.engines.safety.invariants import Inductive, find_invariant
@@ -36,6 +41,7 @@ from verifier.evidence.sampling import sample
 from verifier.formats.arguments.operations import Task
 from verifier.formats.certificate import (
     Certificate,
+    Computes,
     Equivalent,
     Fact,
     Facts,
@@ -43,15 +49,19 @@ from verifier.formats.certificate import (
     Invariant,
     StoredAlignment,
     block_text,
+    read_block,
 )
-from verifier.kernel.induction import SystemBuilder, assuming, lemma_key
+from verifier.kernel.derivation import derived
+from verifier.kernel.induction import SystemBuilder, assuming
 from verifier.kernel.kind import worked_out
+from verifier.kernel.lemmas import Lemmas
 from verifier.kernel.obligations import obligations
+from verifier.kernel.operations import lemma, lemma_key
 from verifier.kernel.systems import ClaimSystem
 from verifier.runtime.effort import Budget
 
-# Past so many significands a product is proved by parts, which one SAT call cannot replace.
-_MAX_SIGNIFICANDS = 256
+# Past so many significands, an operation needs a derivation in place of one SAT call.
+_MAX_SIGNIFICANDS = Budget("certificates.plain_significands", 256)
 # In the units of `Model.round_cost`.
 _MAX_UNROLLING_COST = 10**8
 _MAX_SEARCHED_COST = 50_000
@@ -59,7 +69,6 @@ _MAX_UNROLLED_TIME = Budget("certificates.unrolled_rounds", 300)
 _SAMPLE_SECONDS = 0.5
 _BITS = frozenset([0, 1])
 
-_BY_PARTS = GaveUp("a multiplier this wide is proved by parts, and that method has no certificate")
 _BY_CUT_POINTS = GaveUp("a program of another design this large has no certificate")
 _NO_FACTS = GaveUp("no invariant was found that the kernel accepts")
 
@@ -105,10 +114,21 @@ class Certifier:
         return (self._tried(facts) if short else self._with_invariant(facts)) or _NO_FACTS
 
     def arithmetic(self, task: Task, built_of_blocks: bool) -> Certificate[Any] | GaveUp:
-        if _is_wide([task.plan], task.arithmetic):
-            return _BY_PARTS
-        lemmas = _lemmas([task.plan], task.arithmetic) if built_of_blocks else {}
-        return self._tried(Facts([FileFacts(lemmas=lemmas)])) or _NO_FACTS
+        plan, arithmetic, claim = task.plan, task.arithmetic, self._blank.claim
+        (program,), operations = self.models, [step.operation for step in plan.steps]
+        assert isinstance(claim, Computes)
+        assert isinstance(program, Program)
+        if _is_wide(arithmetic) and (len(operations) == 1 or not built_of_blocks):
+            block = block_of(operations[0], arithmetic) if built_of_blocks else None
+            if program.attention.schedule == ALWAYS:
+                claim, facts = settling_facts(claim, program, block)
+                if certificate := self._derived(replace(self._blank, claim=claim, facts=facts)):
+                    return certificate
+            if Multiply() in operations:
+                return TOO_HARD
+        lemmas = _lemmas([plan], arithmetic) if built_of_blocks else {}
+        found = self._tried(Facts([FileFacts(lemmas=lemmas)]))
+        return self._with_derivations(found, arithmetic, [plan]) if found else _NO_FACTS
 
     def halting_facts(self) -> Facts:
         return Facts([FileFacts(values=listed_values(self.models[0]))])
@@ -129,15 +149,35 @@ class Certifier:
     def _by_lemmas(self, matched: Matched) -> Certificate[Any] | GaveUp:
         network = matched.claims.translation.network
         plans = [plan_of(network, node) for node in network.output_cone]
-        if _is_wide(plans, network.arithmetic):
-            return _BY_PARTS
         facts = clocked_facts(matched, FileFacts(lemmas=_lemmas(plans, network.arithmetic)))
         if facts is None:
             return _NO_FACTS
         system = self.system(facts)
         equal = constant_clock(system) | equal_bits(matched, system)
         certificate = self._tried(replace(facts, invariant=Invariant(equal)))
-        return certificate or self._with_invariant(facts) or _NO_FACTS
+        if certificate is None and _is_wide(network.arithmetic) and _multiplies(plans):
+            return TOO_HARD
+        found = certificate or self._with_invariant(facts)
+        return self._with_derivations(found, network.arithmetic, plans) if found else _NO_FACTS
+
+    def _with_derivations(
+        self, certificate: Certificate[Facts], arithmetic: Arithmetic, plans: Sequence[Plan]
+    ) -> Certificate[Any] | GaveUp:
+        """In a wide system, each lemma of the certificate gets a derivation if it needs one."""
+        texts = {key: x for side in certificate.facts.sides for key, x in side.lemmas.items()}
+        derivations = {}
+        for key, operation in _operations(plans).items() if texts and _is_wide(arithmetic) else ():
+            block = block_of(operation, arithmetic)
+            if derivation := of_block(arithmetic, operation, block):
+                stored = lemma(arithmetic, operation, read_block(texts[key], key)[0])
+                if not are_met(derived(stored.obligation, derivation)):
+                    return TOO_HARD
+                derivations[key] = derivation
+        facts = Lemmas(certificate.facts, derivations) if derivations else certificate.facts
+        return replace(certificate, facts=facts)
+
+    def _derived(self, certificate: Certificate[Any]) -> Certificate[Any] | None:
+        return certificate if are_met(worked_out(obligations(certificate, self.models))) else None
 
     def _with_invariant(self, facts: Facts) -> Certificate[Any] | None:
         system = self.system(facts)
@@ -195,14 +235,21 @@ def _listing(network: Network, sets: NodeSets) -> FileFacts:
     )
 
 
-def _is_wide(plans: Sequence[Plan], arithmetic: Arithmetic) -> bool:
-    multiplies = any(step.operation == Multiply() for plan in plans for step in plan.steps)
-    return multiplies and arithmetic.system.significands.stop > _MAX_SIGNIFICANDS
+def _is_wide(arithmetic: Arithmetic) -> bool:
+    return arithmetic.system.significands.stop > _MAX_SIGNIFICANDS.value
+
+
+def _multiplies(plans: Sequence[Plan]) -> bool:
+    return Multiply() in _operations(plans).values()
+
+
+def _operations(plans: Sequence[Plan]) -> dict[str, Operation]:
+    operations = {lemma_key(step.operation): step.operation for x in plans for step in x.steps}
+    return {key: operations[key] for key in sorted(operations)}
 
 
 def _lemmas(plans: Sequence[Plan], arithmetic: Arithmetic) -> dict[str, str]:
-    operations = {lemma_key(step.operation): step.operation for x in plans for step in x.steps}
-    blocks = {key: block_of(operations[key], arithmetic) for key in sorted(operations)}
+    blocks = {key: block_of(x, arithmetic) for key, x in _operations(plans).items()}
     return {
         key: block_text(block, [f"in{at}" for at in range(block.input_count)])
         for key, block in blocks.items()

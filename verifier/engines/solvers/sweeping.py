@@ -60,6 +60,7 @@ class SweptGraph:
 
     With `landmarks`, only those literals are merged into earlier gates, and each gets more effort.
     Inputs on which the literal `care` is false do not count, and some patterns should make it true.
+    The variables in `free` are taken for leaves.
     """
 
     def __init__(
@@ -68,6 +69,7 @@ class SweptGraph:
         patterns: Mapping[int, int],
         landmarks: Collection[int] | None = None,
         care: int = TRUE,
+        free: Collection[int] = (),
     ) -> None:
         self._landmarks = None if landmarks is None else {each >> 1 for each in landmarks}
         self._conflicts = _PAIR_CONFLICTS if landmarks is None else _LANDMARK_CONFLICTS
@@ -87,13 +89,16 @@ class SweptGraph:
         self._refinement_lanes = self._undecided = 0
         self._classes: dict[int, list[int]] = defaultdict(list, {0: [FALSE]})
         self._care, self._first_lane = TRUE, 0
+        # The source's variables that were merged into an earlier gate.
+        self._merges: list[int] = []
+        self._copies |= {variable: self._leaf(2 * variable) for variable in free}
         if care != TRUE:
             self._restrict(care)
 
     def _restrict(self, care: int) -> None:
         """The solver gets the condition as it stands, since merging would turn it into true."""
-        source, copies = self._source, {0: FALSE}
-        for variable in source.cone([care]):
+        source, copies = self._source, dict(self._copies)
+        for variable in source.cone([care], done=copies):
             if a := source.low[variable]:
                 b = source.high[variable]
                 copies[variable] = self._new_gate(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1)
@@ -111,15 +116,8 @@ class SweptGraph:
         `cases` are literals under each of which the question is easier. With them, merging stops
         once a few pairs have been too hard, and the cases are solved one by one.
         """
-        source, copies, landmarks = self._source, self._copies, self._landmarks
-        for variable in source.cone([literal, *bridges, *cases], done=copies):
-            if a := source.low[variable]:
-                b, merge = source.high[variable], landmarks is None or variable in landmarks
-                merge = merge and not (cases and self._undecided >= _PATIENCE)
-                gate = self._new_gate(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1)
-            else:
-                gate, merge = self._leaves.get(variable) or self._leaf(2 * variable), False
-            copies[variable] = self._merged(gate & ~1, merge) ^ gate & 1
+        self.sweep([literal, *bridges, *cases], bool(cases))
+        copies = self._copies
         goal = copies[literal >> 1] ^ literal & 1
         for words in (self._signature, self._refinement):
             hits = words[goal] & words[self._care]
@@ -134,6 +132,26 @@ class SweptGraph:
                 return {self._original_leaf[leaf] for leaf in solver.true_leaves()}
             solver.add_clause([-each for each in assumptions])
         return None
+
+    def sweep(self, roots: Sequence[int], impatient: bool = False) -> None:
+        """If it is `impatient`, merging stops once a few pairs have been too hard."""
+        source, copies, landmarks = self._source, self._copies, self._landmarks
+        for variable in source.cone(roots, done=copies):
+            if a := source.low[variable]:
+                b, merge = source.high[variable], landmarks is None or variable in landmarks
+                merge = merge and not (impatient and self._undecided >= _PATIENCE)
+                gate = self._new_gate(copies[a >> 1] ^ a & 1, copies[b >> 1] ^ b & 1)
+            else:
+                gate, merge = self._leaves.get(variable) or self._leaf(2 * variable), False
+            copies[variable] = self._merged(gate & ~1, merge) ^ gate & 1
+            if copies[variable] != gate:
+                self._merges.append(variable)
+
+    def merges(self) -> dict[int, int]:
+        """Each variable that was merged, with its equal, which is built in the source."""
+        leaves = {leaf >> 1: original for leaf, original in self._original_leaf.items()}
+        equals = self._source.copy(self._aig, [self._copies[x] for x in self._merges], leaves)
+        return dict(zip(self._merges, equals, strict=True))
 
     def _leaf(self, original: int) -> int:
         leaf = self._aig.leaf()

@@ -28,7 +28,7 @@ class Wiring:
 
     operands: str | Sequence[str] | None = None
     result: str | None = None
-    tie: str | Mapping[str, int] | None = None
+    tie: str | Mapping[str, int | str] | None = None
     latency: int | None = None
 
 
@@ -74,7 +74,7 @@ def _latency(unit: Unit, given: int | None) -> int:
     return given
 
 
-def _tied(inputs: "_Ports", spec: str | Mapping[str, int]) -> dict[int, int]:
+def _tied(inputs: "_Ports", spec: str | Mapping[str, int | str]) -> dict[int, int]:
     try:
         items = named_items(spec) if isinstance(spec, str) else spec
     except InputError as error:

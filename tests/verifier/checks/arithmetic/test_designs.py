@@ -9,64 +9,9 @@ import pytest
 
 import multipliers as m
 import verifier
-from bnlogic.aig import words
-from bnlogic.aig.aig import Aig
-from bnlogic.numbers.forms import Form
-from bnlogic.numbers.system import System
-from bnlogic.reference.conversions import one_hot_form, raw_value
-from bnlogic.reference.digits import flat
-from bnlogic.reference.floats import FloatCircuits
-from bnlogic.reference.products import factorings
+from multipliers import multiplier_text, shift_and_add
 from support import model, xor
 from verifier.formats.models import model_text
-
-
-def multiplier_text(shape, integer_product, *rules):
-    """A program with a rule for each gate. `integer_product(aig, a, b, name)` may make leaves, and
-    name them after predicates of the further rules.
-    """
-    aig, system = Aig(), System(*shape)
-    floats, form, names = FloatCircuits(aig, system), Form(system), {}
-
-    def named(name):
-        names[(leaf := aig.leaf()) >> 1] = name
-        return leaf
-
-    def decoded(prefix):
-        bits = [named(f"{prefix}_{at}") for at in range(form.width)]
-        exact = raw_value(floats, form, bits)
-        exponent = words.add(aig, exact.exponent, words.constant(exact.offset - 1, 16))
-        return floats.from_bits(
-            [*flat(exact.digits), *exponent[: floats.exponent_width], bits[1] ^ 1]
-        )
-
-    def spelled(literal):
-        name = names.get(literal >> 1, f"g{literal >> 1}") if literal > 1 else "false"
-        return "!" * (literal & 1) + name
-
-    ((a, b, result),) = factorings(floats, decoded("a"), decoded("b"))
-    lines = ["system {} {} {}".format(*shape), *(f"{x} :- {x}" for x in names.values())]
-    outputs = one_hot_form(floats, floats.from_bits(result(integer_product(aig, a, b, named))))
-    own = [
-        f"{spelled(g)} :- {spelled(x)} & {spelled(y)}"
-        for g, x, y in aig.gates(aig.cone(outputs + a + b))
-    ]
-    own += [f"z_{at} :- {spelled(x)}" for at, x in enumerate(outputs)]
-    own += [rule.format(a=[*map(spelled, a)], b=[*map(spelled, b)]) for rule in rules]
-    lines += own + [f"{(name := x.split()[0])}^0 = {int(name == 'go0')}" for x in own]
-    printed = ", ".join(f"z_{at}" for at in range(form.width))
-    return "\n".join([*lines, f"print {printed}", "attention fixpoint\n"])
-
-
-def shift_and_add(p, steps):
-    """A carry-save accumulator takes a bit of b in each round, and gives a bit of the product."""
-    rules = ["go0 :- false", *(f"go{at + 1} :- go{at}" for at in range(2 * p + 2))]
-    rules.append("bit :- " + " | ".join(f"go{at} & {{b[{at}]}}" for at in range(steps)))
-    for at in range(p):
-        x, y, z = f"(bit & {{a[{at}]}})", f"s{at + 1}" if at + 1 < p else "false", f"c{at}"
-        rules += [f"s{at} :- {xor(f'({xor(x, y)})', z)}", f"c{at} :- {x} & {y} | {z} & ({x} | {y})"]
-    rules += [f"p{at} :- go{at + 2} & s0 | !go{at + 2} & p{at}" for at in range(2 * p)]
-    return multiplier_text((p, 2, 2), lambda *x: [x[-1](f"p{at}") for at in range(2 * p)], *rules)
 
 
 @pytest.mark.slow
