@@ -22,6 +22,8 @@ class Dynamics:
     closed: bool
     # Whether each latch has a rule of its own, as in a program.
     has_bit_rules: bool
+    # Whether those rules were written as shared gates.
+    is_netlist: bool
     # Known if no input ever changes, since each start state then has an attractor to itself.
     attractor_count: int | None
 

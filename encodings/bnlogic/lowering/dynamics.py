@@ -22,6 +22,7 @@ from bnlogic.models.domains import (
 )
 from bnlogic.models.network import Network
 from bnlogic.models.program import BooleanModel
+from bnlogic.models.self_feeding import SelfFeedingCircuit
 from bnlogic.numbers.system import Number
 from bnlogic.reference.comparisons import Symbolic, lower_condition
 
@@ -121,5 +122,6 @@ class LoweredModel:
             parameters.samples,
             closed,
             has_bit_rules=self._network is None,
+            is_netlist=isinstance(self.model, SelfFeedingCircuit),
             attractor_count=start_count(self.model) if self._keeps_starts_apart else None,
         )

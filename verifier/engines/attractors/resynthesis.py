@@ -15,8 +15,9 @@ _GATES_PER_VARIABLE = 3
 
 
 def resynthesised(system: Dynamics) -> Dynamics:
-    # Arithmetic has large diagrams, and shares its gates among the bits of a number.
-    if not system.has_bit_rules or system.latch_count > _MAX_LATCHES:
+    # Arithmetic has large diagrams, and shares its gates among the bits of a number, as does
+    # many a netlist.
+    if not system.has_bit_rules or system.is_netlist or system.latch_count > _MAX_LATCHES:
         return system
     old, new = Aig(), Aig()
     leaves = old.leaves(system.latch_count)
