@@ -30,7 +30,8 @@ from verifier.errors import InputError
 from verifier.evidence.display import number_or_bits
 from verifier.formats.arguments.conditions import read_condition
 from verifier.formats.arguments.fixing import FixSpec
-from verifier.formats.arguments.inputs import Given, InputSpec, number_of, read_input
+from verifier.formats.arguments.inputs import Given, InputSpec, read_input
+from verifier.formats.arguments.neighbourhoods import RangeSpec, read_radius, read_range
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec
 from verifier.formats.images import image_layout
@@ -56,7 +57,7 @@ def explain(
     claim: str | None = None,
     ends_in: str | None = None,
     radius: Given | None = None,
-    range: str | Sequence[Given] | None = None,
+    range: RangeSpec | None = None,
     assume: str | None = None,
     contrast: bool = False,
     smallest: bool = False,
@@ -88,9 +89,6 @@ def explain(
         raise InputError("--row is for a model of `verify abnet train`", os.fspath(file))
     if (row is not None and len(input)) or (row is None and data is not None):
         raise InputError("give either --input, or --row with or without --data")
-    distance = None if radius is None else number_of("--radius", radius)
-    if distance is not None and distance < 0:
-        raise InputError("--radius cannot be negative")
     return ExplainQuestion(
         file=os.fspath(file),
         input=input,
@@ -98,8 +96,8 @@ def explain(
         data=None if data is None else os.fspath(data),
         claim=claim,
         ends_in=ends_in,
-        radius=distance,
-        bounds=None if range is None else _bounds(range),
+        radius=None if radius is None else read_radius(radius),
+        bounds=None if range is None else read_range(range),
         assume=assume,
         contrast=contrast,
         smallest=smallest,
@@ -109,15 +107,6 @@ def explain(
         limits=Limits.of(timeout, memory),
         extras=Extras.of([file, data], report=report),
     ).ask(progress)
-
-
-def _bounds(given: str | Sequence[Given]) -> tuple[Number, Number]:
-    ends = [
-        number_of("--range", x) for x in (given.split(",") if isinstance(given, str) else given)
-    ]
-    if len(ends) != 2 or ends[0] > ends[1]:
-        raise InputError("--range is LO,HI with the lower end first, as in 0,1")
-    return ends[0], ends[1]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,21 @@ _FILES = (".npy", ".csv", ".tsv", ".txt", ".gz")
 _LABELS = ("label", "class", "target", "species", "variety", "y")
 
 
+def read_radius(given: Given) -> Number:
+    if (radius := number_of("--radius", given)) < 0:
+        raise InputError("--radius cannot be negative")
+    return radius
+
+
+def read_range(given: RangeSpec) -> tuple[Number, Number]:
+    ends = [
+        number_of("--range", x) for x in (given.split(",") if isinstance(given, str) else given)
+    ]
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise InputError("--range is LO,HI with the lower end first, as in 0,1")
+    return ends[0], ends[1]
+
+
 @dataclass(frozen=True)
 class Neighbourhoods:
     """The inputs that are no further from a point than the radius, in any coordinate."""
@@ -43,10 +58,8 @@ class Neighbourhoods:
             return None
         if around is None or radius is None:
             raise InputError("--around and --radius go together, and --range needs both")
-        size = None if str(radius).strip().lower() == "max" else number_of("--radius", radius)
-        if size is not None and size < 0:
-            raise InputError("--radius cannot be negative")
-        return cls(_source(around), size, None if range is None else _limits(range))
+        size = None if str(radius).strip().lower() == "max" else read_radius(radius)
+        return cls(_source(around), size, None if range is None else read_range(range))
 
     @property
     def path(self) -> str | None:
@@ -144,15 +157,6 @@ def _source(around: PointsSpec) -> str | list[Any] | dict[str, Given]:
         return around.tolist() if hasattr(around, "tolist") else list(around)
     text = around.strip().strip("[]()")
     return text.split(",") if "," in text else text.split()
-
-
-def _limits(given: RangeSpec) -> tuple[Number, Number]:
-    ends = [
-        number_of("--range", x) for x in (given.split(",") if isinstance(given, str) else given)
-    ]
-    if len(ends) != 2 or ends[0] > ends[1]:
-        raise InputError("--range is LO,HI, with LO no greater than HI")
-    return ends[0], ends[1]
 
 
 def _read(path: str, inputs: Sequence[str], notes: list[str]) -> Any:
