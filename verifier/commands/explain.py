@@ -2,42 +2,30 @@
 
 import os
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from bnlogic.lowering.firings import estimated_gates
 from bnlogic.models.base import Model
-from bnlogic.models.boxes import Box, members_with
-from bnlogic.models.conditions import Condition
-from bnlogic.models.domains import Input, flat, start_domain
-from bnlogic.models.network import Network
-from bnlogic.models.program import BooleanModel, number_names
-from bnlogic.numbers.ieee import is_finite, real
-from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number
-from bnlogic.numbers.text import compact_text
-from verifier.checks.assumptions import assumption_of
 from verifier.checks.logits import check_claim, check_decision
 from verifier.checks.reasons import decisions
-from verifier.checks.reasons.problem import Oracle, ReasonProblem
+from verifier.checks.reasons.features import Span, assumed_of, free_box, read_point
+from verifier.checks.reasons.oracles import oracle_for
+from verifier.checks.reasons.problem import ReasonProblem
 from verifier.checks.reasons.search import ReasonSearch
 from verifier.commands.extras import Extras, PathSpec
 from verifier.commands.options import engine_choice
 from verifier.commands.question import Question, as_read, load_models
-from verifier.engines.solvers.choice import EngineChoice
+from verifier.commands.reason_reporter import ReasonReporter
 from verifier.errors import InputError
-from verifier.evidence.display import number_or_bits
 from verifier.formats.arguments.conditions import read_condition
 from verifier.formats.arguments.fixing import FixSpec
-from verifier.formats.arguments.inputs import Given, InputSpec, read_input
+from verifier.formats.arguments.inputs import Given, InputSpec
 from verifier.formats.arguments.neighbourhoods import RangeSpec, read_radius, read_range
 from verifier.formats.arguments.reading import Reading
 from verifier.formats.arguments.systems import SystemSpec
-from verifier.formats.images import image_layout
 from verifier.formats.models import extension
-from verifier.formats.scanner import shown
-from verifier.results import ContrastingInput, ExplainResult, Value, Verdict
+from verifier.results import ExplainResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.session import Session
 from verifier.runtime.supervision import Progress
@@ -46,8 +34,6 @@ from verifier.runtime.supervision import Progress
 USUAL_SECONDS = 60.0
 # The search ends by itself after this share of the time limit, so that its last gains are reported.
 _SHARE_OF_THE_LIMIT = 0.93
-_SECONDS_BETWEEN_RESULTS = 0.5
-_MOST_ROUNDING_NOTES = 4
 
 
 def explain(
@@ -118,7 +104,7 @@ class ExplainQuestion(Question[ExplainResult]):
     claim: str | None
     ends_in: str | None
     radius: Number | None
-    bounds: tuple[Number, Number] | None
+    bounds: Span | None
     assume: str | None
     contrast: bool
     smallest: bool
@@ -137,8 +123,8 @@ class ExplainQuestion(Question[ExplainResult]):
         started, seconds = time.monotonic(), self.limits.seconds
         deadline = started + (USUAL_SECONDS if seconds is None else seconds * _SHARE_OF_THE_LIMIT)
         problem, worded = self._problem(session)
-        reporter = _Reporter(session, problem, worded)
-        oracle = _oracle(problem, self.choice)
+        reporter = ReasonReporter(session, problem, worded)
+        oracle = oracle_for(problem, self.choice)
         if oracle is None:
             session.note("the network is too large to give to SAT or BDDs, so no input was freed")
             return
@@ -157,7 +143,7 @@ class ExplainQuestion(Question[ExplainResult]):
     ) -> tuple[ReasonProblem, decisions.WordedDecision]:
         model: Model
         given, classes, notes = self.input, list[str](), list[str]()
-        spans: list[tuple[Number, Number]] = []
+        spans: list[Span] = []
         if extension(self.file) == ".json":
             from verifier.commands.abnet.use import explained_model
 
@@ -174,9 +160,9 @@ class ExplainQuestion(Question[ExplainResult]):
                 session.publish(replace(session.result, within_columns=bool(spans)))
         else:
             (model,) = load_models(session, self.file)
-        point = _grouped(model, given, notes)
-        problem_box = self._box(model, point, spans)
-        assumed = self._assumed(model, point, notes)
+        point = read_point(model, given, notes)
+        problem_box = free_box(model, point, self.radius, self.bounds, spans)
+        assumed = assumed_of(model, point, self.assume, notes)
         session.note(*notes)
         session.progress("running")
         if (text := self.claim if self.ends_in is None else self.ends_in) is None:
@@ -198,43 +184,6 @@ class ExplainQuestion(Question[ExplainResult]):
             session.note("the first output is in round 0; --ends-in asks about the long run")
         return ReasonProblem(model, worded.decision, point, problem_box, assumed), worded
 
-    def _box(self, model: Model, point: Input, spans: Sequence[tuple[Number, Number]]) -> Box:
-        """The least and the greatest member that each input may have when it is free."""
-        if self.radius is None and self.bounds is None and not spans:
-            return {}
-        if not isinstance(model, Network):
-            raise InputError(
-                "--radius and --range are for networks; a program takes --assume", model.source
-            )
-        system, box = model.numbers, {}
-        for at, (value,) in enumerate(point):
-            low, high = self.bounds or (spans[at] if spans else (-system.greatest, system.greatest))
-            # An end that is no member admits the member that it rounds to, if that is the input.
-            if (
-                not min(low, round_into(system, low))
-                <= value
-                <= max(high, round_into(system, high))
-            ):
-                name = shown(model.input_names[at])
-                raise InputError(f"{name} = {compact_text(value)} is outside --range")
-            if self.radius is not None:
-                low, high = max(low, value - self.radius), min(high, value + self.radius)
-            ((least, _),) = members_with(">=", min(low, value), system)
-            ((_, greatest),) = members_with("<=", max(high, value), system)
-            box[at] = least, greatest
-        return box
-
-    def _assumed(self, model: Model, point: Input, notes: list[str]) -> Condition:
-        if self.assume is None:
-            return Condition()
-        places = {name: at for at, name in enumerate(model.input_names)}
-        written = read_condition("--assume", self.assume, model, places)
-        domain, names = start_domain(model)[0], _feature_names(model)
-        assumed = assumption_of(written, domain, names, "--assume", notes).condition
-        if not assumed.holds(flat(point)):
-            raise InputError("--assume is false of the input that is to be explained")
-        return assumed
-
     def _shortfalls(self, result: ExplainResult, search: ReasonSearch) -> list[str]:
         notes = []
         if self.contrast and search.contrast is None:
@@ -248,125 +197,3 @@ class ExplainQuestion(Question[ExplainResult]):
                 f"without --timeout, open questions are given up after {USUAL_SECONDS:.0f} s"
             )
         return notes
-
-
-def _grouped(model: Model, given: InputSpec, notes: list[str]) -> Input:
-    """Read the input, with the bits of each one-hot number as one feature."""
-    roundings: list[str] = []
-    values = read_input(model, given, roundings)
-    many = [f"{len(roundings):,} inputs were rounded, such as this one: {x}" for x in roundings[:1]]
-    notes += many if len(roundings) > _MOST_ROUNDING_NOTES else roundings
-    if not all(map(is_finite, values)):
-        raise InputError("--input: only a finite input can be explained")
-    if isinstance(model, BooleanModel) and (form := model.input_form):
-        groups = [tuple(bits) for bits in form.split(values)]
-        if any(form.decode(bits) is None for bits in groups):
-            raise InputError("--input: the bits are not the form of a number")
-        return tuple(groups)
-    return tuple((real(value),) for value in values)
-
-
-def _feature_names(model: Model) -> list[str]:
-    if isinstance(model, BooleanModel) and model.input_form:
-        return number_names(model.input_names, model.input_form, "input")
-    return model.input_names
-
-
-def _oracle(problem: ReasonProblem, choice: EngineChoice) -> Oracle | None:
-    """Returns None for a recurrent network whose circuit would fill the memory."""
-    if isinstance(network := problem.model, Network):
-        from verifier.checks.reasons.unrolled import UnrolledOracle
-        from verifier.engines.bounds.branch_and_bound import MAX_GATES
-
-        if oracle := UnrolledOracle.of(problem, choice):
-            return oracle
-        costly = (
-            x.neuron for x in network.nodes if not all(isinstance(w, int) for w in x.neuron.weights)
-        )
-        if sum(estimated_gates(neuron, network.arithmetic) for neuron in costly) > MAX_GATES:
-            return None
-    from verifier.checks.reasons.runs import RunOracle
-
-    return RunOracle(problem, choice)
-
-
-class _Reporter:
-    """Publishes what the search has proved. It starts with the reason that keeps every input."""
-
-    def __init__(
-        self,
-        session: Session[ExplainQuestion, ExplainResult],
-        problem: ReasonProblem,
-        worded: decisions.WordedDecision,
-    ) -> None:
-        self._session, self._problem, self._worded = session, problem, worded
-        self._names = _feature_names(problem.model)
-        self._due, self._published = 0.0, tuple[object, ...]()
-        given = self._named_values(problem.given)
-        wants_page = session.request.extras.report is not None
-        everything = replace(
-            session.result,
-            verdict=Verdict.PROVED,
-            method="simulation",
-            decision=worded.words,
-            input=given,
-            reason=given,
-            minimal=not given,
-            doubtful=tuple(given),
-            _system=problem.model.numbers if isinstance(problem.model, Network) else None,
-            _image=image_layout(problem.model) if wants_page else None,
-        )
-        session.publish(everything)
-
-    def follow(self, oracle: Oracle) -> ReasonSearch:
-        self._search, self._method = ReasonSearch(oracle, self._now_and_then), oracle.method
-        return self._search
-
-    def _named_values(self, given: Input) -> dict[str, Value]:
-        model = self._problem.model
-        form = model.input_form if isinstance(model, BooleanModel) else None
-        values = (number_or_bits(form, group) if form else group[0] for group in given)
-        return dict(zip(self._names, values, strict=True))
-
-    def _now_and_then(self, is_urgent: bool) -> None:
-        search = self._search
-        news = search.reason.free, len(search.reason.witnesses), id(search.contrast)
-        if news != self._published and (is_urgent or time.monotonic() > self._due):
-            started, self._published = time.monotonic(), news
-            self.publish()
-            now = time.monotonic()
-            self._due = now + max(_SECONDS_BETWEEN_RESULTS, 10 * (now - started))
-
-    def publish(self) -> None:
-        reason, names, before = self._search.reason, self._names, self._session.result
-        kept = sorted(self._problem.features - reason.free)
-        witnesses = {names[x]: reason.witnesses[x] for x in kept if x in reason.witnesses}
-        doubtful = tuple(names[x] for x in kept if x not in reason.witnesses)
-        result = replace(
-            before,
-            method=self._method,
-            reason={names[x]: before.input[names[x]] for x in kept},
-            minimal=not doubtful,
-            smallest=reason.is_smallest,
-            doubtful=doubtful,
-            witnesses={name: self._named_values(x.input) for name, x in witnesses.items()},
-            instead={name: self._worded.instead(x.seen) for name, x in witnesses.items()},
-            contrast=self._contrast(),
-        )
-        self._session.publish(result)
-        self._session.progress(f"{len(kept):,} inputs suffice, and {len(witnesses):,} are needed")
-
-    def _contrast(self) -> ContrastingInput | None:
-        found = self._search.contrast
-        if found is None or found.flip is None:
-            return None
-        values, changed = (
-            self._named_values(found.flip.input),
-            self._problem.changed(found.flip.input),
-        )
-        return ContrastingInput(
-            changed={self._names[x]: values[self._names[x]] for x in sorted(changed)},
-            input=values,
-            instead=self._worded.instead(found.flip.seen),
-            minimal=found.is_minimal,
-        )
