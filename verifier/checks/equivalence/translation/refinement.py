@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import count
 from typing import NamedTuple
 
 from bnlogic.numbers.system import Number
@@ -37,8 +38,14 @@ class Fault(NamedTuple):
     members: dict[int, Number]
 
 
-class _Windows:
-    """Those of one obligation that have been built. The last is the one to try."""
+class _Turn(NamedTuple):
+    # A guess has changed, so the obligations must be collected again.
+    is_mended: bool
+    faults: list[Fault]
+
+
+class _GrowingWindow:
+    """The windows of one obligation that have been built. The last is the one to try."""
 
     def __init__(self, growing: Iterator[tuple[Scope, Window]]) -> None:
         self._growing, self.built = growing, [next(growing)]
@@ -61,7 +68,7 @@ class Refinement:
         self._prover = LocalProver(self._translation, self.windows, settings.choice)
         self._verdicts: dict[Window, Failure | None] = {}
         self._screened: set[Window] = set()
-        self._tried: dict[Hashable, _Windows] = {}
+        self._tried: dict[Hashable, _GrowingWindow] = {}
         self._accepted: set[Hashable] = set()
         self._guesses: Counter[int] = Counter()
 
@@ -71,57 +78,72 @@ class Refinement:
         """The induction holds if there are no faults. Where there are, other obligations may still
         be open. None if `until` came true. `on_slow` is called once the work may take long.
         """
-        turn = 0
-        while True:
-            turn += 1
+        for turn in count(1):
             self._settings.progress("collecting the obligations")
             induction = Induction(self._claims)
             windows = {
                 x: self._windows_of(x) for x in induction.obligations if x.key not in self._accepted
             }
-            faults: list[Fault] = []
-            is_mended = False
-            while not (is_mended or faults):
-                failing = [x for x, each in windows.items() if self._screen(each)]
-                for obligation in failing:
-                    if self._mend(obligation, windows[obligation]):
-                        is_mended = True
-                    elif not windows[obligation].grow():
-                        is_mended |= self._wake(obligation)
-                        faults.append(self._fault(obligation, windows[obligation]))
-                if not failing:
-                    if not (
-                        pending := {x.current for x in windows.values()} - self._verdicts.keys()
-                    ):
-                        return induction, []
-                    if narrow := {x for x in pending if not self._prover.is_wide(x)}:
-                        pending = narrow
-                    else:
-                        on_slow()
-                    self._decide(pending, pool, until, partial(self._report, windows))
-                    if until():
-                        return None
-            if not is_mended:
-                self._report(windows)
-                return induction, faults
+            if (turned := self._turn(windows, pool, on_slow, until)) is None:
+                break
+            if not turned.is_mended:
+                return induction, turned.faults
             self._cut_points.settle()
             if turn >= _USUAL_TURNS:
                 on_slow()
                 pool.run(until, 0)
                 if until():
-                    return None
+                    break
+        return None
+
+    def _turn(
+        self,
+        windows: dict[Obligation, _GrowingWindow],
+        pool: Pool,
+        on_slow: Callable[[], None],
+        until: Callable[[], object],
+    ) -> _Turn | None:
+        """Decides windows until all hold, a guess is mended, or an obligation fails for good."""
+        while True:
+            if failing := [x for x, each in windows.items() if self._screen(each)]:
+                turn = self._answer_failures(failing, windows)
+                if turn.faults and not turn.is_mended:
+                    self._report(windows)
+                if turn.faults or turn.is_mended:
+                    return turn
+                continue
+            if not (pending := {x.current for x in windows.values()} - self._verdicts.keys()):
+                return _Turn(False, [])
+            if not (narrow := {x for x in pending if not self._prover.is_wide(x)}):
+                on_slow()
+            self._decide(narrow or pending, pool, until, partial(self._report, windows))
+            if until():
+                return None
+
+    def _answer_failures(
+        self, failing: Sequence[Obligation], windows: dict[Obligation, _GrowingWindow]
+    ) -> _Turn:
+        """Each gets a new guess, or else a larger window, or else is a fault."""
+        is_mended, faults = False, []
+        for obligation in failing:
+            if self._mend(obligation, windows[obligation]):
+                is_mended = True
+            elif not windows[obligation].grow():
+                is_mended |= self._wake(obligation)
+                faults.append(self._fault(obligation, windows[obligation]))
+        return _Turn(is_mended, faults)
 
     def accept(self, faults: Sequence[Fault]) -> None:
         """Their windows have been proved for the members that runs can reach."""
         self._accepted.update(x.obligation.key for x in faults)
 
-    def _windows_of(self, obligation: Obligation) -> _Windows:
+    def _windows_of(self, obligation: Obligation) -> _GrowingWindow:
         key = obligation.key
         if key not in self._tried:
-            self._tried[key] = _Windows(self.windows.growing(self._claims, obligation))
+            self._tried[key] = _GrowingWindow(self.windows.growing(self._claims, obligation))
         return self._tried[key]
 
-    def _screen(self, windows: _Windows) -> bool:
+    def _screen(self, windows: _GrowingWindow) -> bool:
         """Whether the last window is known to fail, after all that can be done at once."""
         scope, window = windows.built[-1]
         if window not in self._screened:
@@ -157,7 +179,7 @@ class Refinement:
             if verdict is not None:
                 pending.clear()
 
-    def _mend(self, obligation: Obligation, windows: _Windows) -> bool:
+    def _mend(self, obligation: Obligation, windows: _GrowingWindow) -> bool:
         """Guesses a value's gates again, with the counterexample among the samples."""
         value, (scope, window) = obligation.value, windows.built[-1]
         if obligation.duty is Duty.QUIET or self._guesses[value] >= _MAX_GUESSES:
@@ -171,13 +193,13 @@ class Refinement:
                 self._cut_points.wake(literal >> 1)
         return obligation.duty is Duty.QUIET
 
-    def _fault(self, obligation: Obligation, windows: _Windows) -> Fault:
+    def _fault(self, obligation: Obligation, windows: _GrowingWindow) -> Fault:
         return Fault(obligation, *windows.built[0], self._members(*windows.built[0]))
 
     def _members(self, scope: Scope, failed: Window) -> dict[int, Number]:
         return {scope.values[at]: x for at, x in (self._verdicts[failed] or {}).items()}
 
-    def _report(self, windows: dict[Obligation, _Windows]) -> None:
+    def _report(self, windows: dict[Obligation, _GrowingWindow]) -> None:
         translation = self._translation
         unproved = [
             (obligation.value, each.built[-1][0])
