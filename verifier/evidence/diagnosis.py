@@ -1,7 +1,7 @@
 """Names the rules at fault in a program that comes to rest at a wrong result.
 
-A rule is a suspect if the result is right once its predicate is stuck at the other value. Each
-lane of one bit-parallel run tries one predicate. The list is a lead, and proves nothing.
+This is `single_fix` on predicates that are stuck at the other value for a whole run. Each lane of
+one bit-parallel run tries one predicate. The list is a lead, and proves nothing.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ from bnlogic.models import formula
 from bnlogic.models.program import Program
 from bnlogic.numbers.system import Number
 from bnlogic.steps.settling import resting_wires
+from verifier.evidence.single_fix import is_telling, lanes_in, narrowed
 
 MAX_NAMED = 6
 
@@ -45,14 +46,15 @@ def rules_at_fault(
     suspects = runs.repairs(inputs, wanted, [x for x in runs.order if x in program.initial])
     mask = (1 << samples.lanes) - 1
     usual, passing = runs.at_rest(samples.inputs, mask, {}), mask ^ samples.failing
-    rare = {x for x in suspects if passing and not (usual[x] ^ state[x] - 1) & passing}
+    rare = {x for x in suspects if passing and is_telling(usual[x], state[x], passing)}
     if last := {x for x in rare if rare.isdisjoint(set(program.readers[x]) - {x})}:
         readers = [x for x in suspects if x not in last and not last.isdisjoint(program.sources(x))]
         return [*sorted(last), *readers][:MAX_NAMED]
-    failing = [at for at in range(samples.lanes) if samples.failing >> at & 1]
-    for at in failing[:_OTHER_FAILURES]:
-        suspects = runs.repairs(*samples.lane(at), suspects) or suspects
-    return suspects[:MAX_NAMED]
+
+    def mending(lane: int, tried: list[int]) -> list[int]:
+        return runs.repairs(*samples.lane(lane), tried)
+
+    return narrowed(suspects, samples.failing, _OTHER_FAILURES, mending)[:MAX_NAMED]
 
 
 class _Runs:
@@ -70,7 +72,7 @@ class _Runs:
             words = self.at_rest([mask * bit for bit in inputs], mask, stuck)
             for predicate, bit in zip(self._program.printed, wanted, strict=True):
                 right &= words[predicate] ^ bit - 1
-            found += (x for lane, x in enumerate(tried) if right >> lane & 1)
+            found += (tried[lane] for lane in lanes_in(right))
         return found
 
     def at_rest(

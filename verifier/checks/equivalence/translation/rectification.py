@@ -1,16 +1,16 @@
 """Which rules are at fault: those whose other value would mend every run that goes wrong.
 
-This is single-fix rectification by parallel fault simulation. One run is simulated with each
-suspect gate flipped in a lane of its own.
+This is `single_fix` on the gates of one step. A run is simulated with each suspect gate flipped in
+a lane of its own.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bnlogic.aig.conjunctions import Conjunctions, word_of
 from bnlogic.steps.step import ProgramStep
+from verifier.evidence.single_fix import is_telling, lanes_in, narrowed
 
 _RUNS_TRIED = 24
 _ENOUGH_PASSING = 64
@@ -48,25 +48,24 @@ def suspects(
             owner.setdefault(literal >> 1, predicate)
     # A unit that is reused has many gates for one predicate, and each run may need another.
     mending: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    alive: Collection[int] = ()
-    for lane in islice(_lanes(failing), _RUNS_TRIED):
-        tried = [x for x in sorted(owner) if not alive or owner[x] in alive]
+
+    def mend(lane: int, alive: list[int]) -> list[int]:
+        among = set(alive)
+        tried = [x for x in sorted(owner) if not among or owner[x] in among]
         found = _mending(graph, words, lane, tried, ends)
         if found and not lane:
             found = _mending(graph, words, lane, found, [*ends, *others])
         for gate in found:
             mending[owner[gate]].append((lane, gate))
-        alive = {owner[x] for x in found} or alive
+        return list({owner[x] for x in found})
 
-    def is_telling(predicate: int) -> bool:
-        """Whether it never has its wrong value in a run that goes right."""
-        return not any(
-            passing & (words[gate] if words[gate] >> lane & 1 else ~words[gate])
-            for lane, gate in mending[predicate]
-        )
+    def tells(predicate: int) -> bool:
+        gates = mending[predicate]
+        return all(is_telling(words[x], words[x] >> lane & 1, passing) for lane, x in gates)
 
+    alive = narrowed([], failing, _RUNS_TRIED, mend)
     ordered = sorted(alive, key=lambda x: mending[x][0])
-    telling = list(filter(is_telling, ordered)) if passing.bit_count() >= _ENOUGH_PASSING else []
+    telling = list(filter(tells, ordered)) if passing.bit_count() >= _ENOUGH_PASSING else []
     return [Suspect(x, None if mending[x][0][0] else mending[x][0][1]) for x in telling or ordered]
 
 
@@ -97,8 +96,4 @@ def _mending(
     for literal, right, fixed in ends:
         if fixed >> lane & 1:
             good &= word_of(literal ^ 1 ^ right >> lane & 1, words, mask)
-    return [tried[at] for at in _lanes(good)]
-
-
-def _lanes(word: int) -> Iterator[int]:
-    return (at for at, bit in enumerate(bin(word)[:1:-1]) if bit == "1")
+    return [tried[at] for at in lanes_in(good)]
