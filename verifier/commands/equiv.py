@@ -27,7 +27,6 @@ from verifier.commands.question import (
     show_runs,
     without_certificate,
 )
-from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import InputError
 from verifier.evidence.explanation import shown_runs
 from verifier.evidence.replay import Difference
@@ -41,7 +40,7 @@ from verifier.reports.changes import change_lines
 from verifier.results import Changes, EquivResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
 from verifier.runtime.session import Session
-from verifier.runtime.supervision import Channel, Progress
+from verifier.runtime.supervision import Progress
 
 R = TypeVar("R", bound=EquivResult)
 
@@ -233,26 +232,3 @@ def compare(
         show_runs(session, partial(shown_runs, pairing, outcome, result.counterexample))
     if store and outcome:
         store.pair(pairing, claim.first, outcome)
-
-
-@dataclass(frozen=True)
-class PairCheck:
-    """For `abnet_export`, which has no `Question` of its own."""
-
-    choice: EngineChoice
-    extras: Extras
-
-    def run(
-        self,
-        left: Model,
-        right: Model,
-        blank: EquivResult,
-        channel: Channel[EquivResult],
-        texts: tuple[str, str],
-    ) -> EquivResult:
-        assert isinstance(channel, Session)
-        session: Session[Question[EquivResult], EquivResult] = Session(
-            replace(channel.request, choice=self.choice), blank, channel
-        )
-        compare(session, left, right, PairClaim(), texts)
-        return session.result

@@ -1,9 +1,8 @@
 """`verify abnet predict` and `verify abnet export`."""
 
 import os
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,9 +14,10 @@ from verifier.abnet import bridge, rounded
 from verifier.abnet.aggregation import Array, mean_network, patterns
 from verifier.abnet.model import error_rate, linear_loss
 from verifier.commands.abnet.training import origin_of
-from verifier.commands.equiv import PairCheck
+from verifier.commands.equiv import PairClaim, compare
 from verifier.commands.extras import Extras, PathSpec
-from verifier.commands.options import engine_choice, run_check
+from verifier.commands.options import engine_choice
+from verifier.commands.question import Question
 from verifier.commands.writing import read_back
 from verifier.errors import InputError, ToolFault
 from verifier.formats.abnet_model import StoredModel, read_model
@@ -29,7 +29,8 @@ from verifier.formats.names import nameable, quoted
 from verifier.formats.tables.examples import examples_for, read_sheet
 from verifier.results import AbnetExportResult, AbnetPredictResult, EquivResult, Verdict
 from verifier.runtime.limits import Limits, MemorySpec
-from verifier.runtime.supervision import Channel, Progress
+from verifier.runtime.session import Session
+from verifier.runtime.supervision import Progress
 
 _USUAL_SYSTEM = (24, 7, 2)
 _FEW_FEATURES = 12
@@ -120,9 +121,13 @@ def abnet_export(
     )
     extras = Extras.of([], certificate=certificate, report=report)
     twin = "its later layers.nn" if network is None else os.fspath(network)
-    blank = EquivResult(verdict=Verdict.UNKNOWN, left=output, right=twin)
-    check = partial(_prove, blank, texts, PairCheck(engine_choice(engine), extras))
-    proof = run_check(check, blank, Limits.of(timeout, memory), progress, extras)
+    proof = _RuleQuestion(
+        names=(output, twin),
+        texts=texts,
+        choice=engine_choice(engine),
+        limits=Limits.of(timeout, memory),
+        extras=extras,
+    ).ask(progress)
     if proof.verdict is Verdict.REFUTED:
         raise ToolFault(f"the rule is wrong, and was not written: {proof.counterexample}")
     for path, text in zip((output, network), texts, strict=True):
@@ -224,8 +229,16 @@ def _legend(stored: StoredModel, thresholds: dict[str, str]) -> str:
     return "\n".join(lines + [f"{name} is true if {test}" for name, test in thresholds.items()])
 
 
-def _prove(
-    blank: EquivResult, texts: tuple[str, str], check: PairCheck, channel: Channel[EquivResult]
-) -> EquivResult:
-    left, right = read_back(blank.left, texts[0]), read_back(blank.right, texts[1])
-    return check.run(left, right, blank, channel, texts)
+@dataclass(frozen=True, kw_only=True)
+class _RuleQuestion(Question[EquivResult]):
+    """Whether the rule is the later layers. Neither of the two is in a file yet."""
+
+    names: tuple[str, str]
+    texts: tuple[str, str]
+
+    def draft(self) -> EquivResult:
+        return EquivResult(verdict=Verdict.UNKNOWN, left=self.names[0], right=self.names[1])
+
+    def decide(self, session: Session[Self, EquivResult]) -> None:
+        rule, layers = map(read_back, self.names, self.texts)
+        compare(session, rule, layers, PairClaim(), self.texts)
