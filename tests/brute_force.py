@@ -157,17 +157,27 @@ def start_inputs(model):
     return [tuple(x for group in each for x in group) for each in chosen]
 
 
+def path_of(model, state):
+    """The states of a run up to its first repetition, and the round in which its cycle begins."""
+    seen, state = {}, tuple(state)
+    while state not in seen:
+        seen[state] = len(seen)
+        state = tuple(model.fire(variable, state) for variable in range(len(state)))
+    return list(seen), seen[state]
+
+
+def orbit(model, inputs):
+    return path_of(model, model.start_state(inputs))
+
+
 def long_run(model, starts=None):
     basins, times = {}, {}
     for inputs in start_inputs(model) if starts is None else starts:
-        state, path = tuple(model.start_state(inputs)), {}
-        while state not in path:
-            path[state] = len(path)
-            state = tuple(model.fire(variable, state) for variable in range(len(state)))
-        cycle = list(path)[path[state] :]
+        states, entry = orbit(model, inputs)
+        cycle = states[entry:]
         least = cycle.index(min(cycle))
         key = tuple(cycle[least:] + cycle[:least])
-        basins[key], times[inputs] = basins.get(key, 0) + 1, path[state]
+        basins[key], times[inputs] = basins.get(key, 0) + 1, entry
     return LongRun(basins, times)
 
 

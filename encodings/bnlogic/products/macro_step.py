@@ -4,9 +4,10 @@ It needs no stalling and no bound on waiting: if it is safe, the two sides print
 rounds, which settles liveness as well. If it is not, only the alignment may be at fault.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from bnlogic.aig.aig import FALSE, TRUE, Aig, Circuit
+from bnlogic.aig.influence import out_of_reach, readers_of
 from bnlogic.aig.transition import Latches, TransitionSystem
 from bnlogic.aig.unroll import OverBudget, Unroller
 from bnlogic.lowering.machine import LoweredPair, Machine
@@ -47,8 +48,8 @@ class _Side:
         self.variables = following.keys()
         limit = 3_000_000 + 40 * len(source)
 
-        readers = _readers(source, following, machine.condition)
-        free = _untouched(readers, set(readers), (v for v in following if opening[v] > TRUE))
+        readers = readers_of(source, following, machine.condition)
+        free = out_of_reach(readers, set(readers), (v for v in following if opening[v] > TRUE))
         self.opening = Unroller(source, following, aig, opening.__getitem__, free, limit)
 
         # The clock is a set of latches that depends on nothing else, and is back where it was after
@@ -57,7 +58,7 @@ class _Side:
             {v: self.opening.at(2 * v, round) for v in following if v in free}
             for round in (self.start, self.start + self.step)
         )
-        clock = _untouched(readers, free, (v for v in before if before[v] != after[v]))
+        clock = out_of_reach(readers, free, (v for v in before if before[v] != after[v]))
         self._constants = {v: before[v] for v in before if v in clock}
         # The other latches that a macro step has turned out to read, each with its new leaf.
         self.unlinked: list[tuple[int, int]] = []
@@ -145,26 +146,3 @@ class _MacroStep:
                 ]
                 violations.append(aig.and_(printing, self._differ.build(aig, state)[0]))
         return aig.any(violations)
-
-
-def _readers(aig: Aig, following: dict[int, int], condition: int) -> dict[int, list[int]]:
-    """For each of a machine's variables, the gates and latches that read it."""
-    variables = aig.cone([condition, *(2 * latch for latch in following), *following.values()])
-    readers: dict[int, list[int]] = {variable: [] for variable in [0, *variables]}
-    for gate, first, second in aig.gates(variables):
-        readers[first >> 1].append(gate >> 1)
-        readers[second >> 1].append(gate >> 1)
-    for latch, literal in following.items():
-        readers[literal >> 1].append(latch)
-    return readers
-
-
-def _untouched(readers: dict[int, list[int]], among: set[int], origins: Iterable[int]) -> set[int]:
-    """Those of `among` that never depend on any of the origins."""
-    remaining, pending = set(among), list(origins)
-    while pending:
-        variable = pending.pop()
-        if variable in remaining:
-            remaining.remove(variable)
-            pending += readers[variable]
-    return remaining

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bnlogic.aig.aig import TRUE, Aig, Circuit
+from bnlogic.aig.influence import out_of_reach, readers_of
 from bnlogic.lowering.machine import LoweredPair, Machine
 from bnlogic.models.attention import ALWAYS, Every, Rounds, Schedule
 
@@ -28,11 +29,12 @@ def _scheduled(aig: Aig, machine: Machine) -> Machine:
     latches = machine.latches
     following = latches.next_by_variable()
     initial = dict(zip(following, latches.initial, strict=True))
-    reached = _reached_by_inputs(aig, machine.condition, following, initial)
+    readers = readers_of(aig, following, machine.condition)
+    closed = out_of_reach(readers, readers, (x for x in following if initial[x] > TRUE))
     timed, others, pending = set[int](), set[int](), [machine.condition]
     while pending:
         literal = pending.pop()
-        if literal >> 1 not in reached:
+        if literal >> 1 in closed:
             timed.add(literal)
         elif literal not in others:
             others.add(literal)
@@ -51,22 +53,6 @@ def _conjuncts(aig: Aig, literal: int) -> tuple[int, ...]:
     """The operands of an AND. Any other literal has none."""
     low, high = aig.low[literal >> 1], aig.high[literal >> 1]
     return (low, high) if low and not literal & 1 else ()
-
-
-def _reached_by_inputs(
-    aig: Aig, root: int, following: dict[int, int], initial: dict[int, int]
-) -> set[int]:
-    cone = aig.cone([root], following)
-    readers: dict[int, list[int]] = {x: [] for x in [0, *cone]}
-    for x in cone:
-        for source in (following[x],) if x in following else (aig.low[x], aig.high[x]):
-            readers[source >> 1].append(x)
-    reached, pending = set[int](), [x for x in cone if x in initial and initial[x] > TRUE]
-    while pending:
-        if (x := pending.pop()) not in reached:
-            reached.add(x)
-            pending += readers[x]
-    return reached
 
 
 def _rounds_due(step: Circuit, state: tuple[int, ...]) -> Schedule | None:

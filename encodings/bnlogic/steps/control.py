@@ -1,12 +1,13 @@
 """A program's control: predicates that no input reaches, whose values in every round are known."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import and_, or_
 from random import Random
 
+from bnlogic.aig.influence import out_of_reach
 from bnlogic.models import formula
 from bnlogic.models.formula import Formula
 from bnlogic.models.program import Program
@@ -107,9 +108,9 @@ def controls(program: Program) -> Iterator[Control]:
         for source in rule:
             if source >= 0:
                 readers[source].append(predicate)
-    closed = _out_of_reach(readers, range(len(readers)), program.inputs)
+    closed = out_of_reach(readers, range(len(readers)), program.inputs)
     registers = [x for x in closed if x in program.rules[x] and is_register(program, x)]
-    choices = [_out_of_reach(readers, closed, registers), *[closed] * bool(registers)]
+    choices = [out_of_reach(readers, closed, registers), *[closed] * bool(registers)]
     shown = {*program.printed, *program.watched}
     read = [[x for x in each if x in shown or not each.issuperset(readers[x])] for each in choices]
     del readers
@@ -156,18 +157,6 @@ def _outermost(rule: Formula) -> list[int]:
         lambda _, parts: sorted((x + 1, atom) for part in parts for x, atom in part)[:_MAX_ENABLES],
     )
     return list(dict.fromkeys(atom for _, atom in depths))
-
-
-def _out_of_reach(
-    readers: list[list[int]], among: Iterable[int], origins: Iterable[int]
-) -> set[int]:
-    remaining, pending = set(among), list(origins)
-    while pending:
-        predicate = pending.pop()
-        if predicate in remaining:
-            remaining.remove(predicate)
-            pending += readers[predicate]
-    return remaining
 
 
 def _simulated(program: Program, predicates: set[int], read: list[int]) -> Control | None:

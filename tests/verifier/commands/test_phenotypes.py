@@ -21,17 +21,8 @@ ENGINES = ["auto", "sat", "bdd"]
 PROGRAMS = [generators.boolean_network, generators.program]
 
 
-def path_of(subject, state):
-    """The states of a run up to its first repetition, and the round in which its cycle begins."""
-    seen, state = {}, tuple(state)
-    while state not in seen:
-        seen[state] = len(seen)
-        state = tuple(subject.fire(x, state) for x in range(len(state)))
-    return list(seen), seen[state]
-
-
 def cycle_of(subject, state):
-    states, entry = path_of(subject, state)
+    states, entry = brute_force.path_of(subject, state)
     return frozenset(states[entry:])
 
 
@@ -111,7 +102,9 @@ def test_where_assume_and_groups(kind, seed, limit_effort):
 def test_ends_in_and_reach(kind, seed, limit_effort):
     case = Case(kind, seed, limit_effort)
     subject = case.subject
-    runs = dict(zip(case.inputs, (path_of(subject, x) for x in case.starts), strict=True))
+    runs = dict(
+        zip(case.inputs, (brute_force.path_of(subject, x) for x in case.starts), strict=True)
+    )
 
     def ends_well(holds):
         return all(holds(x) for states, entry in runs.values() for x in states[entry:])

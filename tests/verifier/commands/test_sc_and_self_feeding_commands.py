@@ -32,15 +32,6 @@ def meaning(name, text):
     return reference(name, text) or product_model(name, text)
 
 
-def orbit(subject, given):
-    """The states of a run until it repeats, and the position of the first in the attractor."""
-    states, state = [], subject.start_state(given)
-    while state not in states:
-        states.append(state)
-        state = [subject.fire(at, state) for at in range(len(state))]
-    return states, states.index(state)
-
-
 def forced(subject, name, value):
     at = subject.names.index(name)
 
@@ -106,7 +97,7 @@ def test_the_long_run(seed, write):
     assert (halting.verdict, halting.time) == (("proved", time) if halts else ("refuted", None))
 
     at = rng.randrange(len(meant.names))
-    orbits = [orbit(meant, given) for given in truth.times]
+    orbits = [brute_force.orbit(meant, given) for given in truth.times]
     rounds = [round for states, _ in orbits for round, x in enumerate(states) if x[at]]
     reached = verifier.reach(path, to=meant.names[at], engine=engine)
     assert reached.round == min(rounds, default=None)
@@ -120,7 +111,7 @@ def test_knock_outs_reach_the_terminal_clauses(seed, write):
     rng = random.Random(f"screening forms {seed}")
 
     def ends_on(subject):
-        orbits = (orbit(subject, given) for given in brute_force.start_inputs(subject))
+        orbits = (brute_force.orbit(subject, given) for given in brute_force.start_inputs(subject))
         return all(x[-1] for states, first in orbits for x in states[first:])
 
     while ends_on(meant := reference("m.sc", text := boolean_forms.sc_program(rng, inputs=3))):

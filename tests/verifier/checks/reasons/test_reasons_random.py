@@ -6,6 +6,7 @@ from itertools import combinations, product
 
 import pytest
 
+import brute_force
 import generators
 import verifier
 from bnlogic.models.domains import flat, start_domain
@@ -30,17 +31,8 @@ KINDS = {
 }
 
 
-def states(subject, inputs):
-    """The run up to its first repeated state, and the round at which its cycle starts."""
-    run, state = {}, tuple(subject.start_state(inputs))
-    while state not in run:
-        run[state] = len(run)
-        state = tuple(subject.fire(x, state) for x in range(len(state)))
-    return list(run), run[state]
-
-
 def first_output(subject, inputs):
-    run, entry = states(subject, inputs)
+    run, entry = brute_force.orbit(subject, inputs)
     attention, period = subject.attention, len(run) - entry
     for round in range(len(run) + 8 + 3 * period):
         at = round if round < entry else entry + (round - entry) % period
@@ -62,7 +54,7 @@ def decision(subject, options, by_values):
 
     def decide(inputs):
         if "ends_in" in options:
-            run, entry = states(subject, inputs)
+            run, entry = brute_force.orbit(subject, inputs)
             return all(map(holds, run[entry:])) or None
         if (state := first_output(subject, inputs)) is None:
             return None
