@@ -409,7 +409,9 @@ def trial(number, sources, folder):
             folder.mkdir(exist_ok=True)
             (folder / f"{number}-{tally.total()}.cert").write_text(json.dumps(content, indent=1))
 
-    real = written(source, rng, rng.choice(["auto", "auto", "sat", "bdd"]))
+    # Without conflicts to spend, the search splits even a small model into cases.
+    with effort.limited({"attractors.conflicts": 0} if rng.random() < 0.5 else {}):
+        real = written(source, rng, rng.choice(["auto", "auto", "sat", "bdd"]))
     if isinstance(real, str):
         record(f"none, as {real}", real)
         return tally

@@ -13,7 +13,7 @@ from verifier.commands.question import (
     Question,
 )
 from verifier.errors import InputError, Rejected
-from verifier.formats.certificate import Equivalent, File, read_certificate
+from verifier.formats.certificate import Equivalent, File, in_sentence, read_certificate
 from verifier.formats.files import read_bytes, read_source
 from verifier.kernel.obligations import models_of, obligations
 from verifier.kernel.solving import discharge_all
@@ -120,7 +120,7 @@ class RecheckQuestion(Question[RecheckResult]):
 
 def _described(file: File) -> str:
     fixed = ",".join(f"{name}={value}" for name, value in file.fix.items())
-    return f"{file.name} with {fixed}" if fixed else file.name
+    return in_sentence(f"{file.name} with {fixed}" if fixed else file.name)
 
 
 def _has_changed(file: File) -> bool:

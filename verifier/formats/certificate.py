@@ -65,7 +65,7 @@ class Computes(Record, frozen=True, tag="arith", tag_field="command"):
     def sentence(self, files: str) -> str:
         raw = " of raw {},{}".format(*self.raw) if self.raw else ""
         where = "in ({},{},{}), rounding {}".format(*self.system, self.rounding)
-        operation = f"{self.function or self.operation}{raw}"
+        operation = f"{in_sentence(self.function or self.operation)}{raw}"
         return f"{files} computes {operation} {where}, within {self.time:,} rounds"
 
 
@@ -85,7 +85,7 @@ class IsUnit(Record, frozen=True, tag="unit", tag_field="command"):
         operands = ",".join(self.operands) if isinstance(self.operands, list) else self.operands
         tie = ",".join(f"{name}={value}" for name, value in self.tie.items())
         given = {"operands": operands, "result": self.result, "tie": tie}
-        flags = "".join(f", --{flag} {text}" for flag, text in given.items() if text)
+        flags = "".join(f", --{flag} {in_sentence(x)}" for flag, x in given.items() if x)
         flags += "" if self.assume is None else f", on the operands with {_quoted(self.assume)}"
         where = f"in {self.system}, rounding {self.rounding}"
         return f"{files} computes {self.operation} {where}, with latency {self.latency}{flags}"
@@ -171,8 +171,14 @@ def _starts(all_states: bool, assume: str | None) -> str:
 
 
 def _quoted(formula: str) -> str:
-    """Each line stands alone, so that a comment in one does not seem to cover the next."""
-    return " and ".join(f"`{line.strip()}`" for line in formula.splitlines() if line.strip())
+    return in_sentence(formula, "`")
+
+
+def in_sentence(text: str, mark: str = "") -> str:
+    """A certificate's text for a claim's sentence, between marks or else escaped. A line break, a
+    control character or a backquote could make the sentence seem to say more than is checked.
+    """
+    return f"{mark}{text}{mark}" if text.isprintable() and "`" not in text else repr(text)
 
 
 Claim = Equivalent | Halts | Computes | IsUnit | Transient | Attractors | FixedPoints | Holds

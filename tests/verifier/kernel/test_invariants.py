@@ -127,6 +127,21 @@ def test_a_claim_on_a_program_keeps_its_assumption_and_its_rounds(write, tmp_pat
         assert "not true" in rejection(content)
 
 
+@pytest.mark.parametrize(
+    "name, always, claim",
+    [
+        ("m.bnl", "true |\ny", r"m.bnl has 'true |\ny' in"),
+        ("m.bnl", "true # ` and `y", "m.bnl has 'true # ` and `y' in"),
+        ("m.bnl has `y`\x1b[8m.bnl", "true", r"'m.bnl has `y`\x1b[8m.bnl' has `true` in"),
+    ],
+)
+def test_no_text_makes_a_claim_seem_stronger(name, always, claim, write):
+    content = {"format": 2, "claim": {"command": "prove", "always": always}}
+    content |= {"files": [{"name": name, "text": "y :- y"}], "facts": {"kind": "invariant"}}
+    result = verifier.recheck(write("c", json.dumps(content)))
+    assert (result.verdict, result.claim) == ("proved", f"{claim} every output round")
+
+
 def test_a_list_of_values_that_hides_a_bad_one_is_rejected():
     def of_network(text):
         claim, files = {"command": "prove", "always": "y == 0"}, [{"name": "n.nn", "text": text}]
