@@ -121,6 +121,14 @@ def _translation(rng):
     return Case("lemmas", "translate", named(text))
 
 
+def _other_translation(rng):
+    text = foreign.small_network(rng, [("1 1 2", 1)])
+    program = foreign.translate(
+        model(text), rng.choice(foreign.CODES), rng.choice(foreign.TIMINGS[:4])
+    )
+    return Case("cut-points", "equiv", {"a.bnl": program, "b.nn": text})
+
+
 def unit_text(operation, system, design=_DESIGNS[0], factoring=0, resets=(0, 0)):
     """ASCII AIGER. The second latch would spoil the sign, and stays 0 while the first toggles."""
     floats = IeeeCircuits(aig := Aig(), system)
@@ -149,11 +157,14 @@ AS_IF_WIDE = {
     "certificates.plain_significands": 0,
     "certificates.plain_conflicts": 0,
     "arith.whole_product_bits": 0,
+    "translation.few_inputs": 0,
+    "translation.product_late": 100,
 }
 WIDE_SOURCES = {
     "settling": _arithmetic,
     "other-multiplier": _other_multiplier,
     "lemmas": _translation,
+    "cut-points": _other_translation,
     "unit": _unit,
 }
 SOURCES = WIDE_SOURCES | {
@@ -371,7 +382,7 @@ def written(source, rng, engine="auto"):
         while True:
             case = SOURCES[source](rng)
             try:
-                if case.command in ("equiv", "halting") or source == "circuit":
+                if source in ("programs", "in-binary", "halting", "circuit"):
                     if cases.truth_of(case)["verdict"] != "proved":
                         continue
                 elif case.command == "prove":

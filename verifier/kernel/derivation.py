@@ -1,8 +1,8 @@
 """A derivation shows in small steps that a literal is never true, where one SAT call cannot.
 
-It is a list of theorems, each of which is a literal that is true on all inputs. There are three
-ways to one: by SAT from earlier theorems, by merging equal gates, and by algebra. A SAT call may
-take any gates for free leaves, since that only adds inputs.
+It is a list of theorems, each of which is a literal that is true on all inputs. There are four
+ways to one: by SAT from earlier theorems, by merging equal gates, by algebra, and as an instance of
+an earlier one. A SAT call may take any gates for free leaves, since that only adds inputs.
 
 A derivation has gates of its own, among them a copy of the question. They are built beside the
 kernel's, and nothing is assumed of them: the last obligation is that the last theorem contradicts
@@ -56,7 +56,15 @@ class Rewritten(Record, frozen=True, tag="algebra", tag_field="by"):
     second: Numeral
 
 
-Theorem = Follows | Merged | Rewritten
+class Instance(Record, frozen=True, tag="instance", tag_field="by"):
+    """The theorem at position `of` is true on all inputs, so anything may replace its leaves."""
+
+    of: Whole
+    leaves: list[Whole]
+    equals: list[Whole]
+
+
+Theorem = Follows | Merged | Rewritten | Instance
 
 
 class Derivation(Record, frozen=True):
@@ -80,18 +88,23 @@ def derived(obligation: Obligation, derivation: Derivation | None) -> list[Oblig
             raise Rejected("a derivation speaks of a gate that it does not have")
         return built[stored]
 
+    def earlier(position: int) -> int:
+        if position >= len(theorems):
+            raise Rejected("a theorem rests on one that is not before it")
+        return theorems[position]
+
     for theorem in (moved(each, literal) for each in derivation.theorems):
         if isinstance(theorem, Follows):
-            if any(at >= len(theorems) for at in theorem.given):
-                raise Rejected("a theorem rests on one that is not before it")
-            given = [theorems[at] for at in theorem.given]
-            small.never([theorem.holds ^ 1, *given], theorem.free)
+            small.never([theorem.holds ^ 1, *map(earlier, theorem.given)], theorem.free)
             theorems.append(theorem.holds)
+        elif isinstance(theorem, Instance):
+            if any(aig.low[x >> 1] for x in theorem.leaves):
+                raise Rejected("an instance replaces a gate, and not a leaf")
+            theorems += aig.copy(
+                aig, [earlier(theorem.of)], _paired(theorem.leaves, theorem.equals)
+            )
         elif isinstance(theorem, Merged):
-            if len(theorem.gates) != len(theorem.equals):
-                raise Rejected("a merge has not one equal for each gate")
-            pairs = zip(theorem.gates, theorem.equals, strict=True)
-            equals = {x >> 1: y ^ x & 1 for x, y in pairs}
+            equals = _paired(theorem.gates, theorem.equals)
             roots, faults = merged(aig, theorem.roots, equals, theorem.free)
             for start in range(0, len(faults), _BATCH):
                 small.never([theorem.care, aig.any(faults[start : start + _BATCH])], theorem.free)
@@ -100,6 +113,12 @@ def derived(obligation: Obligation, derivation: Derivation | None) -> list[Oblig
             theorems.append(equality(aig, theorem.base, theorem.first, theorem.second))
     last = replace(obligation, literal=aig.all([obligation.literal, *theorems[-1:]]))
     return [*(replace(obligation, aig=small.aig, literal=x) for x in small.literals), last]
+
+
+def _paired(old: Sequence[int], new: Sequence[int]) -> dict[int, int]:
+    if len(old) != len(new):
+        raise Rejected("a theorem has not one equal for each literal that it replaces")
+    return {x >> 1: y ^ x & 1 for x, y in zip(old, new, strict=True)}
 
 
 def merged(
@@ -136,6 +155,8 @@ def moved(theorem: Theorem, literal: Callable[[int], int]) -> Theorem:
 
     if isinstance(theorem, Follows):
         return Follows(literal(theorem.holds), theorem.given, word(theorem.free))
+    if isinstance(theorem, Instance):
+        return Instance(theorem.of, word(theorem.leaves), word(theorem.equals))
     if isinstance(theorem, Merged):
         roots, gates, equals = rows([theorem.roots, theorem.gates, theorem.equals])
         return Merged(roots, gates, equals, literal(theorem.care), word(theorem.free))

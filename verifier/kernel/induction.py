@@ -7,7 +7,7 @@ value outside its list is bad; and a lemma takes the place of a reference circui
 obligation holds it equal.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 
 from bnlogic.aig.aig import FALSE, TRUE, Aig
@@ -55,7 +55,7 @@ def obligations(certificate: Certificate[Facts], models: list[Model]) -> list[Ob
     builder = SystemBuilder(certificate, models)
     system, invariant = builder.system(), certificate.facts.invariant
     if invariant is not None:
-        found = list(_induction(system, invariant))
+        _, found = by_invariant(system, invariant)
     elif isinstance(system, Halting) and system.time <= MAX_UNROLLED_ROUNDS:
         found = [
             Obligation(f"the claim holds in {system.time} rounds", system.aig, system.unrolled())
@@ -75,7 +75,8 @@ def assuming(aig: Aig, labels: Collection[str], equal: Mapping[str, str]) -> Lab
     return free | {label: literal_of(free, other) for label, other in equal.items()}
 
 
-def _induction(system: ClaimSystem, invariant: Invariant) -> Iterator[Obligation]:
+def by_invariant(system: ClaimSystem, invariant: Invariant) -> tuple[Labelled, list[Obligation]]:
+    """The bits at the start of a step, and the obligations."""
     aig = system.aig
     rules = None if invariant.holds is None else read_block(invariant.holds, "the invariant")
 
@@ -89,12 +90,15 @@ def _induction(system: ClaimSystem, invariant: Invariant) -> Iterator[Obligation
         return aig.all(facts)
 
     start, bad = system.start()
-    yield Obligation("the invariant holds at the start", aig, aig.or_(bad, holds(start) ^ 1))
+    first = Obligation("the invariant holds at the start", aig, aig.or_(bad, holds(start) ^ 1))
     state = assuming(aig, start, invariant.equal)
     following, bad = system.step(state)
     before = aig.and_(holds(state), system.assumed())
-    yield Obligation("the invariant implies the claim", aig, aig.and_(before, bad))
-    yield Obligation("a step keeps the invariant", aig, aig.and_(before, holds(following) ^ 1))
+    return state, [
+        first,
+        Obligation("the invariant implies the claim", aig, aig.and_(before, bad)),
+        Obligation("a step keeps the invariant", aig, aig.and_(before, holds(following) ^ 1)),
+    ]
 
 
 def literal_of(bits: Labelled, spelled: str) -> int:

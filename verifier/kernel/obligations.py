@@ -21,12 +21,22 @@ from verifier.formats.certificate import (
     Transient,
 )
 from verifier.formats.models import parse
-from verifier.kernel import fixed_points, induction, invariants, lemmas, settling, units, unrolling
+from verifier.kernel import (
+    cut_points,
+    fixed_points,
+    induction,
+    invariants,
+    lemmas,
+    settling,
+    units,
+    unrolling,
+)
 from verifier.kernel.kind import Deferred, Kind, Obligation
 
 KINDS = {
     "induction": Kind(Facts, (Equivalent, Halts, Computes), induction.obligations),
     "lemmas": Kind(lemmas.Lemmas, (Equivalent, Computes), lemmas.obligations),
+    "cut-points": Kind(cut_points.CutPoints, (Equivalent,), cut_points.obligations),
     "settling": Kind(settling.Settling, (Computes,), settling.obligations),
     "unit": Kind(units.UnitCases, (IsUnit,), units.obligations),
     "invariant": Kind(invariants.Inductive, (Holds,), invariants.obligations),

@@ -3,16 +3,19 @@
 import json
 import random
 import re
+from itertools import islice
 
 import msgspec
 import pytest
 
+import foreign
 import multipliers as m
 import verifier
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
 from bnlogic.numbers.ieee import FORMATS
 from fuzz.certificates import AS_IF_WIDE, is_true, mutated, rejection, unit_text
+from support import model
 from verifier.checks.arithmetic.integer_product import rewritten
 from verifier.checks.certificates.multipliers import steps_of
 from verifier.checks.certificates.theorems import Theorems, are_met, independent
@@ -112,12 +115,18 @@ def test_no_derivation_hides_a_fault_in_a_gate(rule):
         [{"by": "merging", "roots": [6], "gates": [6], "equals": [0], "free": [6]}],
         [{"by": "merging", "roots": [6], "gates": [2, 4], "equals": [5, 3]}],
         [{"by": "merging", "roots": [6], "gates": [6], "equals": []}],
+        [{"by": "instance", "of": 0, "leaves": [], "equals": []}],
+        [
+            {"by": "sat", "holds": 9},
+            {"by": "instance", "of": 0, "leaves": [6, 2], "equals": [1, 0]},
+        ],
         [{"by": "algebra", "base": 2, "first": {"digits": [[6]]}, "second": {"digits": [[0]]}}],
     ],
 )
 def test_a_gate_that_can_be_true_has_no_derivation(theorems):
     question = (aig := Aig()).and_(*aig.leaves(2))
-    forged = msgspec.convert({"inputs": 2, "gates": "4,2", "theorems": theorems}, Derivation)
+    # Literal 6 is x & y, and literal 8 is that & !x.
+    forged = msgspec.convert({"inputs": 2, "gates": "4,2,2,5", "theorems": theorems}, Derivation)
     assert not is_accepted(aig, question, forged)
 
 
@@ -198,6 +207,26 @@ def test_a_translation_with_wide_lemmas(certified, write, tmp_path):
     facts["derivations"]["add"] = facts["derivations"]["mul"]
     lemmas = facts["induction"]["sides"][at]["lemmas"]
     lemmas["add"] = re.sub(r"(?m)^(out\d+) :- .*", r"\1 :- true", lemmas["add"], count=1)
+    assert rejection(content)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("code, timing", [("gray", "two-phase"), ("form", "pipeline")])
+def test_translations_of_other_designs(code, timing, certified, write):
+    program = foreign.translate(model(NETWORK), code, timing)
+    files = write("a.bnl", program), write("b.nn", NETWORK)
+    content, rng = certified("cut-points", verifier.equiv, *files), random.Random(0)
+    assert rejection(with_file(content, lambda text: text.replace("0.25", "0.375"), 1))
+    mutants = (foreign.mutant(program, rng) for _ in range(100))
+    wrong = (x for x in mutants if foreign.differs(model(x, ".bnl"), model(NETWORK)))
+    for text in islice(wrong, 3):
+        assert rejection(with_file(content, lambda _, text=text: text))
+    facts = content["facts"]
+    instance = next(x for x in facts["derivation"]["theorems"] if x["by"] == "instance")
+    instance["equals"].reverse()
+    assert rejection(content)
+    instance["equals"].reverse()
+    del facts["induction"]["invariant"]["holds"]
     assert rejection(content)
 
 

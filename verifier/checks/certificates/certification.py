@@ -9,14 +9,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bnlogic.aig.aig import TRUE, Aig, Circuit
+from bnlogic.aig.aig import Aig
 from bnlogic.aig.transition import Latches, TransitionSystem
 from bnlogic.lowering.inputs import Parameters
 from bnlogic.lowering.value_sets import NodeSets, capped_sets, exact_sets, in_code_order
-from bnlogic.models import formula
 from bnlogic.models.attention import ALWAYS
 from bnlogic.models.base import Model
-from bnlogic.models.block import Block
 from bnlogic.models.domains import Members
 from bnlogic.models.network import Network
 from bnlogic.models.neuron import Arithmetic
@@ -30,13 +28,14 @@ from bnlogic.products.alignment import Alignment
 from verifier.checks.certificates.clocks import clocked_facts, constant_clock, equal_bits
 from verifier.checks.certificates.halting_programs import settling_facts
 from verifier.checks.certificates.operations import of_block
+from verifier.checks.certificates.rules import as_block
 from verifier.checks.certificates.theorems import TOO_HARD, are_met
 from verifier.checks.equivalence.outcomes import Basis, Indirect, Matched, Proof, Settings, Stalling
 from verifier.checks.equivalence.sequential import search, value_caps
 from verifier.engines.safety.invariants import Inductive, find_invariant
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find
-from verifier.errors import GaveUp
+from verifier.errors import GaveUp, Undecided
 from verifier.evidence.sampling import sample
 from verifier.formats.arguments.operations import Task
 from verifier.formats.certificate import (
@@ -69,7 +68,6 @@ _MAX_UNROLLED_TIME = Budget("certificates.unrolled_rounds", 300)
 _SAMPLE_SECONDS = 0.5
 _BITS = frozenset([0, 1])
 
-_BY_CUT_POINTS = GaveUp("a program of another design this large has no certificate")
 _NO_FACTS = GaveUp("no invariant was found that the kernel accepts")
 
 
@@ -84,9 +82,11 @@ class Certifier:
 
     def equivalence(self, pairing: Pairing, basis: Basis) -> Certificate[Any] | GaveUp:
         if isinstance(basis, Matched):
-            found = self._by_lemmas(basis) if basis.has_our_blocks else _BY_CUT_POINTS
+            found = self._by_lemmas(basis) if basis.has_our_blocks else _NO_FACTS
+            if found is _NO_FACTS and basis.invariant is not None:
+                found = self._by_cut_points(basis)
             small = sum(model.round_cost for model in self.models) <= _MAX_SEARCHED_COST
-            if found not in (_NO_FACTS, _BY_CUT_POINTS) or not small:
+            if found is TOO_HARD or not isinstance(found, GaveUp) or not small:
                 return found
             assert isinstance(self._blank.claim, Equivalent)
             first = self._blank.claim.first
@@ -159,6 +159,16 @@ class Certifier:
             return TOO_HARD
         found = certificate or self._with_invariant(facts)
         return self._with_derivations(found, network.arithmetic, plans) if found else _NO_FACTS
+
+    def _by_cut_points(self, matched: Matched) -> Certificate[Any] | GaveUp:
+        # The other certificates are spared the loading of NumPy.
+        from verifier.checks.certificates.translations import cut_point_facts
+
+        try:
+            facts = cut_point_facts(self._blank, self.models, matched.claims)
+        except Undecided as error:
+            return GaveUp(error.reason)
+        return self._derived(replace(self._blank, facts=facts)) or TOO_HARD
 
     def _with_derivations(
         self, certificate: Certificate[Facts], arithmetic: Arithmetic, plans: Sequence[Plan]
@@ -254,12 +264,3 @@ def _lemmas(plans: Sequence[Plan], arithmetic: Arithmetic) -> dict[str, str]:
         key: block_text(block, [f"in{at}" for at in range(block.input_count)])
         for key, block in blocks.items()
     }
-
-
-def as_block(circuit: Circuit) -> Block:
-    def spelled(literal: int) -> formula.Formula:
-        atom = literal // 2 - 1 if literal > TRUE else formula.FALSE
-        return (atom, formula.NOT) if literal & 1 else (atom,)
-
-    rules = [(*spelled(a), *spelled(b), formula.and_of(2)) for a, b in circuit.gates]
-    return Block(circuit.input_count, (), rules, list(map(spelled, circuit.outputs)))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from bnlogic.aig.aig import FALSE, Circuit
 from bnlogic.aig.transition import Latches, TransitionSystem
 from bnlogic.products.sequential import random_samples
-from verifier.checks.certificates.certification import as_block
+from verifier.checks.certificates.rules import as_block
 from verifier.engines.safety import k_induction, pdr, signal_correspondence
 from verifier.engines.safety.latch_correspondence import correspond
 from verifier.engines.solvers.answers import Answer, Unsafe

@@ -10,6 +10,7 @@ from verifier.kernel.algebra import Numeral
 from verifier.kernel.derivation import (
     Derivation,
     Follows,
+    Instance,
     Merged,
     Rewritten,
     Theorem,
@@ -53,6 +54,10 @@ class Theorems:
 
     def follows(self, holds: int, given: Iterable[int] = (), free: Iterable[int] = ()) -> int:
         return self._added(Follows(holds, list(given), _gates(free)))
+
+    def instance(self, of: int, equals: Mapping[int, int]) -> int:
+        """`equals` takes the variables of leaves to literals."""
+        return self._added(Instance(of, [2 * x for x in equals], list(equals.values())))
 
     def equal_numbers(self, base: int, first: Numeral, second: Numeral) -> int:
         return self._added(Rewritten(base, first, second))

@@ -59,8 +59,9 @@ class Scope:
 class Scopes:
     """A scope is given by its `inner` values, which are those that it derives."""
 
-    def __init__(self, dataflow: Dataflow) -> None:
-        self._dataflow = dataflow
+    def __init__(self, dataflow: Dataflow, looks_back: bool = True) -> None:
+        """If it `looks_back`, a scope may derive a node's value from the round before."""
+        self._dataflow, self._looks_back = dataflow, looks_back
 
     @cached_property
     def ranges(self) -> Ranges:
@@ -109,7 +110,9 @@ class Scopes:
         definition = self._dataflow.definitions[value] if value >= 0 else None
         if isinstance(definition, Source):
             network, node = self._dataflow.network, definition.node
-            return definition.origin is Origin.STATE and node in network.initial
+            return (
+                self._looks_back and definition.origin is Origin.STATE and node in network.initial
+            )
         operands = definition.operands if isinstance(definition, Applied) else ()
         return len({each for each in operands if not self._fixed(each)})
 
@@ -130,7 +133,7 @@ class Reference:
         self._arithmetic = arithmetic
         self.floats = ReferenceLowering(Aig(), arithmetic).floats
         self.bits = cache(lambda member: self.floats.constant(member).bits)
-        self._circuit = cache(self._build)
+        self.circuit = cache(self._build)
 
     def lower(
         self, aig: Aig, operation: Operation | Holds | InitialOr, operands: Sequence[Word]
@@ -151,7 +154,7 @@ class Reference:
     def evaluate(
         self, operation: Operation | Holds | InitialOr, operands: Sequence[Word], mask: int
     ) -> Word:
-        return self._circuit(operation, len(operands)).evaluate(
+        return self.circuit(operation, len(operands)).evaluate(
             [x for each in operands for x in each], mask
         )
 

@@ -11,7 +11,7 @@ from bnlogic.aig.words import Word
 from bnlogic.reference.codes import Code, coded
 from verifier.checks.equivalence.translation.obligations import Obligation
 from verifier.checks.equivalence.translation.problem import Claims, Translation
-from verifier.checks.equivalence.translation.scopes import Scope, Slot
+from verifier.checks.equivalence.translation.scopes import Scope, Scopes, Slot
 
 # A slot and a code of it, or None for a bit that may be anything; then a number that tells apart
 # the bits that are not fixed by that.
@@ -32,18 +32,15 @@ class Window:
 class Windows:
     """Copies cones onto the same few leaves, where equal shapes become the same gates."""
 
-    def __init__(self, translation: Translation) -> None:
-        self._translation, self._graph = translation, Conjunctions()
+    def __init__(self, translation: Translation, scopes: Scopes | None = None) -> None:
+        self._scopes = scopes or translation.scopes
+        self._translation, self.graph = translation, Conjunctions()
         self._leaves: dict[_Meaning, int] = {}
-        self._meanings: dict[int, _Meaning] = {}
+        self.meanings: dict[int, _Meaning] = {}
 
     def growing(self, claims: Claims, obligation: Obligation) -> Iterator[tuple[Scope, Window]]:
         """Ever larger windows. If one of them holds, so does the obligation."""
-        dataflow, scopes, value = (
-            self._translation.dataflow,
-            self._translation.scopes,
-            obligation.value,
-        )
+        dataflow, scopes, value = self._translation.dataflow, self._scopes, obligation.value
         read = {x.value for x in obligation.stops.values() if x and not x.code.is_constant}
         is_constant = all(code.is_constant for _, code in obligation.checks)
         roots = [self._translation.nothing if is_constant else value, *sorted(read)]
@@ -56,7 +53,8 @@ class Windows:
                 seen.add(scope)
                 yield scope, self._window(claims, obligation, scope, scope.values.index(roots[0]))
 
-    def _window(self, claims: Claims, obligation: Obligation, scope: Scope, target: int) -> Window:
+    def placed(self, claims: Claims, obligation: Obligation, scope: Scope) -> dict[int, int]:
+        """For each stop and each gate of the obligation, its literal in the graph of windows."""
         self._translation.codebook.freeze()
         copies, used = {}, Counter[tuple[int, Code] | None]()
         for variable, claim in sorted(obligation.stops.items()):
@@ -67,9 +65,12 @@ class Windows:
             known = (scope.values.index(claim.value), claim.code.flipped(flip)) if claim else None
             used[known] += known is None or known[1].at_zero is None
             copies[variable] = self._leaf((known, used[known])) ^ flip
-        literals = claims.step.graph.copy_into(
-            self._graph, [x for x, _ in obligation.checks], copies
-        )
+        claims.step.graph.copy_into(self.graph, [x for x, _ in obligation.checks], copies)
+        return copies
+
+    def _window(self, claims: Claims, obligation: Obligation, scope: Scope, target: int) -> Window:
+        copies = self.placed(claims, obligation, scope)
+        literals = [copies[x >> 1] ^ x & 1 for x, _ in obligation.checks]
         checks = zip(literals, (code for _, code in obligation.checks), strict=True)
         upright = {(x ^ code.feature & 1, code.flipped(code.feature & 1)) for x, code in checks}
         return Window(
@@ -78,8 +79,8 @@ class Windows:
 
     def _leaf(self, meaning: _Meaning) -> int:
         if meaning not in self._leaves:
-            self._leaves[meaning] = self._graph.leaf()
-            self._meanings[self._leaves[meaning] >> 1] = meaning
+            self._leaves[meaning] = self.graph.leaf()
+            self.meanings[self._leaves[meaning] >> 1] = meaning
         return self._leaves[meaning]
 
     def lower(self, aig: Aig, window: Window, free: Callable[[int], Word]) -> tuple[int, list[int]]:
@@ -89,7 +90,7 @@ class Windows:
         reference, circuit = self._translation.reference, self._translation.codebook.circuit
         filled = reference.fill(window.slots, free, partial(reference.lower, aig), TRUE)
         roots = [literal for literal, _ in window.checks]
-        meanings = {x: self._meanings[x][0] for x in self._graph.cone(roots) if x in self._meanings}
+        meanings = {x: self.meanings[x][0] for x in self.graph.cone(roots) if x in self.meanings}
         slots = {window.target, *(known[0] for known in meanings.values() if known)}
         features = {slot: circuit.build(aig, filled[slot]) for slot in sorted(slots)}
         copies, open_bits = {}, []
@@ -100,7 +101,7 @@ class Windows:
             copies[variable] = (
                 either if known is None else coded(aig, features[known[0]], known[1], either)
             )
-        literals = self._graph.copy_into(aig, roots, copies)
+        literals = self.graph.copy_into(aig, roots, copies)
         wrong = [
             aig.xor(literal, coded(aig, features[window.target], code, literal))
             for literal, (_, code) in zip(literals, window.checks, strict=True)

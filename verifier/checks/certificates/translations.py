@@ -1,0 +1,120 @@
+"""The facts for a translation that has been proved by cut points: its wires and its invariant."""
+
+from copy import copy
+from dataclasses import astuple
+from typing import Any
+
+from msgspec.structs import replace
+
+from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.models.base import Model
+from bnlogic.models.dataflow import Origin, Source
+from bnlogic.models.network import Network
+from bnlogic.reference.digits import flat
+from verifier.checks.certificates.clocks import constant_clock
+from verifier.checks.certificates.cut_points import Retracing
+from verifier.checks.certificates.rules import as_block
+from verifier.checks.certificates.shapes import Members
+from verifier.checks.certificates.theorems import Theorems
+from verifier.checks.equivalence.translation.obligations import Induction
+from verifier.checks.equivalence.translation.problem import Claims
+from verifier.errors import Undecided
+from verifier.formats.certificate import (
+    Certificate,
+    Facts,
+    FileFacts,
+    Invariant,
+    StoredAlignment,
+    block_text,
+)
+from verifier.kernel.cut_points import CutPoints, induction_on, system_of
+from verifier.kernel.symbolic import SymbolicModel
+from verifier.kernel.systems import ClaimSystem, started
+
+
+def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims) -> CutPoints:
+    """The claims must have been proved by induction. Raises Undecided if that cannot be stored."""
+    claims, step, translation = copy(claims), claims.step, claims.translation
+    # A built-in block is a window like any other.
+    claims.forms = {x: y for x, y in claims.forms.items() if not translation.dataflow.operands(x)}
+    induction = Induction(claims)
+    holds = all(x in translation.program.rules[x] for x in step.registers)
+    # Forgetting spares the glitches of a unit that is reused, but may lose a value that is read.
+    for forgets in (True, False) if holds else (False,):
+        facts = CutPoints(_timing(claims), forgets)
+        system = system_of(replace(blank, facts=facts), models)
+        rules, labels = _invariant(claims, induction, system)
+        invariant = Invariant(_equal_bits(claims, system), block_text(as_block(rules), labels))
+        facts = replace(facts, induction=replace(facts.induction, invariant=invariant))
+
+        system = system_of(replace(blank, facts=facts), models)
+        aig, (network, program) = system.aig, _machines(system)
+        state, obligation = induction_on(system, facts)
+        given = started(program, system.parameters, translation.program_side.inputs)
+        gates = {y >> 1: program.bits(given, x)[0] for x, y in step.inputs.items()}
+        gates |= {y.leaf >> 1: state.get(program.label(x), 0) for x, y in step.registers.items()}
+        ends = [x for each in step.registers.values() for x in (each.first, each.following)]
+        ends += (x for each in (*step.early, *step.prints) for x in (each.condition, *each.bits))
+        size = len(aig)
+        step.graph.copy_into(aig, ends, gates)
+        # No gate is new if the kernel has unrolled the rounds as the proof did.
+        if len(aig) > size:
+            continue
+        inputs = started(network, system.parameters, translation.network_side.inputs)
+        origins = {Origin.INPUTS: inputs, Origin.STATE: network.state_of(state)}
+        sources = {Source(x, at): bits for at, each in origins.items() for x, bits in each.items()}
+        theorems, assumed = Theorems(aig), aig.all(rules.build(aig, [state[x] for x in labels]))
+        Retracing(theorems, claims, gates, sources, assumed).conclude(obligation.literal, induction)
+        return replace(facts, derivation=theorems.derivation(obligation.literal))
+    raise Undecided("the kernel does not unroll the program's step as the proof did")
+
+
+def _timing(claims: Claims) -> Facts:
+    step, translation = claims.step, claims.translation
+    program, alignment = translation.program, step.alignment
+    if alignment is None:
+        raise Undecided("a large program whose timing depends on its data has no certificate")
+    if alignment.start[1] != step.start:
+        raise Undecided("a large program that prints ahead of its registers has no certificate")
+    held = {
+        x for x in program.reached_by_inputs if x in program.rules[x] or x not in program.initial
+    }
+    wires = (program.reached_by_inputs & program.output_cone) - held - step.registers.keys()
+    sides = [FileFacts(wires=[program.names[x] for x in sorted(wires)]), FileFacts()]
+    if translation.pairing.left is not translation.program_side:
+        sides, alignment = sides[::-1], alignment.flipped()
+    return Facts(sides, StoredAlignment(*astuple(alignment)))
+
+
+def _machines(system: ClaimSystem) -> list[SymbolicModel]:
+    """The network's, and then the program's."""
+    return sorted(system.machines, key=lambda x: not isinstance(x.model, Network))
+
+
+def _equal_bits(claims: Claims, system: ClaimSystem) -> dict[str, str]:
+    """The clock is constant at the start of a step, and registers that share a leaf are equal."""
+    (_, program), equal, leaders = _machines(system), constant_clock(system), dict[int, str]()
+    for predicate, register in claims.step.registers.items():
+        equal.pop(label := program.label(predicate), None)
+        if (leader := leaders.setdefault(register.leaf, label)) != label:
+            equal[label] = leader
+    return equal
+
+
+def _invariant(
+    claims: Claims, induction: Induction, system: ClaimSystem
+) -> tuple[Circuit, list[str]]:
+    """Each node is within its range, and each register is its code of a node. The circuit comes
+    with the labels of its inputs.
+    """
+    translation, (network, program) = claims.translation, _machines(system)
+    members, ranges = Members(aig := Aig(), translation), translation.scopes.ranges
+    labels = [label for node in translation.nodes for label in network.labels(node)]
+    nodes = {translation.state(x): aig.leaves(len(network.labels(x))) for x in translation.nodes}
+    facts = [members.is_within(bits, ranges[value]) for value, bits in nodes.items()]
+    names = {y.leaf >> 1: program.label(x) for x, y in claims.step.registers.items()}
+    leaves = {x: aig.leaf() for x in sorted({x for x, _ in induction.invariant})}
+    for leaf, (value, code) in sorted(induction.invariant, key=repr):
+        facts.append(members.is_code(leaves[leaf], nodes.get(value, []), code))
+    inputs = [*flat(list(nodes.values())), *leaves.values()]
+    return Circuit(aig, inputs, facts), labels + [names[x] for x in leaves]
