@@ -9,7 +9,7 @@ from harness import measure, proved, verify
 from smtlib import smtlib_text
 
 from bnlogic.models.conditions import all_of, no_nan
-from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
+from bnlogic.models.firings import Firings, LazyValues, UnrolledQuery
 from bnlogic.numbers.ieee import FLOAT32, of_double
 from bnlogic.numbers.text import compact_text
 from verifier import InputError
@@ -38,7 +38,7 @@ print(parser.bitwuzla().check_sat())"""
 
 def outputs_of(firings, network):
     given = (firings.rounded(at, network.numbers) for at in range(firings.input_count))
-    unrolling = Unrolling(firings, network, dict(zip(network.inputs, given, strict=True)))
+    unrolling = LazyValues(firings, network, dict(zip(network.inputs, given, strict=True)))
     return unrolling, [
         unrolling.value(x, *network.attention.schedule.rounds) for x in network.printed
     ]

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnlogic.models.attention import Attention, Every, Schedule
 from bnlogic.models.conditions import Condition
-from bnlogic.models.firings import Firings, TooManyFirings, UnrolledQuery, Unrolling, scheduled
+from bnlogic.models.firings import Firings, LazyValues, TooManyFirings, UnrolledQuery, scheduled
 from bnlogic.models.network import Network
 from bnlogic.numbers.ieee import real
 from bnlogic.numbers.rounding import round_into
@@ -37,7 +37,7 @@ class UnrolledNetwork:
     def __init__(self, network: Network) -> None:
         self._network, self.firings = network, Firings(network.numbers, len(network.inputs))
         start = {node: at for at, node in enumerate(network.inputs)}
-        self._unrolling = Unrolling(self.firings, replace(network, attention=Attention()), start)
+        self._unrolling = LazyValues(self.firings, replace(network, attention=Attention()), start)
 
     def at(self, condition: Condition, round: int) -> Condition:
         """The condition on the nodes in that round, as one on the firings."""

@@ -8,7 +8,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.halting import attractor_of
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
-from verifier.engines.attractors.questions import Cycle, Longest
+from verifier.engines.attractors.questions import FoundCycle, Longest
 from verifier.errors import ToolFault
 
 # What a replay may cost, in the units of `Model.round_cost`.
@@ -52,7 +52,7 @@ class Orbit:
     basin: int | None
 
 
-def replayed_orbit(lowered: LoweredModel, anywhere: Model, cycle: Cycle, limit: int) -> Orbit:
+def replayed_orbit(lowered: LoweredModel, anywhere: Model, cycle: FoundCycle, limit: int) -> Orbit:
     """Follow a cycle in the simulator. `anywhere` is the model with all its variables as inputs."""
     whole = cycle.period <= max(limit, affordable_rounds(anywhere) // 16)
     run, states = Run(anywhere, lowered.values(cycle.state)), []

@@ -11,7 +11,7 @@ from bnlogic.models.base import Model
 from bnlogic.models.boxes import boxes_of
 from bnlogic.models.conditions import Condition, all_of, any_of, no_nan
 from bnlogic.models.domains import Assumption, Input, flat, start_domain
-from bnlogic.models.firings import Firings, TooManyFirings, UnrolledQuery, Unrolling, scheduled
+from bnlogic.models.firings import Firings, LazyValues, TooManyFirings, UnrolledQuery, scheduled
 from bnlogic.models.network import Network
 from bnlogic.models.simulator import Run
 from bnlogic.products.stalling import printing_system
@@ -32,7 +32,7 @@ _SILENCE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
-class Holds:
+class PropertyProof:
     method: str
     # Whether it rests on the numbers of a network, and not on its circuit.
     is_by_bounds: bool = False
@@ -60,7 +60,7 @@ class PropertyCheck:
         self._always = all_of([no_nan(always.variables), always]) if has_nan else always
         self.has_printed = model.attention.is_unconditional
 
-    def run(self) -> Holds | Violation | GaveUp:
+    def run(self) -> PropertyProof | Violation | GaveUp:
         steps = _SAMPLING_COST.value // self._model.step_cost // _SAMPLED_INPUTS
         for given in self._assumption.examples[:_SAMPLED_INPUTS] if steps else ():
             if (round := self._first_bad_round(given, steps)) is not None:
@@ -112,7 +112,7 @@ class PropertyCheck:
             raise ToolFault(NO_REPLAY)
         return Violation(method, given, round)
 
-    def _by_numbers(self, network: Network) -> Holds | Violation | GaveUp | None:
+    def _by_numbers(self, network: Network) -> PropertyProof | Violation | GaveUp | None:
         from verifier.engines.bounds import branch_and_bound
         from verifier.engines.bounds.recurrence import is_never_bad
 
@@ -129,7 +129,7 @@ class PropertyCheck:
                 if is_never_bad(
                     network, boxes_of(self._assumption.condition, network.numbers), bad
                 ):
-                    return Holds("intervals that no round leaves", is_by_bounds=True)
+                    return PropertyProof("intervals that no round leaves", is_by_bounds=True)
             weights = sum(len(node.sources) + 1 for node in network.nodes)
             rounds = scheduled(network.attention.schedule, _SEARCHED_OUTPUTS)
             rounds = [round for round in rounds if round * weights <= _SEARCHED_WEIGHTS]
@@ -144,7 +144,7 @@ class PropertyCheck:
         if isinstance(found, GaveUp):
             return found
         if found.bad is None:
-            return Holds(found.method, is_by_bounds=True)
+            return PropertyProof(found.method, is_by_bounds=True)
         return self._replayed(found.method, tuple((x,) for x in found.bad), max(rounds or [0]))
 
     def _query(self, network: Network, bad: Condition, rounds: list[int]) -> UnrolledQuery | None:
@@ -161,18 +161,18 @@ class PropertyCheck:
         failing = aig.and_(machine.condition, lowered.holds(self._always) ^ 1)
         return printing_system(aig, lowered.parameters, replace(machine, condition=failing))
 
-    def _by_circuit(self) -> Holds | Violation | GaveUp:
+    def _by_circuit(self) -> PropertyProof | Violation | GaveUp:
         lowered = LoweredModel(self._model, self._assumption)
         answer = decide(self.system(lowered), self._choice, partial(_deepened, self._established))
         if isinstance(answer, Unsafe):
             given = lowered.parameters.decode(answer.parameters)
             return self._replayed(answer.method, given, answer.depth)
-        return Holds(answer.method) if isinstance(answer, Safe) else answer
+        return PropertyProof(answer.method) if isinstance(answer, Safe) else answer
 
 
-def _unrolling(network: Network) -> tuple[Firings, Unrolling]:
+def _unrolling(network: Network) -> tuple[Firings, LazyValues]:
     firings = Firings(network.numbers, len(network.inputs))
-    return firings, Unrolling(firings, network, {x: at for at, x in enumerate(network.inputs)})
+    return firings, LazyValues(firings, network, {x: at for at, x in enumerate(network.inputs)})
 
 
 def _gates_of_a_round(network: Network) -> int:

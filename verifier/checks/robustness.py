@@ -13,7 +13,7 @@ from bnlogic.models.simulator import Run
 from bnlogic.numbers.ieee import NAN, real
 from bnlogic.numbers.rounding import round_into
 from bnlogic.numbers.system import Number, magnitude
-from verifier.checks.properties import Holds, Violation
+from verifier.checks.properties import PropertyProof, Violation
 from verifier.errors import InputError
 
 # A bracket is narrow enough once it is this part of its upper end.
@@ -47,7 +47,7 @@ def decision_at(network: Network, point: Sequence[Number]) -> tuple[int, Conditi
 
 
 @dataclass(frozen=True)
-class Bracket:
+class RadiusBounds:
     """The largest radius that is proved, and the nearest counterexample with its distance."""
 
     proved: Number | None = None
@@ -56,9 +56,9 @@ class Bracket:
     method: str = ""
 
     def after(
-        self, point: Sequence[Number], radius: Number, outcome: Holds | Violation
-    ) -> "Bracket":
-        if isinstance(outcome, Holds):
+        self, point: Sequence[Number], radius: Number, outcome: PropertyProof | Violation
+    ) -> "RadiusBounds":
+        if isinstance(outcome, PropertyProof):
             return replace(self, proved=radius, method=outcome.method)
         # The member that stands for a narrow interval can be further away than the radius.
         distance = max(
@@ -73,14 +73,16 @@ class Bracket:
 
 
 def brackets(
-    point: Sequence[Number], widest: Number, ask: Callable[[Number], Holds | Violation | None]
-) -> Iterator[Bracket]:
+    point: Sequence[Number],
+    widest: Number,
+    ask: Callable[[Number], PropertyProof | Violation | None],
+) -> Iterator[RadiusBounds]:
     """Ever narrower brackets of the largest radius, by bisection. `ask` gives None if a radius is
     too hard, and the search then closes in on the hard ones from both sides. No radius past
     `widest` adds an input.
     """
     scale = min(max(map(magnitude, point)) or 1, widest)
-    bracket, hard = Bracket(), list[Number]()
+    bracket, hard = RadiusBounds(), list[Number]()
     radius: Number | None = 0
     while radius is not None:
         if (outcome := ask(radius)) is None:

@@ -11,8 +11,8 @@ from bnlogic.models.domains import Members
 from bnlogic.models.network import Network
 from bnlogic.numbers.system import Number
 from verifier.checks.assumptions import assumption_of
-from verifier.checks.properties import Holds, PropertyCheck, Violation
-from verifier.checks.robustness import Bracket, brackets, decision_at
+from verifier.checks.properties import PropertyCheck, PropertyProof, Violation
+from verifier.checks.robustness import RadiusBounds, brackets, decision_at
 from verifier.commands.question import Question, show_runs
 from verifier.errors import GaveUp
 from verifier.evidence import violations
@@ -68,8 +68,8 @@ class AroundCheck:
         while pending:
             for at in pending.copy():
                 outcome = self._asked(at, radius, seconds if len(pending) > 1 else None)
-                if isinstance(outcome, Holds | Violation):
-                    self._record(at, Bracket().after(self._points[at], radius, outcome))
+                if isinstance(outcome, PropertyProof | Violation):
+                    self._record(at, RadiusBounds().after(self._points[at], radius, outcome))
                 elif outcome is not None:
                     self._session.note(f"point {at + 1}: {outcome.reason}")
                 if outcome is not None:
@@ -77,7 +77,7 @@ class AroundCheck:
             seconds *= 4
 
     def _bracket_radii(self) -> None:
-        def ask(at: int, radius: Number) -> Holds | Violation | None:
+        def ask(at: int, radius: Number) -> PropertyProof | Violation | None:
             outcome = self._asked(at, radius, _FIRST_SECONDS if radius else None)
             return None if isinstance(outcome, GaveUp) else outcome
 
@@ -96,7 +96,7 @@ class AroundCheck:
 
     def _asked(
         self, at: int, radius: Number, seconds: float | None
-    ) -> Holds | Violation | GaveUp | None:
+    ) -> PropertyProof | Violation | GaveUp | None:
         """None if the time runs out."""
         network, claim, notes = self._network, self._claim(at), list[str]()
         self._session.progress(f"proving around point {at + 1} of {len(self._points):,}")
@@ -114,7 +114,7 @@ class AroundCheck:
             else supervise(lambda _: check.run(), None, seconds).result
         )
 
-    def _record(self, at: int, bracket: Bracket) -> None:
+    def _record(self, at: int, bracket: RadiusBounds) -> None:
         found, example = bracket.violation, self._results[at].counterexample
         if found and bracket.refuted != self._results[at].refuted_radius:
             example = violations.counterexample(

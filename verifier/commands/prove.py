@@ -10,7 +10,7 @@ from bnlogic.models.domains import Assumption, start_count, start_domain
 from bnlogic.models.network import Network
 from verifier.checks.assumptions import assumption_of
 from verifier.checks.logits import check_claim, check_decision
-from verifier.checks.properties import Holds, PropertyCheck, Violation
+from verifier.checks.properties import PropertyCheck, PropertyProof, Violation
 from verifier.commands.aiger import prove_circuit
 from verifier.commands.around import AroundCheck
 from verifier.commands.extras import CERTIFICATE, Extras, PathSpec
@@ -162,7 +162,7 @@ class ProveQuestion(Question[ProveResult]):
         session.progress("proving")
         check = PropertyCheck(model, assumption, always, self.choice, session.establish)
         outcome = check.run()
-        if isinstance(outcome, Holds):
+        if isinstance(outcome, PropertyProof):
             _proved(session, check, outcome)
             self._certify(session, model, assumption, outcome)
         elif isinstance(outcome, Violation):
@@ -171,7 +171,11 @@ class ProveQuestion(Question[ProveResult]):
             session.give_up(outcome)
 
     def _certify(
-        self, session: Session[Self, ProveResult], model: Model, inputs: Assumption, proof: Holds
+        self,
+        session: Session[Self, ProveResult],
+        model: Model,
+        inputs: Assumption,
+        proof: PropertyProof,
     ) -> None:
         if self.extras.certificate is None:
             return
@@ -209,7 +213,7 @@ def _conditions(
 
 
 def _proved(
-    session: Session[ProveQuestion, ProveResult], check: PropertyCheck, proof: Holds
+    session: Session[ProveQuestion, ProveResult], check: PropertyCheck, proof: PropertyProof
 ) -> None:
     proved = replace(session.result, verdict=Verdict.PROVED, method=proof.method)
     if not check.has_printed:

@@ -19,7 +19,7 @@ from bnlogic.numbers.system import System
 from bnlogic.translate.boolean_forms import as_program, as_sc
 from bnlogic.translate.network_to_blocks import network_to_blocks
 from bnlogic.translate.network_to_program import network_to_program
-from bnlogic.translate.program_to_network import Translation, program_to_network
+from bnlogic.translate.program_to_network import ClockedNetwork, program_to_network
 from verifier.commands.equiv import PairClaim, compare
 from verifier.commands.extras import OUTPUT, Extras, PathSpec
 from verifier.commands.options import engine_choice
@@ -302,6 +302,8 @@ def _pace(model: BooleanModel, period: int, offset: int) -> str:
     return f"Translated from a {kind}; one of its rounds takes {period} here.{first}"
 
 
-def _as_network(program: Program, system: AnySystem | None, activation: str | None) -> Translation:
+def _as_network(
+    program: Program, system: AnySystem | None, activation: str | None
+) -> ClockedNetwork:
     function = BUILT_IN[activation or ACTIVATIONS[0]]
     return program_to_network(program, system or DEFAULT_SYSTEM, function)

@@ -29,7 +29,7 @@ class Columns(msgspec.Struct, frozen=True):
     negative: list[str]
 
 
-class Origin(msgspec.Struct, frozen=True):
+class TableOrigin(msgspec.Struct, frozen=True):
     """The training table, by its path from the model's folder."""
 
     path: str
@@ -54,7 +54,7 @@ class _File(msgspec.Struct, omit_defaults=True):
     beta: float = 1.0
     prior: list[_Layer] | None = None
     preprocessing: _Preprocessing | None = None
-    data: Origin | None = None
+    data: TableOrigin | None = None
     training: dict[str, Any] = {}
 
 
@@ -62,7 +62,7 @@ class _File(msgspec.Struct, omit_defaults=True):
 class StoredModel:
     model: Aggregate
     columns: Columns | None = None
-    origin: Origin | None = None
+    origin: TableOrigin | None = None
     # The settings and the figures. They are a record, and nothing is computed from them.
     training: dict[str, Any] = field(default_factory=dict)
 

@@ -17,7 +17,7 @@ from verifier.errors import Rejected
 from verifier.kernel.kind import Obligation
 
 
-class Comparison(NamedTuple):
+class ReferenceMiter(NamedTuple):
     """A circuit beside the reference circuit. The obligation is that their results are equal."""
 
     operands: Operands
@@ -40,7 +40,7 @@ def lemma_statement(key: str) -> str:
     return f"the lemma for `{key}` holds"
 
 
-def lemma(arithmetic: Arithmetic, operation: Operation, block: Block) -> Comparison:
+def lemma(arithmetic: Arithmetic, operation: Operation, block: Block) -> ReferenceMiter:
     """The block takes the operands' forms in a row. In a wide system, the obligation is too hard
     without a derivation.
     """
@@ -51,4 +51,6 @@ def lemma(arithmetic: Arithmetic, operation: Operation, block: Block) -> Compari
         raise Rejected(f"the lemma for `{key}` has the wrong width")
     got = lower_block(aig, block, operands.bits)
     wrong = words.equal(aig, expected, got) ^ 1
-    return Comparison(operands, got, expected, Obligation(lemma_statement(key), aig, wrong, True))
+    return ReferenceMiter(
+        operands, got, expected, Obligation(lemma_statement(key), aig, wrong, True)
+    )

@@ -20,7 +20,7 @@ from verifier.formats.certificate import Certificate, Computes, Fact
 from verifier.kernel.derivation import Derivation, derived
 from verifier.kernel.induction import MAX_UNROLLED_ROUNDS
 from verifier.kernel.kind import Obligation
-from verifier.kernel.operations import Comparison
+from verifier.kernel.operations import ReferenceMiter
 from verifier.kernel.partial import PartialProgram
 
 
@@ -38,7 +38,7 @@ def obligations(certificate: Certificate[Settling], models: list[Model]) -> list
     return derived(at_rest(certificate.claim, models[0], facts).obligation, facts.derivation)
 
 
-def at_rest(claim: Computes, program: Model, facts: Settling) -> Comparison:
+def at_rest(claim: Computes, program: Model, facts: Settling) -> ReferenceMiter:
     """After the bits of the result comes one that says whether the program fails to halt."""
     if not isinstance(program, Program) or program.attention.schedule != ALWAYS:
         raise Rejected("its file is no program, or has a schedule")
@@ -61,4 +61,4 @@ def at_rest(claim: Computes, program: Model, facts: Settling) -> Comparison:
     got.append(aig.any([*untimely, machine.is_fixed(round) ^ 1]))
     statement = f"the program is at rest after {claim.time} rounds, with the right result"
     wrong = words.equal(aig, expected, got) ^ 1
-    return Comparison(operands, got, expected, Obligation(statement, aig, wrong))
+    return ReferenceMiter(operands, got, expected, Obligation(statement, aig, wrong))

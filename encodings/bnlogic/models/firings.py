@@ -79,7 +79,7 @@ class UnrolledQuery:
     bad: Condition
 
 
-class Unrolling:
+class LazyValues:
     """A network's values, each made when it is first asked for."""
 
     def __init__(self, firings: Firings, network: Network, start: dict[int, int]) -> None:

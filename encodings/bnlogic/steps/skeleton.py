@@ -19,7 +19,7 @@ from bnlogic.numbers.system import Number
 Argument = Bundle | bytes
 
 
-class Call(NamedTuple):
+class OperationInstance(NamedTuple):
     """An instance of an operation. Its result in a round depends only on its operands in the
     `delay` rounds before.
     """
@@ -37,7 +37,7 @@ class Skeleton:
 
     def __init__(self, whole: Hierarchy, delays: Mapping[Definition, int], width: int) -> None:
         """`delays` has the definitions that are operations on numbers of `width` predicates."""
-        self.calls: list[Call] = []
+        self.calls: list[OperationInstance] = []
         rules: dict[int, Formula] = {}
         initial: dict[int, Number] = {}
         for placement in whole.root.walk(lambda block: block not in delays):
@@ -89,12 +89,14 @@ class Skeleton:
         )
 
 
-def _call(placement: Placement, delay: int, width: int) -> Call:
+def _call(placement: Placement, delay: int, width: int) -> OperationInstance:
     operands = placement.arguments
     if any(len(each) != width for each in operands):
         atoms = tuple(chain(*operands))
         operands = tuple(bundled([atoms[at : at + width]]) for at in range(0, len(atoms), width))
-    return Call(placement, tuple(map(_argument, operands)), bundled(placement.results), delay)
+    return OperationInstance(
+        placement, tuple(map(_argument, operands)), bundled(placement.results), delay
+    )
 
 
 def _argument(bundle: Bundle) -> Argument:

@@ -30,13 +30,15 @@ from bnlogic.numbers.system import Number
 
 
 @dataclass(frozen=True)
-class Translation:
+class ClockedNetwork:
     network: Network
     # How many of the network's rounds make one of the program's.
     period: int
 
 
-def program_to_network(program: Program, system: AnySystem, activation: Activation) -> Translation:
+def program_to_network(
+    program: Program, system: AnySystem, activation: Activation
+) -> ClockedNetwork:
     """`activation` is the built-in relu or heaviside."""
     return _Builder(program, activation).build(system)
 
@@ -64,7 +66,7 @@ class _Builder:
         # By literal and parity.
         self.signals = {(leaf, 0): _Signal(index, 0) for index, leaf in enumerate(self.state)}
 
-    def build(self, system: AnySystem) -> Translation:
+    def build(self, system: AnySystem) -> ClockedNetwork:
         program = self.program
         updates: dict[int, _Signal] = {}
         for variable, rule in enumerate(program.rules):
@@ -91,7 +93,7 @@ class _Builder:
             printed=program.printed,
             attention=self._attention(updates, settled, period),
         )
-        return Translation(network, period)
+        return ClockedNetwork(network, period)
 
     def _node(
         self, name: str, weights: tuple[int, ...], sources: tuple[int, ...], bias: int

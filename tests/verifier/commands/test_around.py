@@ -8,7 +8,7 @@ import pytest
 import verifier
 from support import CASES, cli, cli_json
 from verifier import InputError
-from verifier.checks.properties import Holds, Violation
+from verifier.checks.properties import PropertyProof, Violation
 from verifier.checks.robustness import brackets
 
 EXPORTS = CASES / "exports"
@@ -70,7 +70,7 @@ def test_a_bracket_closes_in_on_what_is_too_hard(proved, refuted):
     def ask(radius):
         asked.append(radius)
         return (
-            Holds("")
+            PropertyProof("")
             if radius <= proved
             else Violation("", ((radius + 1,),), 0)
             if radius > refuted

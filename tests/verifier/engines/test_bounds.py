@@ -11,11 +11,11 @@ import pytest
 
 import generators
 from bnlogic.models.domains import Members
-from bnlogic.models.firings import Firings, Unrolling
+from bnlogic.models.firings import Firings, LazyValues
 from bnlogic.numbers.ieee import FORMATS, is_finite, real
 from support import model
 from verifier.engines.bounds.branch_and_bound import on_doubles
-from verifier.engines.bounds.grid import Grid, Range
+from verifier.engines.bounds.grid import Grid, NodeBounds
 from verifier.engines.bounds.propagation import Propagation
 from verifier.engines.bounds.scoring import box_ends
 from verifier.engines.bounds.stack import Stack
@@ -32,7 +32,7 @@ def unrolled(rng, kind):
     is_ieee = isinstance(kind, str) and rng.random() < 0.5
     network = model(generators.with_ieee_operations(text, rng) if is_ieee else text)
     firings = Firings(network.numbers, 2)
-    unrolling = Unrolling(firings, network, {0: 0, 1: 1})
+    unrolling = LazyValues(firings, network, {0: 0, 1: 1})
     for node in network.printed:
         firings.rounded(unrolling.value(node, 3), network.numbers)
     return firings
@@ -99,7 +99,7 @@ def test_one_rule_on_every_range_of_members(quick, seed, kind, tiny_formats):
         Firings(network.numbers, 1),
         sorted(set(map(real, network.numbers.members()))),
     )
-    result = Unrolling(firings, network, {0: 0}).value(1, 1)
+    result = LazyValues(firings, network, {0: 0}).value(1, 1)
     x, y = np.array([[float(each), float(firings.evaluate([each])[result])] for each in members]).T
     first, last = np.triu_indices(len(members))
     boxes = box_ends([{0: (each, each)} for each in members], 1, network.numbers)
@@ -122,7 +122,7 @@ def test_one_rule_on_every_range_of_members(quick, seed, kind, tiny_formats):
 
 def test_values_do_escape_bounds_that_forget_rounding(monkeypatch):
     rounded = Grid.rounded
-    monkeypatch.setattr(Grid, "rounded", lambda *arguments: Range(rounded(*arguments).ends))
+    monkeypatch.setattr(Grid, "rounded", lambda *arguments: NodeBounds(rounded(*arguments).ends))
     rng = random.Random(0)
     assert any(escapes(rng, unrolled(rng, (3, 2, 2))) for _ in range(12))
 
@@ -132,7 +132,7 @@ def test_the_quick_allowance_covers_a_sum_whose_errors_all_go_one_way(order):
     """Added from the left, each small term is lost."""
     terms = " + ".join(["a", *["0.00048828125*a"] * 64])
     network = model(f"system float16\nsum {order}\na :- a\ny :- {terms}\ny^0 = 0")
-    Unrolling(firings := Firings(network.numbers, 1), network, {0: 0}).value(1, 1)
+    LazyValues(firings := Firings(network.numbers, 1), network, {0: 0}).value(1, 1)
     low, high = Propagation(Stack(firings), np.ones((2, 1, 1)), False, quick=True).ends[:, 1, 0]
     assert 0.995 < low <= firings.evaluate([1])[1] <= high
 
@@ -163,6 +163,6 @@ def test_a_fused_sum_is_not_rounded_twice():
     """In doubles, the sum lands on a tie that the exact sum has passed."""
     network = model("system float32\nsum fused\na :- a\nb :- b\ny :- a + 4097*b\ny^0 = 0")
     firings = Firings(network.numbers, 2)
-    Unrolling(firings, network, {0: 0, 1: 1}).value(2, 1)
+    LazyValues(firings, network, {0: 0, 1: 1}).value(2, 1)
     ends = np.tile([[2.0**-60], [4097.0]], (2, 1, 1))
     assert Propagation(Stack(firings), ends, linear=False).ends[:, 2, 0].tolist() == [16785410] * 2

@@ -16,7 +16,7 @@ from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.lowering.firings import lower_query
 from bnlogic.models.conditions import Condition
 from bnlogic.models.domains import Members
-from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
+from bnlogic.models.firings import Firings, LazyValues, UnrolledQuery
 from bnlogic.numbers.ieee import FLOAT64, of_double, real
 from support import CASES, model
 from verifier.engines.bounds.branch_and_bound import on_doubles
@@ -36,7 +36,7 @@ KINDS = [
 
 def unrolled(network):
     firings = Firings(network.numbers, 2)
-    unrolling = Unrolling(firings, network, {0: 0, 1: 1})
+    unrolling = LazyValues(firings, network, {0: 0, 1: 1})
     return firings, [unrolling.value(node, 3) for node in range(len(network.nodes))]
 
 

@@ -11,7 +11,7 @@ import pytest
 import brute_force
 import generators
 from bnlogic.models.conditions import disjuncts
-from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
+from bnlogic.models.firings import Firings, LazyValues, UnrolledQuery
 from bnlogic.numbers.ieee import real
 from support import model
 from verifier.engines.bounds.branch_and_bound import on_doubles
@@ -42,7 +42,7 @@ def rectified(rng, system, inputs=3):
 
 def unrolled(network):
     firings = Firings(network.numbers, len(network.inputs))
-    unrolling = Unrolling(firings, network, {x: x for x in network.inputs})
+    unrolling = LazyValues(firings, network, {x: x for x in network.inputs})
     return firings, [unrolling.value(node, 20) for node in range(len(network.nodes))]
 
 

@@ -29,7 +29,7 @@ _MAX_PAIRS = 12
 _HASH_BITS = 22
 
 
-class Signatures:
+class GateSignatures:
     """The gates below some roots, by their values in the lanes of a simulation. The variables that
     have `patterns` count as leaves, and every path from a root must come to one.
     """
@@ -96,7 +96,7 @@ class _Path(NamedTuple):
     columns: Columns
 
 
-def last_bits(signatures: Signatures, number: Sequence[int]) -> Columns | None:
+def last_bits(signatures: GateSignatures, number: Sequence[int]) -> Columns | None:
     """One literal for each word of the number, the deepest that has it."""
     classes = [signatures.matches(word) for word in number]
     return (
@@ -104,7 +104,7 @@ def last_bits(signatures: Signatures, number: Sequence[int]) -> Columns | None:
     )
 
 
-def shallowest_columns(signatures: Signatures, number: Sequence[int]) -> Columns | None:
+def shallowest_columns(signatures: GateSignatures, number: Sequence[int]) -> Columns | None:
     """Up to three literals and a constant for each word of the number, that add up to the number
     in every lane, but for a carry out of the last.
     """
@@ -128,7 +128,7 @@ def shallowest_columns(signatures: Signatures, number: Sequence[int]) -> Columns
     return paths[0, 0].columns if paths else None
 
 
-def _with_parity(signatures: Signatures, parity: int) -> Iterator[tuple[int, tuple[int, ...]]]:
+def _with_parity(signatures: GateSignatures, parity: int) -> Iterator[tuple[int, tuple[int, ...]]]:
     """The columns that have this parity, the likeliest first, each with its cost."""
     gates = signatures.matches(parity)[:_MAX_PAIRS]
     operands = [pair for pair in map(signatures.parity_operands, gates) if pair]

@@ -30,13 +30,13 @@ def prove_ieee_reference(
     progress: Callable[[str], None],
 ) -> str:
     """Proves "add", "mul" or "fma", and returns the method. A failure is a `ToolFault`."""
-    proof = _Proof(system, rounding)
+    proof = _IeeeProof(system, rounding)
     claims = {"add": proof.sum, "mul": proof.product, "fma": proof.fused}[operation]()
     check_claims(proof.aig, claims, f"{operation} in {system}", choice, progress)
     return "by parts"
 
 
-class _Proof:
+class _IeeeProof:
     def __init__(self, system: IeeeSystem, rounding: Rounding) -> None:
         self.aig = aig = Aig()
         self._floats = floats = IeeeCircuits(aig, system, rounding)

@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from bnlogic.aig.aig import TRUE, Aig
 from bnlogic.aig.conjunctions import word_of
 from bnlogic.aig.words import Word
-from verifier.checks.arithmetic.columns import Columns, Signatures, last_bits, shallowest_columns
+from verifier.checks.arithmetic.columns import (
+    Columns,
+    GateSignatures,
+    last_bits,
+    shallowest_columns,
+)
 from verifier.engines.solvers.algebra.polynomial import Terms, of_columns, times, weighted_sum
 from verifier.engines.solvers.algebra.rewriting import Rewriting, rewrite
 from verifier.engines.solvers.lanes import set_lanes, simulated
@@ -79,7 +84,7 @@ def _candidates(aig: Aig, roots: Sequence[int], a: Word, b: Word) -> Iterator[Co
     patterns, lanes = sampler.patterns(_LANES.value), _LANES.value
     for search in shallowest_columns, last_bits:
         for _ in range(_MAX_SEARCHES):
-            signatures = Signatures(aig, roots, patterns, (1 << lanes) - 1)
+            signatures = GateSignatures(aig, roots, patterns, (1 << lanes) - 1)
             number = _multiplied(*([signatures.word(x) for x in word] for word in (a, b)))
             if (columns := search(signatures, number)) is None:
                 break

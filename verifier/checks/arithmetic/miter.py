@@ -17,7 +17,7 @@ from verifier.runtime.effort import simulates
 BY_ALGEBRA = "miter, with the product by algebra"
 
 
-class Decision(NamedTuple):
+class MiterAnswer(NamedTuple):
     method: str
     # None for a proof.
     witness: Witness | None

@@ -20,8 +20,8 @@ from bnlogic.aig.words import Word
 from bnlogic.reference.products import Factoring, last_one, size_facts, trailing_zero_facts
 from verifier.checks.arithmetic.columns import Columns
 from verifier.checks.arithmetic.integer_product import IntegerProduct, integer_products
-from verifier.checks.arithmetic.miter import BY_ALGEBRA, Decision, Miter
-from verifier.checks.arithmetic.window import Window
+from verifier.checks.arithmetic.miter import BY_ALGEBRA, Miter, MiterAnswer
+from verifier.checks.arithmetic.window import FreedGates
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Witness, find_quickly
 from verifier.engines.solvers.lanes import words_below
@@ -58,7 +58,7 @@ class ProductCut(NamedTuple):
 
 def product_cut(miter: Miter) -> ProductCut | None:
     """Proves a right multiplier in this process, so that the cut is in the miter's own graph."""
-    search = _Search(miter)
+    search = _CutSearch(miter)
     if _is_wide(miter):
         search.run()
     return search.cut
@@ -68,26 +68,26 @@ def _is_wide(miter: Miter) -> bool:
     return any(len(each.a) > _MAX_WHOLE_BITS.value for each in miter.factorings)
 
 
-def decide_product(miter: Miter, choice: EngineChoice) -> Decision | None:
+def decide_product(miter: Miter, choice: EngineChoice) -> MiterAnswer | None:
     """None if one miter is better, or if neither an integer product nor a fault is found."""
     if not _is_wide(miter) or choice is EngineChoice.BDD:
         return None
     entrants = [(0.0, partial(_by_cut, miter))]
     if simulates():
         entrants.append((_SECONDS_BEFORE_RARE_GATES, partial(_by_rare_gates, miter)))
-    decision: Decision | GaveUp = race(entrants)
+    decision: MiterAnswer | GaveUp = race(entrants)
     return None if isinstance(decision, GaveUp) else decision
 
 
-def _by_rare_gates(miter: Miter, _: object) -> Decision | GaveUp:
+def _by_rare_gates(miter: Miter, _: object) -> MiterAnswer | GaveUp:
     witness = find_by_rare_gates(
         miter.aig, miter.wrong, miter.got, miter.care, miter.patterns, miter.lanes
     )
-    return GaveUp("") if witness is None else Decision("rare gates", witness)
+    return GaveUp("") if witness is None else MiterAnswer("rare gates", witness)
 
 
-def _by_cut(miter: Miter, _: object) -> Decision | GaveUp:
-    return _Search(miter).run() or GaveUp("no integer product was found")
+def _by_cut(miter: Miter, _: object) -> MiterAnswer | GaveUp:
+    return _CutSearch(miter).run() or GaveUp("no integer product was found")
 
 
 class _Regular(NamedTuple):
@@ -101,20 +101,20 @@ class _Regular(NamedTuple):
     equals: dict[int, int]
 
 
-class _Search:
+class _CutSearch:
     def __init__(self, miter: Miter) -> None:
         self._miter, self._aig = miter, miter.aig
         # The cut at which the regular operands have been proved.
         self.cut: ProductCut | None = None
 
-    def run(self) -> Decision | None:
+    def run(self) -> MiterAnswer | None:
         for normal in False, True:
             for position in range(len(self._miter.factorings)):
                 if decision := self._decide(position, normal):
                     return decision
         return None
 
-    def _decide(self, position: int, normal: bool) -> Decision | None:
+    def _decide(self, position: int, normal: bool) -> MiterAnswer | None:
         """With `normal`, the design may take it that each significand's top bit is 1."""
         factoring = self._miter.factorings[position]
         regular, proved = self._regular(position, normal), None
@@ -122,7 +122,7 @@ class _Search:
         for product in integer_products(self._aig, regular.got, a, b):
             if not product.is_proved:
                 if (witness := self._with_factors(factoring, product.wrong_factors())) is not None:
-                    return Decision(BY_ALGEBRA, witness)
+                    return MiterAnswer(BY_ALGEBRA, witness)
                 continue
             proved = product
             for depth in 0, _DEEPER:
@@ -168,7 +168,7 @@ class _Search:
 
     def _cut(
         self, regular: _Regular, product: IntegerProduct, depth: int | None
-    ) -> Decision | None:
+    ) -> MiterAnswer | None:
         """None if the free leaves allow a fault that no operands are found to show. Without a
         `depth` no leaf is free.
         """
@@ -183,7 +183,7 @@ class _Search:
         simulation, freed = words_below(aig, roots, miter.patterns, miter.mask), set[int]()
         if depth is not None:
             rows = {literal >> 1 for column in product.columns for literal in column}
-            window = Window(aig, roots, rows, self._mixed(2 * x for x in rows))
+            window = FreedGates(aig, roots, rows, self._mixed(2 * x for x in rows))
             window.deepen(depth)
             window.widen(wrong, simulation, miter.mask)
             freed = window.freed
@@ -202,13 +202,13 @@ class _Search:
         witness = SweptGraph(aig, patterns, care=care).find(goal, cases=last_one(aig, total[::-1]))
         if witness is None:
             self.cut, rest = cut, aig.and_(miter.wrong, regular.holds ^ 1)
-            return Decision(BY_ALGEBRA, find_quickly(aig, rest, EngineChoice.SAT))
+            return MiterAnswer(BY_ALGEBRA, find_quickly(aig, rest, EngineChoice.SAT))
         if miter.fails_on(witness):
-            return Decision(BY_ALGEBRA, witness & miter.patterns.keys())
+            return MiterAnswer(BY_ALGEBRA, witness & miter.patterns.keys())
         lane = words_below(aig, [*total, *a, *b], {x: int(x in witness) for x in patterns}, 1)
         x, y, z = (sum(word_of(x, lane, 1) << at for at, x in enumerate(w)) for w in (a, b, total))
         witness = self._with_factors(regular.factoring, _near_factors(x, y, z, len(a)))
-        return None if witness is None else Decision(BY_ALGEBRA, witness)
+        return None if witness is None else MiterAnswer(BY_ALGEBRA, witness)
 
     @cached_property
     def _whole(self) -> Solver:

@@ -22,7 +22,7 @@ from bnlogic.onehot.blocks import block_of
 from bnlogic.products.stalling import halting_system
 from bnlogic.steps.rest import Rest, is_timed, rest_of
 from verifier.checks.arithmetic.lemmas import Lemmas
-from verifier.checks.arithmetic.miter import BY_ALGEBRA, Decision, Miter, one_hot_miter
+from verifier.checks.arithmetic.miter import BY_ALGEBRA, Miter, MiterAnswer, one_hot_miter
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
@@ -161,7 +161,7 @@ class ArithmeticCheck:
                 prove_blocks()
                 differ = words.equal(aig, ours, miter.got) ^ 1
                 questions.insert(0, Goal(aig, differ, operands.patterns, fresh))
-            decision = Decision("miter", find(questions, self._choice))
+            decision = MiterAnswer("miter", find(questions, self._choice))
         if decision.witness is None:
             return replace(proof, method=decision.method)
         return self._confirmed(miter, rest, decision.witness, decision.method)

@@ -19,7 +19,7 @@ from bnlogic.reference.comparisons import Symbolic, lower_condition
 from bnlogic.reference.ieee import IeeeCircuits
 from bnlogic.reference.products import factorings
 from bnlogic.reference.values import ValueCircuits
-from verifier.checks.arithmetic.miter import Decision, Miter
+from verifier.checks.arithmetic.miter import Miter, MiterAnswer
 from verifier.checks.arithmetic.product_cut import decide_product
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, Witness, find, find_quickly, simulate
@@ -107,11 +107,13 @@ class UnitCheck:
         reads_start = not read.isdisjoint(unrolled.state)
         return WrongResult(method, stimulus, operands, got, expected, others, reads_start)
 
-    def _answer(self, miter: Miter) -> Decision:
+    def _answer(self, miter: Miter) -> MiterAnswer:
         if (witness := miter.simulated_failure()) is not None:
-            return Decision("simulation", witness)
+            return MiterAnswer("simulation", witness)
         goal = Goal(miter.aig, miter.wrong, miter.patterns, care=miter.care)
-        return decide_product(miter, self._choice) or Decision("miter", find([goal], self._choice))
+        return decide_product(miter, self._choice) or MiterAnswer(
+            "miter", find([goal], self._choice)
+        )
 
     def _miter(self, from_reset: bool, warm_up: int) -> tuple[Miter, Unrolled]:
         aig = Aig()

@@ -15,7 +15,7 @@ _MAX_ROUNDS = 16
 _FLIPS_PER_ROW = 6
 
 
-class Window:
+class FreedGates:
     def __init__(
         self, aig: Aig, roots: Sequence[int], rows: Collection[int], inner: set[int]
     ) -> None:

@@ -13,7 +13,7 @@ from verifier.checks.certificates.multipliers import by_cells, by_product_cut
 from verifier.checks.certificates.theorems import Theorems, is_plain
 from verifier.engines.solvers.combinational import Goal
 from verifier.kernel.derivation import Derivation
-from verifier.kernel.operations import Comparison, lemma
+from verifier.kernel.operations import ReferenceMiter, lemma
 
 
 def of_block(arithmetic: Arithmetic, operation: Operation, block: Block) -> Derivation | None:
@@ -29,7 +29,9 @@ def of_block(arithmetic: Arithmetic, operation: Operation, block: Block) -> Deri
     return of_cells(comparison, atoms, cells)
 
 
-def of_cells(comparison: Comparison, atoms: Word, cells: Multiplication[int]) -> Derivation | None:
+def of_cells(
+    comparison: ReferenceMiter, atoms: Word, cells: Multiplication[int]
+) -> Derivation | None:
     """For a built-in multiplier, whose rules have the literals `atoms`."""
     if is_plain(comparison.obligation):
         return None
@@ -40,7 +42,7 @@ def of_cells(comparison: Comparison, atoms: Word, cells: Multiplication[int]) ->
     return theorems.derivation(wrong)
 
 
-def of_comparison(comparison: Comparison, multiplies: bool) -> Derivation | None:
+def of_comparison(comparison: ReferenceMiter, multiplies: bool) -> Derivation | None:
     operands, got, expected, obligation = comparison
     if is_plain(obligation):
         return None

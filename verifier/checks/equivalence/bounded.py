@@ -6,9 +6,9 @@ from bnlogic.models.domains import Members
 from bnlogic.models.firings import (
     MAX_ROUNDS,
     Firings,
+    LazyValues,
     TooManyFirings,
     UnrolledQuery,
-    Unrolling,
     scheduled,
 )
 from bnlogic.models.network import Network
@@ -41,7 +41,7 @@ def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
     for network, side in zip(networks, pairing.sides, strict=True):
         given = [firings.rounded(at, network.numbers) for at in range(count)]
         start = {node: value for (node,), value in zip(side.inputs, given, strict=True)}
-        unrollings.append(Unrolling(firings, network, start))
+        unrollings.append(LazyValues(firings, network, start))
         conditions += (
             compared(a, "==", b) for a, b in enumerate(given) if a != b and not side.rounds_into
         )
@@ -87,7 +87,7 @@ def _agreement(pairing: Pairing, values: list[int]) -> Condition:
 
 
 def _rounds(
-    networks: list[Network], unrollings: list[Unrolling], first: int | None
+    networks: list[Network], unrollings: list[LazyValues], first: int | None
 ) -> list[list[int]] | None:
     """Each side's output rounds, as far as the outputs can differ."""
     telling = [

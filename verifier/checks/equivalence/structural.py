@@ -16,7 +16,7 @@ from bnlogic.models.network import Network
 from bnlogic.models.pairing import Pairing
 from bnlogic.models.round_plans import plan_of
 from verifier.checks.equivalence.outcomes import Settings
-from verifier.checks.equivalence.windows import Windows
+from verifier.checks.equivalence.windows import DifferenceWindows
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.numeric import LaneEvaluator
 from verifier.engines.solvers.simulation import moved_lanes
@@ -175,5 +175,5 @@ def _stays_equal(
     )
     results = lowering.operand(our_plan.result, ours), lowering.operand(their_plan.result, theirs)
     shared = [bits for bits in ours[our_plan.input_count :] if bits in theirs]
-    windows = Windows(aig, left, state, [*shared, *strangers.values()], boundary)
+    windows = DifferenceWindows(aig, left, state, [*shared, *strangers.values()], boundary)
     return windows.are_never_true([words.equal(aig, *results) ^ 1], choice)

@@ -23,7 +23,7 @@ _STEPS_BEFORE = 2
 
 
 @dataclass(frozen=True)
-class Windows:
+class DifferenceWindows:
     aig: Aig
     network: Network
     # The leaves that are each node's value.

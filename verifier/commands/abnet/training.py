@@ -18,7 +18,7 @@ from verifier.abnet.model import error_rate, linear_loss
 from verifier.abnet.training import EpochReport, Recipe, Rows, Trained, score, train
 from verifier.commands.extras import PathSpec
 from verifier.errors import InputError
-from verifier.formats.abnet_model import Origin, StoredModel, model_json
+from verifier.formats.abnet_model import StoredModel, TableOrigin, model_json
 from verifier.formats.files import check_outputs, read_bytes, write_atomically
 from verifier.formats.tables.examples import Items, read_sheet, training_examples
 from verifier.results import AbnetCandidate, AbnetTrainResult
@@ -161,13 +161,13 @@ def _advice(recipe: Recipe) -> str:
     return "fewer --layers, a greater --width, or another --seed"
 
 
-def origin_of(data: str, model: str) -> Origin:
+def origin_of(data: str, model: str) -> TableOrigin:
     try:
         path = os.path.relpath(os.path.realpath(data), os.path.dirname(os.path.realpath(model)))
     except ValueError:
         path = os.path.realpath(data)
     digest = hashlib.sha256(read_bytes(data)).hexdigest() if os.path.isfile(data) else ""
-    return Origin(path.replace(os.sep, "/"), digest)
+    return TableOrigin(path.replace(os.sep, "/"), digest)
 
 
 def _several(given: T | Sequence[T], kind: type[T]) -> list[T]:

@@ -12,10 +12,10 @@ from verifier.engines.attractors.questions import (
     Ask,
     Behaviour,
     Census,
-    Cycle,
     Cyclic,
     Escapes,
     Finding,
+    FoundCycle,
     Longest,
     LongRunQuery,
     Nearest,
@@ -44,7 +44,7 @@ def solve(system: Dynamics, query: LongRunQuery, _: Report) -> Finding:
         return _Symbolic(system).nearest(query.probes(system))
     core = Core(system, query.probes(system))
     census = _Symbolic(core.system).census(query, core.probes)
-    cycles = [Cycle(x.period, core.lifted(x.state), x.basin) for x in census.cycles]
+    cycles = [FoundCycle(x.period, core.lifted(x.state), x.basin) for x in census.cycles]
     return Census(METHOD, census.by_period, cycles, census.groups)
 
 
@@ -68,7 +68,7 @@ class _Symbolic:
     def census(self, query: LongRunQuery, probes: Circuit) -> Census:
         manager, by_period = self._manager, {}
         wanted, *shown = manager.build(probes, self._state)
-        cycles: list[Cycle] = []
+        cycles: list[FoundCycle] = []
         if query.ask is Ask.FIXED_POINTS:
             among = manager.true if self._system.closed else self._closure(self._starts())
             periodic = self._unmoved(self._powers[0], among & wanted)
@@ -89,7 +89,7 @@ class _Symbolic:
                 orbit = self._only(state) if period == 1 else self._closure(self._only(state))
                 states &= ~orbit
                 basin = self._basin(orbit) if query.basins else None
-                cycles.append(Cycle(period, list(map(int, state)), basin))
+                cycles.append(FoundCycle(period, list(map(int, state)), basin))
         return Census(METHOD, by_period, cycles, groups)
 
     def ending(self, condition: Circuit) -> Settles | Escapes:

@@ -14,14 +14,14 @@ from itertools import islice
 from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.aig.dynamics import Core, Dynamics
 from verifier.engines.attractors.cycle_search import cycles_of
-from verifier.engines.attractors.decomposition import Case, Decomposition, Part
+from verifier.engines.attractors.decomposition import CycleFamily, Decomposition, Part
 from verifier.engines.attractors.frames import TooLong
 from verifier.engines.attractors.questions import (
     Behaviour,
     Census,
-    Cycle,
     Decomposed,
     Finding,
+    FoundCycle,
     LongRunQuery,
     Report,
     behaviour_of,
@@ -103,7 +103,7 @@ def _search(
     return found
 
 
-def _case_counts(case: Case, counts: Mapping[Part, _Counts]) -> _Counts:
+def _case_counts(case: CycleFamily, counts: Mapping[Part, _Counts]) -> _Counts:
     alone: _Counts = Counter({(1, frozenset(case.constants)): 1})
     return reduce(_side_by_side, map(counts.__getitem__, case.parts), alone)
 
@@ -117,14 +117,16 @@ def _side_by_side(first: _Counts, second: _Counts) -> _Counts:
     return both
 
 
-def _listed(system: Dynamics, query: LongRunQuery, by_period: Mapping[int, int]) -> list[Cycle]:
+def _listed(
+    system: Dynamics, query: LongRunQuery, by_period: Mapping[int, int]
+) -> list[FoundCycle]:
     """SAT finds the attractors to list in the whole system. It is asked only for what exists."""
-    core, cycles = Core(system, query.probes(system)), list[Cycle]()
+    core, cycles = Core(system, query.probes(system)), list[FoundCycle]()
     for period in sorted(by_period):
         if wanted := min(by_period[period], query.limit - len(cycles)):
             search = Periodic(Ends(core.system, 0, core.probes), period)
             states = [state for state, _ in islice(search.attractors(), wanted)]
             if len(states) < wanted:
                 raise AssertionError("the parts have more cycles than the whole")
-            cycles += (Cycle(period, core.lifted(state)) for state in states)
+            cycles += (FoundCycle(period, core.lifted(state)) for state in states)
     return cycles

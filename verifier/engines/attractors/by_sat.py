@@ -23,9 +23,9 @@ from verifier.engines.attractors.questions import (
     Behaviour,
     Census,
     Counted,
-    Cycle,
     Cyclic,
     Finding,
+    FoundCycle,
     Longest,
     LongRunQuery,
     Nearest,
@@ -34,7 +34,7 @@ from verifier.engines.attractors.questions import (
     survey,
 )
 from verifier.engines.attractors.resynthesis import resynthesised
-from verifier.engines.attractors.tallies import Ends, Periodic, Runs, Tally
+from verifier.engines.attractors.tallies import BasinCounter, Ends, Periodic, Tally
 from verifier.engines.solvers.sat import Solver
 from verifier.errors import GaveUp
 from verifier.runtime.effort import simulates
@@ -113,11 +113,11 @@ def _census(whole: Dynamics, query: LongRunQuery, report: Report) -> Census:
     groups = sum((each.groups for each in found.values() if query.shown), Counter[Behaviour]())
     basins: Sequence[int | None] = [None] * (len(listed) + len(groups))
     if query.basins:
-        runs = Runs(ends)
+        runs = BasinCounter(ends)
         counts = [partial(runs.basin, state, period) for period, state in listed]
         counts += [partial(runs.group_basin, each, max(periods)) for each in groups]
         basins = _on_all_cores([partial(_unreported, each) for each in counts], report)
-    cycles = [Cycle(x, core.lifted(state), basins[at]) for at, (x, state) in enumerate(listed)]
+    cycles = [FoundCycle(x, core.lifted(state), basins[at]) for at, (x, state) in enumerate(listed)]
     sized = {each: (groups[each], basins[at]) for at, each in enumerate(groups, len(listed))}
     return Census(f"{METHOD} and model counting", by_period, cycles, sized)
 

@@ -17,7 +17,7 @@ _Rules = dict[int, int]
 
 
 @dataclass(frozen=True)
-class Case:
+class CycleFamily:
     """The cycles in which some observed latches are constant: one for each way to run the parts."""
 
     constants: tuple[tuple[int, int], ...]
@@ -43,7 +43,7 @@ class Decomposition:
             for latch in rules
         ]
         self.whole = self._case(rules, {x: rule for x, rule in rules.items() if rule <= TRUE})
-        self.cases: dict[Part, tuple[Case, Case]] = {}
+        self.cases: dict[Part, tuple[CycleFamily, CycleFamily]] = {}
         self.leaves: dict[Part, None] = {}
 
     def split(self, most_parts: int, most_leaves: int) -> bool:
@@ -70,14 +70,14 @@ class Decomposition:
     def _held(self, part: Part) -> list[int]:
         return [latch for latch, rule in zip(*part, strict=True) if rule == self._state[latch]]
 
-    def _cases(self, part: Part, latch: int) -> tuple[Case, Case]:
+    def _cases(self, part: Part, latch: int) -> tuple[CycleFamily, CycleFamily]:
         off, on = (self._case(dict(zip(*part, strict=True)), {latch: value}) for value in (0, 1))
         return off, on
 
     def _weight(self, part: Part, latch: int) -> int:
         return sum(len(x[0]) ** 3 for case in self._cases(part, latch) for x in case.parts)
 
-    def _case(self, rules: _Rules, constants: dict[int, int]) -> Case:
+    def _case(self, rules: _Rules, constants: dict[int, int]) -> CycleFamily:
         pending = list(constants)
         for latch in pending:
             del rules[latch]
@@ -89,7 +89,7 @@ class Decomposition:
                         constants[reader] = rules.pop(reader)
                         pending.append(reader)
         observed = tuple(x for x in constants.items() if self._observed >> x[0] & 1)
-        return Case(observed, tuple(self._parts(self._without_unread(rules))))
+        return CycleFamily(observed, tuple(self._parts(self._without_unread(rules))))
 
     def _cofactor(self, rule: int, latch: int, value: int) -> int:
         if (copies := self._cofactors.get((latch, value))) is None:

@@ -9,10 +9,10 @@ from verifier.engines.attractors.questions import (
     Ask,
     Behaviour,
     Census,
-    Cycle,
     Cyclic,
     Escapes,
     Finding,
+    FoundCycle,
     Longest,
     LongRunQuery,
     Nearest,
@@ -65,7 +65,7 @@ def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     basins = Counter(fate[start][0] for start in starts)
     found = sorted(each for each in behaviours if query.ask is Ask.ATTRACTORS or each[0] == 1)
     cycles = [
-        Cycle(period, list(map(int, state)), basins[period, state] if query.basins else None)
+        FoundCycle(period, list(map(int, state)), basins[period, state] if query.basins else None)
         for period, state in found[: query.limit]
     ]
     members: dict[Behaviour, list[int]] = {}

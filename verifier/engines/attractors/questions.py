@@ -59,7 +59,7 @@ class LongRunQuery:
 
 
 @dataclass(frozen=True)
-class Cycle:
+class FoundCycle:
     period: int
     # One of its states.
     state: list[int]
@@ -71,7 +71,7 @@ class Census:
     method: str
     # The number of attractors of each period that has any.
     by_period: Mapping[int, int]
-    cycles: Sequence[Cycle]
+    cycles: Sequence[FoundCycle]
     # If latches are shown: the number of attractors with each behaviour, and their basin.
     groups: Mapping[Behaviour, tuple[int, int | None]] = field(default_factory=dict)
 

@@ -130,7 +130,7 @@ class Periodic:
         return count
 
 
-class Runs:
+class BasinCounter:
     """All runs from their start, for counting basins."""
 
     def __init__(self, ends: Ends) -> None:

@@ -30,7 +30,7 @@ _EXPONENT_BITS = 0x7FF << 52
 _OUTWARD = np.array([-1.0, 1.0]).reshape(2, 1, 1)
 
 
-class Range(NamedTuple):
+class NodeBounds(NamedTuple):
     # The least and the greatest value: an array of 2 × nodes × boxes.
     ends: Array
     # How far a value can be from what the same operations give without rounding.
@@ -63,7 +63,7 @@ def known(ends: Array) -> Array:
     return np.where(size_of(ends) <= LARGE, ends, np.nan)
 
 
-class Grid(Evaluator[Range]):
+class Grid(Evaluator[NodeBounds]):
     def __init__(self, arithmetic: Arithmetic) -> None:
         super().__init__(arithmetic)
         system = arithmetic.numbers
@@ -96,7 +96,7 @@ class Grid(Evaluator[Range]):
 
     def rounded(
         self, ends: Array, error: Array | float = 0.0, inexact: Array | Mask | bool = True
-    ) -> Range:
+    ) -> NodeBounds:
         """`ends` must round as the exact results do. Where not `inexact`, no error is added."""
         gap, share = self.gap(ends), 0.5 if self._nearest else 1.0
         if self.is_exact:
@@ -120,12 +120,12 @@ class Grid(Evaluator[Range]):
             else:
                 error = error + np.maximum(size_of(ends) * (1 + SLACK) - low, 0)
                 result = np.stack([result[0].clip(-high, low), result[1].clip(-low, high)])
-        return Range(result, error)
+        return NodeBounds(result, error)
 
-    def constant(self, member: Number) -> Range:
-        return Range(np.reshape(doubles(member), (2, 1, 1)))
+    def constant(self, member: Number) -> NodeBounds:
+        return NodeBounds(np.reshape(doubles(member), (2, 1, 1)))
 
-    def add(self, left: Range, right: Range) -> Range:
+    def add(self, left: NodeBounds, right: NodeBounds) -> NodeBounds:
         """`right` may be an exact product."""
         total, lack = two_sum(left.ends, right.ends)
         if self.is_exact:
@@ -135,25 +135,25 @@ class Grid(Evaluator[Range]):
             bits |= inexact
         return self.rounded(total, left.error + right.error, size_of(right.ends) != 0)
 
-    def multiply(self, left: Range, right: Range) -> Range:
+    def multiply(self, left: NodeBounds, right: NodeBounds) -> NodeBounds:
         return self.rounded(*_product(left, right))
 
-    def fused(self, left: Range, right: Range, addend: Range) -> Range:
+    def fused(self, left: NodeBounds, right: NodeBounds, addend: NodeBounds) -> NodeBounds:
         return self.add(addend, _product(left, right))
 
-    def quotients(self, x: Range, divisors: Array) -> Range:
+    def quotients(self, x: NodeBounds, divisors: Array) -> NodeBounds:
         """Doubles have over twice the digits of an exact grid, so that rounding a quotient of two
         members twice is harmless (Figueroa, 1995).
         """
         ends = np.where(divisors > 0, x.ends, x.ends[::-1]) / divisors
         return self.rounded(ends, x.error / np.abs(divisors) * (1 + SLACK), divisors != 1)
 
-    def activate(self, activation: Activation, x: Range) -> Range:
+    def activate(self, activation: Activation, x: NodeBounds) -> NodeBounds:
         raise TypeError("`Pieces` applies activations")
 
 
-def _product(left: Range, right: Range) -> Range:
+def _product(left: NodeBounds, right: NodeBounds) -> NodeBounds:
     corners = left.ends[:, None] * right.ends[None]
     ends = np.stack([corners.min(axis=(0, 1)), corners.max(axis=(0, 1))])
     error = size_of(left.ends) * right.error + (size_of(right.ends) + right.error) * left.error
-    return Range(ends, error)
+    return NodeBounds(ends, error)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bnlogic.models.firings import Firing
 from bnlogic.models.neuron import SumOrder
 from bnlogic.numbers.doubles import unboxed
-from verifier.engines.bounds.grid import Array, Grid, Range, doubles, known, two_sum
+from verifier.engines.bounds.grid import Array, Grid, NodeBounds, doubles, known, two_sum
 from verifier.engines.bounds.pieces import Pieces
 
 _OUTWARD = np.array([-np.inf, np.inf]).reshape(2, 1, 1)
@@ -33,13 +33,13 @@ class Layer:
         # Unrounded, a sum over its divisor is `weights` / `divisors` · operands + `constant`.
         self.constant = self._biases[0] / self.divisors
 
-    def total(self, values: Array) -> Range:
+    def total(self, values: Array) -> NodeBounds:
         """The sums, in the order of `Evaluator.weighted_sum`, each over its divisor. `values` are
         the ends of all.
         """
         grid, terms = self.grid, self._terms(values)
         if not self.weights.size:
-            total = Range(self._biases + np.zeros(values.shape[-1]))
+            total = NodeBounds(self._biases + np.zeros(values.shape[-1]))
         elif grid.arithmetic.order is SumOrder.PAIRWISE:
             total = grid.total([grid.rounded(*term) for term in terms])
         else:
@@ -47,16 +47,16 @@ class Layer:
             for term in terms:
                 total = grid.add(total, term if fused else grid.rounded(*term))
         if self.weights.size and self._biases.any():
-            total = grid.add(total, Range(self._biases))
+            total = grid.add(total, NodeBounds(self._biases))
         if (self.divisors != 1).any():
             total = grid.quotients(total, self.divisors)
-        return Range(known(total.ends), total.error)
+        return NodeBounds(known(total.ends), total.error)
 
-    def _terms(self, values: Array) -> Iterator[Range]:
+    def _terms(self, values: Array) -> Iterator[NodeBounds]:
         for sources, weights in zip(self.sources.T, self.weights.T, strict=True):
             # A negative weight takes its low end from its operand's high end.
             ends = np.stack([weights < 0, weights >= 0]).astype(int)
-            yield Range(values[ends, sources] * weights[:, None])
+            yield NodeBounds(values[ends, sources] * weights[:, None])
 
     def error_factors(self) -> Any:
         """For each term and then the bias, a bound on its relative error in the sum.
@@ -75,15 +75,15 @@ class Layer:
 class Excess(Layer):
     """relu(a − b) without any rounding, which is how far max(a, b) is above b."""
 
-    def total(self, values: Array) -> Range:
+    def total(self, values: Array) -> NodeBounds:
         a, b = self.sources.T
         ends, lack = two_sum(values[:, a], -values[::-1, b])
-        return Range(known(np.where(lack * _OUTWARD > 0, np.nextafter(ends, _OUTWARD), ends)))
+        return NodeBounds(known(np.where(lack * _OUTWARD > 0, np.nextafter(ends, _OUTWARD), ends)))
 
 
 class Maximum(Layer):
     """0·a + b + the excess of a over b, without any rounding."""
 
-    def total(self, values: Array) -> Range:
+    def total(self, values: Array) -> NodeBounds:
         a, b, _ = self.sources.T
-        return Range(np.maximum(values[:, a], values[:, b]))
+        return NodeBounds(np.maximum(values[:, a], values[:, b]))

@@ -10,7 +10,16 @@ from bnlogic.models.boxes import members_with
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.numbers.ieee import AnySystem
 from bnlogic.numbers.system import Number
-from verifier.engines.bounds.grid import SLACK, Array, Grid, Mask, Range, doubles, known, size_of
+from verifier.engines.bounds.grid import (
+    SLACK,
+    Array,
+    Grid,
+    Mask,
+    NodeBounds,
+    doubles,
+    known,
+    size_of,
+)
 
 _PLAIN = IDENTITY.pieces, BUILT_IN["relu"].pieces
 
@@ -29,7 +38,7 @@ class _Part(NamedTuple):
 
     applies: Array
     ends: Array
-    results: Range
+    results: NodeBounds
 
 
 class Pieces:
@@ -48,9 +57,9 @@ class Pieces:
         parts = []
         for low, high, polynomial in self._regions:
             share = ends.clip(low, high)
-            results = self._grid.polynomial(polynomial, Range(share))
+            results = self._grid.polynomial(polynomial, NodeBounds(share))
             if self._is_whole:
-                results = Range(np.rint(results.ends), results.error + 0.5)
+                results = NodeBounds(np.rint(results.ends), results.error + 0.5)
             results = self._narrow.rounded(*results) if self._narrow else results
             parts.append(_Part((ends[0] <= high) & (ends[1] >= low), share, results))
         return parts
@@ -66,12 +75,12 @@ class Pieces:
                 bends &= (ends[0] < low) | (ends[1] > high)
         return bends
 
-    def _plain(self, ends: Array) -> Range:
+    def _plain(self, ends: Array) -> NodeBounds:
         results = ends if self.is_linear else np.maximum(ends, 0)
         return (
             self._narrow.rounded(results, 0.0, size_of(results) > 0)
             if self._narrow
-            else Range(results)
+            else NodeBounds(results)
         )
 
     def estimate(self, sums: Array) -> Array:
@@ -82,7 +91,7 @@ class Pieces:
         results: Array = self.range(np.stack([members, members]))[0]
         return results
 
-    def plain_lines(self, total: Range) -> Lines:
+    def plain_lines(self, total: NodeBounds) -> Lines:
         """For an activation that `is_plain`. Below a ReLU the slope is 0 or 1, and the line stays
         valid if that slope times the rounded sum is replaced by any α ≤ 1 times it.
         """
@@ -105,7 +114,7 @@ class Pieces:
             return known(self._plain(ends).ends) if self._narrow else self._plain(ends).ends
         return _hull([(x.applies, x.results.ends) for x in self._parts(ends)], ends)
 
-    def lines(self, total: Range, result: Array) -> Lines:
+    def lines(self, total: NodeBounds, result: Array) -> Lines:
         """`result` is the `range`. Of a few slopes, each side gets the best in the middle."""
         ends, parts = total.ends, self._parts(total.ends)
         shapes = [_shape(x, part) for (_, _, x), part in zip(self._regions, parts, strict=True)]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from verifier.engines.bounds.grid import SLACK, SMALL, Array, Range, known, size_of
+from verifier.engines.bounds.grid import SLACK, SMALL, Array, NodeBounds, known, size_of
 from verifier.engines.bounds.layers import Layer
 from verifier.engines.bounds.stack import Stack
 
@@ -115,7 +115,9 @@ class Propagation:
                 self._refine(number, layer, noise, refiner)
             result = self.ends[:, layer.span] = layer.pieces.range(ends)
             if linear:
-                self.relaxations[number] = self._relaxed(number, Range(ends, noise), result, reach)
+                self.relaxations[number] = self._relaxed(
+                    number, NodeBounds(ends, noise), result, reach
+                )
             if quick and is_long and not layer.pieces.is_plain:
                 is_vague = (result[0] != result[1]) & (ends[1] - ends[0] < 8 * noise)
                 self.is_blurred |= is_vague.any(axis=0)
@@ -129,7 +131,7 @@ class Propagation:
             reach = reach + block.sizes @ size_of(self.ends[:, self.stack.spans[source]])
         return reach
 
-    def _quick_total(self, number: int, reach: Array) -> Range:
+    def _quick_total(self, number: int, reach: Array) -> NodeBounds:
         layer, is_unknown = self.stack.layers[number - 1], False
         factors, grid, divisors = layer.error_factors(), layer.grid, np.abs(layer.divisors)
         # Each operation may also lose the least member to an underflow.
@@ -145,7 +147,7 @@ class Propagation:
         error = error * (1 + self.slack)
         may_overflow = ~((reach + error) * np.maximum(divisors, 1) < 0.99 * grid.greatest)
         radius = np.where(is_unknown | may_overflow, np.nan, radius + error)
-        return Range(known(np.stack([centre - radius, centre + radius])), error)
+        return NodeBounds(known(np.stack([centre - radius, centre + radius])), error)
 
     def _refine(self, number: int, layer: Layer, noise: Array, refiner: Refiner) -> None:
         """Narrows the sums on which the activation bends, by taking them back to the inputs."""
@@ -175,7 +177,7 @@ class Propagation:
                 pull *= self._widths[lanes][:, free]
                 self._shares[number][lanes, nodes] = pull / (pull.sum(1, keepdims=True) + SMALL)
 
-    def _relaxed(self, number: int, total: Range, result: Array, reach: Array) -> Relaxation:
+    def _relaxed(self, number: int, total: NodeBounds, result: Array, reach: Array) -> Relaxation:
         layer = self.stack.layers[number - 1]
         pieces = layer.pieces
         is_plain = self._is_quick and pieces.is_plain

@@ -4,7 +4,7 @@ import numpy as np
 
 from bnlogic.models.boxes import Box
 from bnlogic.models.conditions import Condition
-from bnlogic.models.firings import Firings, UnrolledQuery, Unrolling
+from bnlogic.models.firings import Firings, LazyValues, UnrolledQuery
 from bnlogic.models.network import Network
 from verifier.engines.bounds.scoring import Scorer, box_ends
 from verifier.engines.bounds.stack import fits_doubles
@@ -18,7 +18,7 @@ def is_never_bad(network: Network, boxes: list[Box], bad: Condition) -> bool:
     nodes = sorted(network.cone(bad.variables))
     position = {node: at for at, node in enumerate(nodes)}
     firings = Firings(network.numbers, len(nodes))
-    unrolling = Unrolling(firings, network, position)
+    unrolling = LazyValues(firings, network, position)
     following = [unrolling.value(node, 1) for node in nodes]
     if not nodes or not fits_doubles(firings):
         return False

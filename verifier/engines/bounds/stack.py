@@ -27,7 +27,7 @@ _EXCESS = Neuron((1, -1), 0, BUILT_IN["relu"]), Arithmetic(FLOAT64)
 _MAXIMUM = Neuron((0, 1, 1), 0, IDENTITY), Arithmetic(FLOAT64)
 
 
-class Block(NamedTuple):
+class LayerPart(NamedTuple):
     """The part of a layer that reads one span. Each is a matrix, dense or sparse."""
 
     weights: Any
@@ -62,11 +62,11 @@ class Stack:
         return bisect_right(self.spans, place, key=lambda span: span.stop)
 
     @cached_property
-    def blocks(self) -> list[dict[int, Block]]:
+    def blocks(self) -> list[dict[int, LayerPart]]:
         """For each span, one block for each span that it reads, by that span's number."""
         return [{}, *map(self._blocks_of, self.layers)]
 
-    def _blocks_of(self, layer: Layer) -> dict[int, Block]:
+    def _blocks_of(self, layer: Layer) -> dict[int, LayerPart]:
         weights = layer.weights / layer.divisors
         parts = weights, np.abs(weights), np.abs(weights) * layer.error_factors()[:-1]
         owner_at = np.repeat(range(len(self.spans)), [x.stop - x.start for x in self.spans])
@@ -75,7 +75,7 @@ class Stack:
             span, chosen = self.spans[owner], owners == owner
             at = np.nonzero(chosen)[0], layer.sources[chosen] - span.start
             shape = len(weights), span.stop - span.start
-            blocks[owner] = Block(*(_matrix(x[chosen], at, shape) for x in parts))
+            blocks[owner] = LayerPart(*(_matrix(x[chosen], at, shape) for x in parts))
         return blocks
 
 

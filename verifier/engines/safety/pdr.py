@@ -37,7 +37,7 @@ class _Goal(NamedTuple):
 
 
 def check(system: TransitionSystem, report: DepthReport) -> Answer:
-    search = _Search(system)
+    search = _FrameSearch(system)
     while True:
         while (goal := search.bad_cube()) is not None:
             if (counterexample := search.block(goal)) is not None:
@@ -102,7 +102,7 @@ class _Step:
         return state, [int(value > 0) for value in values[len(latches) :]]
 
 
-class _Search:
+class _FrameSearch:
     def __init__(self, system: TransitionSystem) -> None:
         self.graph = graph = _Graph(system)
         # Each cube stands in the last frame that blocks it. Frame 0 is the start states.

@@ -53,8 +53,8 @@ def equal_signals(system: TransitionSystem, k: int) -> dict[int, int]:
     return _proved_classes(system, k).claims
 
 
-def _proved_classes(system: TransitionSystem, k: int) -> "_Classes":
-    classes = _Classes(system)
+def _proved_classes(system: TransitionSystem, k: int) -> "_SignalClasses":
+    classes = _SignalClasses(system)
     # Splitting a class keeps what has been proved of the first k steps.
     for from_start in (True, False):
         while not _Pass(system, classes, from_start).holds(k):
@@ -71,7 +71,7 @@ def merged(system: TransitionSystem, k: int) -> TransitionSystem:
     return TransitionSystem.of(aig, parameters, system.samples, latches, bad, finished, inputs)
 
 
-class _Classes:
+class _SignalClasses:
     def __init__(self, system: TransitionSystem) -> None:
         self._step = system.step
         batch = simulation.Batch(system.samples, (1 << SAMPLE_LANES) - 1)
@@ -127,7 +127,7 @@ class _Classes:
 class _Pass:
     """One attempt to prove the classes as they are. Each failure splits some."""
 
-    def __init__(self, system: TransitionSystem, classes: _Classes, from_start: bool) -> None:
+    def __init__(self, system: TransitionSystem, classes: _SignalClasses, from_start: bool) -> None:
         self._system, self._classes, self._from_start = system, classes, from_start
         self._aig = aig = Aig()
         self._solver, self._rng = Solver(aig), random.Random(0)

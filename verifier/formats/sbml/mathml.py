@@ -41,7 +41,7 @@ def multi_valued(name: str, level: _Level, element: Element) -> InputError:
 
 
 @dataclass(frozen=True)
-class Scope:
+class Identifiers:
     """What the ids in one transition's formulas stand for."""
 
     positions: Mapping[str, int]

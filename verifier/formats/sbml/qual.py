@@ -12,7 +12,7 @@ from bnlogic.models.terms import NEVER, all_of, any_of, constant, negate
 from verifier.formats.files import Source
 from verifier.formats.names import suggestion
 from verifier.formats.sbml.elements import Element, parse_xml
-from verifier.formats.sbml.mathml import Scope, multi_valued
+from verifier.formats.sbml.mathml import Identifiers, multi_valued
 from verifier.formats.scanner import shown
 
 _QUAL = "http://www.sbml.org/sbml/level3/version1/qual/version1"
@@ -176,7 +176,9 @@ class _QualReader:
                 self._ignored_attributes["outputLevel"] = None
         if not outputs:
             raise transition.error("this transition has no output")
-        rule = self._rule(transition, outputs[0], Scope(self._positions, self._unbounded, inputs))
+        rule = self._rule(
+            transition, outputs[0], Identifiers(self._positions, self._unbounded, inputs)
+        )
         if rule is None and regulators - set(outputs):
             # This is how AEON writes a rule that is unknown.
             raise transition.error(f"{shown(outputs[0])} has inputs, but no term gives its rule")
@@ -193,7 +195,7 @@ class _QualReader:
             raise element.error(f"this is not valid SBML: {shown(effect)} is no transition effect")
         return given
 
-    def _rule(self, transition: Element, target: str, scope: Scope) -> Formula | None:
+    def _rule(self, transition: Element, target: str, scope: Identifiers) -> Formula | None:
         """The first term that holds gives the level. None if the transition has no term at all."""
         listed = transition.child("listOfFunctionTerms")
         if listed is None:

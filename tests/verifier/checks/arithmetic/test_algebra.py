@@ -11,7 +11,7 @@ from bnlogic.aig import words
 from bnlogic.aig.aig import TRUE, Aig
 from bnlogic.reference.products import size_facts, trailing_zero_facts
 from verifier.checks.arithmetic.integer_product import integer_products, product_identity
-from verifier.engines.solvers.algebra.cells import Cell
+from verifier.engines.solvers.algebra.cells import CutFunction
 from verifier.engines.solvers.algebra.polynomial import of_literal, of_table, times, weighted_sum
 from verifier.engines.solvers.combinational import simulate
 from verifier.engines.solvers.lanes import simulated
@@ -58,7 +58,7 @@ def test_the_steps_alone_repeat_the_proof_in_whole_numbers():
         return weighted_sum([(1, rest), (1, times(having, value))])
 
     for step in found.rewriting.steps:
-        if not isinstance(step, Cell):
+        if not isinstance(step, CutFunction):
             terms = substituted(terms, step, of_literal(2 * step + 1))
             flipped ^= {step}
             continue

@@ -21,7 +21,7 @@ from bnlogic.numbers.forms import Form
 from bnlogic.steps.clocked import clocked_timings
 from bnlogic.steps.congruence import Congruence
 from bnlogic.steps.netlist import Netlist
-from bnlogic.steps.skeleton import Call, Skeleton
+from bnlogic.steps.skeleton import OperationInstance, Skeleton
 from bnlogic.steps.unclocked import step_at_rest
 from bnlogic.steps.wiring import Unsettled, Values, WiredStretch
 from verifier.checks.equivalence.blocks.meanings import Meanings
@@ -48,7 +48,7 @@ class BlockRoute:
         self._sides = ours, theirs = sorted(pairing.sides, key=lambda side: side.form is None)
         assert isinstance(ours.model, Hierarchy) and isinstance(theirs.model, Network)
         self.program, self._network = ours.model, theirs.model
-        self._unsettled: Call | None = None
+        self._unsettled: OperationInstance | None = None
         # Why there is no proof.
         self.obstacle = "no clock was found that keeps the network's pace"
 
@@ -96,7 +96,7 @@ class BlockRoute:
                 continue
             yield from (Netlist(values, step, *self._sides) for step in steps)
 
-    def _note_unsettled(self, call: Call) -> None:
+    def _note_unsettled(self, call: OperationInstance) -> None:
         if self._unsettled is None:
             self._unsettled, placement = call, call.placement
             self.obstacle = (
@@ -142,7 +142,7 @@ class BlockRoute:
                 return Refutation("simulation", difference, blame.locate)
         return None
 
-    def _by_replays(self, call: Call) -> Refutation | None:
+    def _by_replays(self, call: OperationInstance) -> Refutation | None:
         """A result that is read too early may be a glitch, which only a plain run shows."""
         from verifier.checks.equivalence.blocks.blame import instance_cause
 
@@ -160,5 +160,5 @@ def _fresh_leaf(graph: Conjunctions, _: int) -> int:
     return graph.leaf()
 
 
-def _early(call: Call) -> str:
+def _early(call: OperationInstance) -> str:
     return f"is read before its operands have held still for the {call.delay} rounds that it takes"

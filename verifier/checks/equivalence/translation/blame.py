@@ -11,7 +11,7 @@ from bnlogic.models.operations import Add, Multiply
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import compact_text
 from verifier.checks.equivalence.translation.cut_points import CutPoints
-from verifier.checks.equivalence.translation.edits import Edit, first_edit
+from verifier.checks.equivalence.translation.edits import Departure, first_edit
 from verifier.checks.equivalence.translation.parting import Parting
 from verifier.checks.equivalence.translation.problem import Claims, Translation
 from verifier.checks.equivalence.translation.registers import Registers
@@ -83,7 +83,11 @@ def locate(
 
 
 def _operation(
-    parting: Parting, cut_points: CutPoints, edit: Edit | None, is_read: bool, of_node: Divergence
+    parting: Parting,
+    cut_points: CutPoints,
+    edit: Departure | None,
+    is_read: bool,
+    of_node: Divergence,
 ) -> tuple[Divergence, str]:
     view, translation = parting.view, parting.view.claims.translation
     cut_points.find_all([parting.spot.value])

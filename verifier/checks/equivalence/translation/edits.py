@@ -11,13 +11,13 @@ from verifier.checks.equivalence.translation.hashing import lower_blocks
 from verifier.checks.equivalence.translation.problem import Claims
 
 
-class Edit(NamedTuple):
+class Departure(NamedTuple):
     # The first operation that the program lacks, and its first rule that the blocks lack.
     value: int | None
     rule: int | None
 
 
-def first_edit(claims: Claims, values: Sequence[int], ends: Mapping[int, int]) -> Edit:
+def first_edit(claims: Claims, values: Sequence[int], ends: Mapping[int, int]) -> Departure:
     """Compares the values' blocks with the gates below `ends`, which are literals by predicate.
     Unless every node has its registers, all leaves count as alike.
     """
@@ -63,4 +63,4 @@ def first_edit(claims: Claims, values: Sequence[int], ends: Mapping[int, int]) -
     ]
     # A rule that is only negated leaves the gates of its own operation in place.
     negated = [theirs[colours[literal ^ 1]]] if literal and colours[literal ^ 1] in theirs else []
-    return Edit(min(lacked[:1] + negated, default=None), rule)
+    return Departure(min(lacked[:1] + negated, default=None), rule)

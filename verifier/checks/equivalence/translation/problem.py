@@ -14,7 +14,7 @@ from bnlogic.numbers.forms import Form
 from bnlogic.onehot.blocks import step_names
 from bnlogic.reference.codes import NOT_ZERO, Code, Codebook, form_codes
 from bnlogic.steps.step import Print, ProgramStep
-from verifier.checks.equivalence.translation.samples import Samples
+from verifier.checks.equivalence.translation.samples import MemberSampler
 from verifier.checks.equivalence.translation.scopes import Reference, Scopes
 from verifier.formats.names import quoted
 
@@ -42,8 +42,8 @@ class Translation:
         self.nothing = self.dataflow.constant(0)
 
     @cached_property
-    def samples(self) -> Samples:
-        return Samples(self.reference)
+    def samples(self) -> MemberSampler:
+        return MemberSampler(self.reference)
 
     def inputs(self) -> Iterator[tuple[int, Sequence[int]]]:
         """Each input node, with the predicates that get its form."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from bnlogic.aig.words import Word
 from bnlogic.numbers.system import Number
 from verifier.checks.equivalence.translation.problem import Claims
-from verifier.checks.equivalence.translation.runs import ACTIVE, Runs, coded_word
+from verifier.checks.equivalence.translation.runs import ACTIVE, SimulatedSteps, coded_word
 from verifier.checks.equivalence.translation.scopes import Scope
 from verifier.checks.equivalence.translation.signatures import Matches, Signatures
 
@@ -28,7 +28,7 @@ class Region(NamedTuple):
 
 
 class Regions:
-    def __init__(self, claims: Claims, runs: Runs) -> None:
+    def __init__(self, claims: Claims, runs: SimulatedSteps) -> None:
         self._claims, self._runs, self._translation = claims, runs, claims.translation
         self._operands, self._rng = claims.step.graph.operands, Random(0)
         # By value, the operations that have no other operand but constants.

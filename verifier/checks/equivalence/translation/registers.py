@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from bnlogic.reference.codes import NEVER_SET, Code
 from verifier.checks.equivalence.translation.problem import Claim, Claims
-from verifier.checks.equivalence.translation.runs import Runs, wrong_lanes
+from verifier.checks.equivalence.translation.runs import SimulatedSteps, wrong_lanes
 from verifier.checks.equivalence.translation.signatures import Matcher, Matches, Signatures
 
 # A node that has all the registers it needs must fit so many times better than one that has not.
@@ -13,7 +13,7 @@ _PENALTY = 8
 
 
 class Registers:
-    def __init__(self, claims: Claims, runs: Runs) -> None:
+    def __init__(self, claims: Claims, runs: SimulatedSteps) -> None:
         self.claims, self.runs, self._translation = claims, runs, claims.translation
         self.matcher = Matcher(claims.translation.codebook)
         self._signatures = Signatures(runs.leaves, runs.mask)

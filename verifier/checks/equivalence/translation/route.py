@@ -18,7 +18,7 @@ from verifier.checks.equivalence.translation.obligations import Duty, Induction
 from verifier.checks.equivalence.translation.problem import Translation
 from verifier.checks.equivalence.translation.refinement import Fault, Refinement
 from verifier.checks.equivalence.translation.registers import Registers
-from verifier.checks.equivalence.translation.runs import Runs, lane_count
+from verifier.checks.equivalence.translation.runs import SimulatedSteps, lane_count
 from verifier.engines.safety.portfolio import Portfolio, head_start
 from verifier.engines.solvers.answers import Answer, Safe, Unsafe
 from verifier.evidence.replay import Replay
@@ -155,15 +155,17 @@ class _Attempt:
         fixed = next(filter(None, guesses), None)
         return self._shown_by(self._runs_near(fixed, 1), CUT_POINTS) if fixed else None
 
-    def _runs_near(self, fixed: Mapping[int, Number], depth: int = 0, varied: bool = False) -> Runs:
+    def _runs_near(
+        self, fixed: Mapping[int, Number], depth: int = 0, varied: bool = False
+    ) -> SimulatedSteps:
         """Some inputs are `fixed`, in all lanes or, if `varied`, in the first and most others."""
         translation, lanes = self._translation, lane_count(self._claims)
         inputs = translation.samples.of_inputs(len(translation.pairing.left.inputs), lanes)
         for at, member in fixed.items():
             inputs[at] = translation.samples.mostly(member, inputs[at], lanes, varied)
-        return Runs(self._claims, inputs, lanes, 2 * depth)
+        return SimulatedSteps(self._claims, inputs, lanes, 2 * depth)
 
-    def _shown_by(self, runs: Runs, method: str) -> Refutation | None:
+    def _shown_by(self, runs: SimulatedSteps, method: str) -> Refutation | None:
         return self._replayed(*runs.difference, method) if runs.difference else None
 
     def _replayed(self, given: Input, steps: int, method: str) -> Refutation | None:

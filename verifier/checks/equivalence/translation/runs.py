@@ -123,7 +123,7 @@ def _phase(claims: Claims, is_opening: bool) -> Phase:
     return Phase(prints, registers, nodes, gates, values)
 
 
-class Runs:
+class SimulatedSteps:
     """The lanes of all steps stand side by side in `leaves` and `nodes`, the last step lowest."""
 
     def __init__(

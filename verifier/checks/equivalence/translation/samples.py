@@ -20,7 +20,7 @@ _AIMED_SHARE = 4
 _ZERO = Parts(False, 0, 0)
 
 
-class Samples:
+class MemberSampler:
     def __init__(self, reference: Reference) -> None:
         self._reference, self._system = reference, reference.floats.system
         self._rng, self._lanes = random.Random(0), _LANES.value

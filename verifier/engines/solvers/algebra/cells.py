@@ -21,7 +21,7 @@ _MAJORITIES = frozenset(
 )
 
 
-class Cell(NamedTuple):
+class CutFunction(NamedTuple):
     """A gate as a function of a cut. Bit n of the table is its value where the variables of the cut
     are the binary digits of n.
     """
@@ -31,7 +31,7 @@ class Cell(NamedTuple):
     table: int
 
 
-def cover(aig: Aig, roots: Iterable[int], inputs: Collection[int]) -> dict[int, Cell]:
+def cover(aig: Aig, roots: Iterable[int], inputs: Collection[int]) -> dict[int, CutFunction]:
     """A cell for each gate below the literals `roots` and above the variables `inputs`."""
     cuts = _cuts(aig, aig.cone(roots, done=inputs))
     carries: dict[_Cut, list[int]] = defaultdict(list)
@@ -39,16 +39,18 @@ def cover(aig: Aig, roots: Iterable[int], inputs: Collection[int]) -> dict[int, 
         for cut, table in tables.items():
             if len(cut) == 3 and table in _MAJORITIES:
                 carries[cut].append(gate)
-    cells: dict[int, Cell] = {}
+    cells: dict[int, CutFunction] = {}
     for gate, tables in cuts.items():
         for cut, table in tables.items():
             if table in _PARITY_OF_THREE and cut in carries and gate not in cells:
-                cells |= {each: Cell(each, cut, cuts[each][cut]) for each in (gate, *carries[cut])}
+                cells |= {
+                    each: CutFunction(each, cut, cuts[each][cut]) for each in (gate, *carries[cut])
+                }
     for gate, tables in cuts.items():
         if gate not in cells:
             parities = (x for x in tables if len(x) == 2 and tables[x] in _PARITY_OF_TWO)
             cut = next(parities, next(iter(tables)))
-            cells[gate] = Cell(gate, cut, tables[cut])
+            cells[gate] = CutFunction(gate, cut, tables[cut])
     return cells
 
 

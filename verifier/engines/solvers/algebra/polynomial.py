@@ -14,7 +14,7 @@ Terms = dict[Monomial, int]
 ONE: Monomial = frozenset()
 
 
-class Polynomial:
+class GatePolynomial:
     """A sum of terms that is changed in place, and knows where each variable occurs."""
 
     def __init__(self, terms: Mapping[Monomial, int], width: int) -> None:

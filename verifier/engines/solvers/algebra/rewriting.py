@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 
 from bnlogic.aig.aig import Aig
-from verifier.engines.solvers.algebra.cells import Cell, cover
+from verifier.engines.solvers.algebra.cells import CutFunction, cover
 from verifier.engines.solvers.algebra.polynomial import (
+    GatePolynomial,
     Monomial,
-    Polynomial,
     Terms,
     of_literal,
     of_table,
@@ -33,7 +33,7 @@ class Rewriting:
     """All that is needed to do it again without a search."""
 
     # In order. A cell is put in the place of its gate, and a plain variable is complemented.
-    steps: list[Cell | int]
+    steps: list[CutFunction | int]
     # It equals the given polynomial on every input.
     remainder: Terms
 
@@ -45,13 +45,13 @@ def rewrite(
 
     None if that takes more than `effort` products of terms for each gate.
     """
-    polynomial = Polynomial(terms, width)
+    polynomial = GatePolynomial(terms, width)
     roots = list(polynomial.occurrences)
     cells = cover(aig, [2 * variable for variable in roots], inputs)
     return _Rewriter(polynomial, _reached(cells, roots), effort * (len(cells) + width)).run()
 
 
-def _reached(cells: Mapping[int, Cell], roots: Collection[int]) -> dict[int, Cell]:
+def _reached(cells: Mapping[int, CutFunction], roots: Collection[int]) -> dict[int, CutFunction]:
     reached, pending = {}, list(roots)
     while pending:
         if (variable := pending.pop()) in cells and variable not in reached:
@@ -61,12 +61,14 @@ def _reached(cells: Mapping[int, Cell], roots: Collection[int]) -> dict[int, Cel
 
 
 class _Rewriter:
-    def __init__(self, polynomial: Polynomial, cells: dict[int, Cell], budget: int) -> None:
+    def __init__(
+        self, polynomial: GatePolynomial, cells: dict[int, CutFunction], budget: int
+    ) -> None:
         self._polynomial, self._cells, self._budget = polynomial, cells, budget
         self._most_terms = len(polynomial.terms) + budget // _PRODUCTS_PER_TERM
         self._readers = Counter(variable for cell in cells.values() for variable in cell.cut)
         self._complemented: set[int] = set()
-        self._steps: list[Cell | int] = []
+        self._steps: list[CutFunction | int] = []
         # The gates that no cell reads any more, each with its growth as last measured or guessed.
         self._ready: dict[int, int] = {}
         self._queue: list[tuple[int, int]] = []
@@ -97,7 +99,7 @@ class _Rewriter:
             self._ready[gate] = growth
             heappush(self._queue, (growth, -gate))
 
-    def _value(self, cell: Cell) -> Terms:
+    def _value(self, cell: CutFunction) -> Terms:
         """The cell's polynomial, with each variable in its present phase."""
         rows = range(1 << len(cell.cut))
         flips = sum((x in self._complemented) << at for at, x in enumerate(cell.cut))
@@ -105,7 +107,7 @@ class _Rewriter:
         table = sum((cell.table >> (row ^ flips) & 1 ^ negated) << row for row in rows)
         return of_table(table, cell.cut)
 
-    def _take(self, cell: Cell, change: Terms) -> None:
+    def _take(self, cell: CutFunction, change: Terms) -> None:
         self._polynomial.add(change)
         self._steps.append(cell)
         del self._ready[cell.gate]
