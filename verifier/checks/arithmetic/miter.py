@@ -14,13 +14,16 @@ from bnlogic.reference.products import Factoring, factorings
 from verifier.engines.solvers.combinational import Witness, simulate, true_in_first_lane
 from verifier.runtime.effort import simulates
 
-BY_ALGEBRA = "miter, with the product by algebra"
-
 
 class MiterAnswer(NamedTuple):
     method: str
     # None for a proof.
     witness: Witness | None
+    is_by_algebra: bool = False
+
+    @classmethod
+    def by_algebra(cls, witness: Witness | None) -> "MiterAnswer":
+        return cls("miter, with the product by algebra", witness, True)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ from bnlogic.aig.words import Word
 from bnlogic.reference.products import Factoring, last_one, size_facts, trailing_zero_facts
 from verifier.checks.arithmetic.columns import Columns
 from verifier.checks.arithmetic.integer_product import IntegerProduct, integer_products
-from verifier.checks.arithmetic.miter import BY_ALGEBRA, Miter, MiterAnswer
+from verifier.checks.arithmetic.miter import Miter, MiterAnswer
 from verifier.checks.arithmetic.window import FreedGates
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Witness, find_quickly
@@ -122,7 +122,7 @@ class _CutSearch:
         for product in integer_products(self._aig, regular.got, a, b):
             if not product.is_proved:
                 if (witness := self._with_factors(factoring, product.wrong_factors())) is not None:
-                    return MiterAnswer(BY_ALGEBRA, witness)
+                    return MiterAnswer.by_algebra(witness)
                 continue
             proved = product
             for depth in 0, _DEEPER:
@@ -202,13 +202,13 @@ class _CutSearch:
         witness = SweptGraph(aig, patterns, care=care).find(goal, cases=last_one(aig, total[::-1]))
         if witness is None:
             self.cut, rest = cut, aig.and_(miter.wrong, regular.holds ^ 1)
-            return MiterAnswer(BY_ALGEBRA, find_quickly(aig, rest, EngineChoice.SAT))
+            return MiterAnswer.by_algebra(find_quickly(aig, rest, EngineChoice.SAT))
         if miter.fails_on(witness):
-            return MiterAnswer(BY_ALGEBRA, witness & miter.patterns.keys())
+            return MiterAnswer.by_algebra(witness & miter.patterns.keys())
         lane = words_below(aig, [*total, *a, *b], {x: int(x in witness) for x in patterns}, 1)
         x, y, z = (sum(word_of(x, lane, 1) << at for at, x in enumerate(w)) for w in (a, b, total))
         witness = self._with_factors(regular.factoring, _near_factors(x, y, z, len(a)))
-        return None if witness is None else MiterAnswer(BY_ALGEBRA, witness)
+        return None if witness is None else MiterAnswer.by_algebra(witness)
 
     @cached_property
     def _whole(self) -> Solver:

@@ -22,7 +22,7 @@ from bnlogic.onehot.blocks import block_of
 from bnlogic.products.stalling import halting_system
 from bnlogic.steps.rest import Rest, is_timed, rest_of
 from verifier.checks.arithmetic.lemmas import Lemmas
-from verifier.checks.arithmetic.miter import BY_ALGEBRA, Miter, MiterAnswer, one_hot_miter
+from verifier.checks.arithmetic.miter import Miter, MiterAnswer, one_hot_miter
 from verifier.engines.safety.portfolio import decide
 from verifier.engines.solvers.answers import Safe
 from verifier.engines.solvers.choice import EngineChoice
@@ -45,6 +45,7 @@ class Correct:
     exact: bool = True
     # Whether the program is made of the proved blocks, gate for gate.
     by_lemmas: bool = False
+    by_algebra: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class ArithmeticCheck:
         outcome: Correct | Incorrect = proof
         if not fixpoint:
             outcome = self._over_time(None)
-        elif proof.method != BY_ALGEBRA:
+        elif not proof.by_algebra:
             # The longest run of a multiplier that needs algebra is out of the engines' reach.
             publish(proof)
             outcome = supervise(self._exact_time, proof, _TIME_SECONDS.value).result
@@ -163,7 +164,7 @@ class ArithmeticCheck:
                 questions.insert(0, Goal(aig, differ, operands.patterns, fresh))
             decision = MiterAnswer("miter", find(questions, self._choice))
         if decision.witness is None:
-            return replace(proof, method=decision.method)
+            return replace(proof, method=decision.method, by_algebra=decision.is_by_algebra)
         return self._confirmed(miter, rest, decision.witness, decision.method)
 
     def _over_time(self, expected: Sequence[int] | None) -> Correct | Incorrect:

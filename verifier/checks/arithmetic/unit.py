@@ -81,7 +81,7 @@ class UnitCheck:
     def _decide(self, from_reset: bool, warm_up: int) -> str | WrongResult | None:
         """None if the run that is found goes wrong only from a start that no reset gives."""
         miter, unrolled = self._miter(from_reset, warm_up)
-        method, witness = self._answer(miter)
+        method, witness, _ = self._answer(miter)
         if witness is None:
             return method
         witness = _simplified(miter, witness)
