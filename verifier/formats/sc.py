@@ -13,7 +13,7 @@ from verifier.formats.files import Source
 from verifier.formats.formulas import format_formula
 from verifier.formats.grammar import closing_lines, document, listing_lines
 from verifier.formats.names import Names, quoted, suggestion
-from verifier.formats.scanner import Statement, shown
+from verifier.formats.scanner import Statement, name_of, shown
 
 _NO_CLAUSE = "is a proposition, which never changes and has no clause"
 # The number of tokens in `X(0) :-`.
@@ -51,6 +51,8 @@ class _ScReader(bnl.ProgramReader):
         return ScProgram(rules=program.rules, terminal=terminal, terminal_lines=lines, **shared)
 
     def read_statement(self, statement: Statement) -> None:
+        if statement.peek().lower() == "block" and name_of(statement.peek(1)):
+            raise statement.error("SC has no blocks; `translate` flattens those of a .bnl file")
         is_clause = ":-" in statement.tokens or statement.peek().lower() not in self.keywords
         if statement.peek(1) == "(" and is_clause:
             self._read_terminal(statement)

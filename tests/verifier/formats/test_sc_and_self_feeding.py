@@ -48,6 +48,7 @@ def test_keywords_are_names_too():
         ("input p, p", "1:10", "`p` is listed already"),
         ("input p q", "1:9", "separated by commas"),
         ("input p", "1:1", "no variable"),
+        ("block gate(a) -> y\ny :- !a\nend", "1:1", "SC has no blocks"),
         ("X(1) :- 1\nX :- X", "1:3", "a terminal clause is `NAME(0) :- FORMULA`"),
         ("X(0) = 1\nX :- X", "1:6", "a terminal clause is"),
         ("X(0) :- 1\nX(0) :- 1\nX :- X", "2:1", "given twice"),
