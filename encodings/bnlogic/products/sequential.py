@@ -46,8 +46,9 @@ def circuit_of(program: Program | SelfFeedingCircuit) -> Sequential:
     machine = lower_program(aig, program, {x: aig.leaf() for x in program.inputs})
     latches, printing, _ = with_schedule(aig, machine)
     outputs = list(map(machine.bit, program.printed))
-    # A printed predicate must not pass for the output that selects the rounds.
-    names = distinct([ATTENTION, *program.printed_names])[1:]
+    # A printed predicate must not pass for the output that selects the rounds, and a symbol is
+    # read without the spaces around it.
+    names = distinct([ATTENTION, *map(str.strip, program.printed_names)])[1:]
     if not program.attention.is_unconditional or program.attention.schedule != ALWAYS:
         outputs, names = [*outputs, printing], (*names, ATTENTION)
     clock = (f"clock{bit}" for bit in range(len(latches.current) - len(program.state_names)))

@@ -92,8 +92,9 @@ def test_outputs_as_abc_writes_them():
     assert product_model("m.aag", as_bad) == product_model("m.aag", usual)
 
 
-def test_a_printed_predicate_named_attention_selects_no_rounds():
-    program = verifier.parse("attention :- !attention\n", "bnl")
+@pytest.mark.parametrize("name", ["attention", '" attention "'])
+def test_a_printed_predicate_named_attention_selects_no_rounds(name):
+    program = verifier.parse(f"{name} :- !{name}\n", "bnl")
     circuit = verifier.translate(program, to="aag").model
     assert len(verifier.run(circuit, "0", rounds=3, as_program=True).outputs) == 4
 
