@@ -152,10 +152,10 @@ def flat_copy(block: Definition) -> Program:
     rules: list[Formula] = [(x,) for x in block.inputs] + [()] * (count - len(block.inputs))
     initial: dict[int, Number] = {}
     own_names = lru_cache(maxsize=None)(lambda x: list(map(x.name_of, range(x.starts[-1]))))
-    for placement in Placement.outermost(block).walk():
+    for placement, prefix in _with_prefixes(Placement.outermost(block)):
         each, atoms = placement.block, placement.own_atoms()
         if inner := own_names(each)[each.outputs.stop if placement.parent else 0 :]:
-            prefix, start = (f"{placement.name}_", placement.start) if placement.parent else ("", 0)
+            start = placement.start if placement.parent else 0
             names[start : start + len(inner)] = [prefix + name for name in inner]
         for own, rule in each.rules.items():
             rules[atoms[own]] = tuple([atoms[code] if code >= 0 else code for code in rule])
@@ -168,3 +168,15 @@ def flat_copy(block: Definition) -> Program:
         printed=tuple(block.outputs),
         lines=lines,
     )
+
+
+def _with_prefixes(root: Placement) -> Iterator[tuple[Placement, str]]:
+    """Each name is made from that of the placement around it, so deep nesting costs no more."""
+    path = [(root, "")]
+    for placement in root.walk():
+        if parent := placement.parent:
+            while path[-1][0] is not parent:
+                path.pop()
+            name = parent.block.instance_name(parent.block.instances[placement.position])
+            path.append((placement, f"{path[-1][1]}{name}_"))
+        yield path[-1]
