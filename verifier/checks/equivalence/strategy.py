@@ -18,7 +18,7 @@ from bnlogic.translate.recovery import recover_program
 from verifier.checks.equivalence.outcomes import Indirect, Outcome, Proof, Refutation, Settings
 from verifier.checks.equivalence.sequential import search
 from verifier.errors import Undecided
-from verifier.evidence.replay import Replay
+from verifier.evidence.replay import Replay, steps_within
 from verifier.evidence.sampling import Sample, sample, sample_network, sample_rounds
 from verifier.formats.blocks.reader import MAX_FLAT_SYMBOLS, flat
 from verifier.results import Delay
@@ -28,6 +28,7 @@ from verifier.runtime.effort import Budget
 _ROUNDS_BEFORE_LOWERING = {Kind.IN_S: 4000, Kind.NETWORKS: 200}
 _WORTH_SAMPLING_FIRST = 5000
 _STRUCTURAL_SAMPLE_SECONDS = 0.05
+_LAST_SAMPLE_SECONDS, _LAST_INPUTS = 30, 4
 _MAX_FLATTENED = Budget("blocks.symbols_flattened", MAX_FLAT_SYMBOLS)
 # With so few inputs the general search is quick, and its proof needs no third model.
 _FEW_INPUTS = Budget("equivalence.few_inputs", 2**10)
@@ -79,6 +80,13 @@ def _with_blocks(pairing: Pairing, settings: Settings) -> Outcome:
     if outcome := route.decide():
         return outcome
     if route.program.size > _MAX_FLATTENED.value:
+        # The route simulates nothing where it finds no step, and draws no assumption's inputs.
+        settings.progress("simulating")
+        rounds = min(
+            _ROUNDS_BEFORE_LOWERING[Kind.IN_S], steps_within(pairing, _LAST_SAMPLE_SECONDS)
+        )
+        if difference := sample_rounds(pairing, settings.first, rounds, _LAST_INPUTS).difference:
+            return Refutation("simulation", difference)
         raise Undecided(f"{route.obstacle}; no run was found that shows a difference")
     settings.progress("flattening")
     left, right = (replace(side, model=flat(side.model)) for side in pairing.sides)
