@@ -40,6 +40,9 @@ def fixed_models(models: list[Model], spec: FixSpec | None, notes: list[str]) ->
         known = [name for each in places for name in each]
         for name in values.keys() - set(known):
             raise InputError(f"there is no variable {shown(name)}{suggestion(name, known)}")
+        for model, own in zip(models, places, strict=True):
+            if lacking := ", ".join(shown(name) for name in values if name not in own):
+                notes.append(f"--fix: {model.source} has no variable {lacking} to fix")
         return [_fixed(*pair, values, notes) for pair in zip(models, places, strict=True)]
     except InputError as error:
         raise InputError(f"--fix: {error.message}") from None
@@ -56,7 +59,11 @@ def _places(model: Model) -> dict[str, tuple[int, ...]]:
     """The variables behind each name. With a `system` line, an input number has all its bits."""
     places: dict[str, tuple[int, ...]] = {model.names[x]: (x,) for x in model.listed}
     if isinstance(model, BooleanModel) and (form := model.input_form):
-        for at, name in enumerate(shared_prefixes(model.input_names, form.width) or ()):
+        # One bit of an input cannot be fixed, so a number `x_1` goes before bit 1 of a number `x`.
+        numbers = shared_prefixes(model.input_names, form.width) or ()
+        for name in set(numbers).intersection(model.input_names):
+            del places[name]
+        for at, name in enumerate(numbers):
             places.setdefault(name, model.inputs[at * form.width : (at + 1) * form.width])
     return places
 

@@ -134,6 +134,18 @@ def test_a_fault_that_no_run_reaches_is_left_to_the_flat_copy(limit_effort):
     assert equiv(text, NETWORK).proved
 
 
+@pytest.mark.slow
+def test_a_program_without_a_step_is_still_simulated():
+    result = equiv(edited(r"attention every \d+", "attention rounds 0")[0], NETWORK)
+    assert (result.verdict, result.counterexample.index) == ("refuted", 1)
+
+
+@pytest.mark.slow
+def test_a_name_that_is_fixed_on_one_side_alone_gets_a_note():
+    result = equiv(hierarchies.translation(model(NETWORK)), NETWORK, fix="h=0")
+    assert any(".bnl has no variable `h` to fix" in note for note in result.notes)
+
+
 def nested(period):
     """The same network with nested blocks, other orders of operands, and a counter for a clock."""
     text = hierarchies.translation(model(NETWORK))
