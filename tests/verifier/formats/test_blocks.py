@@ -113,6 +113,21 @@ def test_the_new_words_are_still_names(text):
     assert model(NOT + text).rules == model(text).rules
 
 
+def test_for_and_in_are_names_beside_a_slice():
+    text = "for :- for\nin :- in\nx[0..1] :- {}\n"
+    assert model(text.format("for & in")).rules == model(text.format("(for) & (in)")).rules
+
+
+def test_a_name_that_is_no_index_of_the_row_is_free():
+    assert model(ROW + "x_4 :- true\nx_01 :- true\n").names[-2:] == ("x_4", "x_01")
+
+
+def test_a_number_may_be_fixed_whose_name_is_also_that_of_a_bit():
+    text = "system 2 1 2\nx[number] :- x\nx_1[number] :- x_1\n"
+    result = verifier.run(verifier.parse(text, "bnl"), "x=1", rounds=0, fix="x_1=0.5")
+    assert result.outputs[0].value == (1, 0.5)
+
+
 def test_a_number_is_one_argument_and_is_rounded_with_a_note():
     notes = []
     text = "system 2 1 2\nblock c(a[number]) -> b[number]\n b :- a\nend\ny = c(0.7)\n"
@@ -166,6 +181,7 @@ def test_only_the_commands_that_need_the_flat_copy_refuse_a_huge_one():
         (ROW + "x_1 :- true\n", 5, "is what the flat copy calls `x[1]`"),
         (ROW + "attention when x\n", 5, "a condition takes single predicates"),
         (ROW + "y[i] :- x[0] for i in 0..99999999\n", 5, "more than the limit of 10,000,000"),
+        (ROW + f"print x[0] for i in 0..{10**30}\n", 5, "prints more than the limit"),
         ("block f(a) -> b\n b :- a\nx :- x\n", 1, "has no `end`"),
         ("block f(a) -> b\n a :- b\nend\nx :- x\n", 2, "in block `f`: `a` is an input port"),
         ("block f(a) -> b\n c :- a\nend\nx :- x\n", 1, "`b` has no rule"),

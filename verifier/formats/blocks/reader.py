@@ -82,11 +82,14 @@ class _HierarchyReader(ProgramReader):
         while not mentions or statement.accept(","):
             mentions.append(reader.mention())
         statement.expect_end("printed names are separated by commas")
+        too_many = f"this prints more than the limit of {MAX_PRINTED:,}"
+        if loop.length > MAX_PRINTED:
+            raise statement.error(too_many, 0)
         for counters in loop.turns():
             for mention in mentions:
                 self.printed += self._top.scope.predicates(statement, mention, counters)
-                if max(len(self.printed), loop.length) > MAX_PRINTED:
-                    raise statement.error(f"this prints more than the limit of {MAX_PRINTED:,}", 0)
+                if len(self.printed) > MAX_PRINTED:
+                    raise statement.error(too_many, 0)
 
     def read_condition(self, statement: Statement) -> Attention:
         code, mentions = read_formula(statement, self._top.items(statement, Loop({})))

@@ -1,5 +1,6 @@
 """The rows of one block or of the top level: their widths, their numbers, and what drives them."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
@@ -19,6 +20,8 @@ from verifier.formats.scanner import Statement, shown
 
 # Gives the form of a number that stands for so many predicates, or raises ValueError.
 FormOf = Callable[[Number, int, int], Bundle]
+
+_IS_INDEX = re.compile(r"0|[1-9][0-9]{0,9}").fullmatch
 
 
 class _Declared:
@@ -87,8 +90,8 @@ class RowScope:
             start += row.width
         for name, row in self._declared.items():
             stem, _, index = name.rpartition("_")
-            other = self.rows.get(stem) if not row.is_indexed and index.isdigit() else None
-            if other and other.is_indexed and index in map(str, range(len(other.predicates))):
+            other = self.rows.get(stem) if not row.is_indexed and _IS_INDEX(index) else None
+            if other and other.is_indexed and int(index) < len(other.predicates):
                 message = f"{shown(name)} is what the flat copy calls {shown(f'{stem}[{index}]')}"
                 raise row.statement.error(f"{message}; rename one of them", row.at)
         self._declared.clear()

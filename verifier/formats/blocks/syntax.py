@@ -68,7 +68,9 @@ def take_loop(statement: Statement) -> Loop:
     starts = (
         at
         for at in range(1, len(tokens) - 2)
-        if tokens[at].lower() == "for" and tokens[at + 2].lower() == "in"
+        if tokens[at].lower() == "for"
+        and tokens[at + 2].lower() == "in"
+        and name_of(tokens[at + 1]) is not None
     )
     if (start := next(starts, None)) is None:
         return _ONCE
