@@ -25,6 +25,7 @@ from bnlogic.reference.values import SymbolicValue, ValueCircuits, choice, circu
 SAMPLE_LANES = 1024
 
 _DISTINCT_SAMPLES = 128
+_DIGITS = bytes.maketrans(b"\0\1", b"01")
 
 
 class Coding(ABC):
@@ -238,9 +239,12 @@ class Parameters:
         return samples
 
 
-def words_of(lanes: Sequence[Sequence[int | str]]) -> list[int]:
+def words_of(lanes: Sequence[Sequence[int] | str]) -> list[int]:
     """From each lane's bits to a word for each position, with the first lane in the lowest bit."""
-    return [int("".join(map(str, column))[::-1], 2) for column in zip(*lanes, strict=True)]
+    rows = [lane.encode() if isinstance(lane, str) else bytes(lane) for lane in reversed(lanes)]
+    (width,) = set(map(len, rows)) or {0}
+    digits = b"".join(rows).translate(_DIGITS)
+    return [int(digits[position::width], 2) for position in range(width)]
 
 
 def skewed_word(rng: random.Random, lanes: int) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fractions import Fraction
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Generic, TypeVar
 
 from bnlogic.models.activation import IDENTITY, Activation, Polynomial
@@ -24,11 +24,13 @@ from bnlogic.numbers.ieee import (
     real,
 )
 from bnlogic.numbers.rounding import Rounding, converted, round_into
-from bnlogic.numbers.system import Number, System
+from bnlogic.numbers.system import Number, System, ratio
 
 T = TypeVar("T")
 
 _LONG_SUM = 4
+# In a system with so few members, the same exact results come again and again.
+_FEW_MEMBERS = 1024
 
 
 class SumOrder(StrEnum):
@@ -217,12 +219,24 @@ class Evaluator(ABC, Generic[T]):
         return self.weighted_sum(factors, powers, polynomial.constant)
 
 
+def _round_ratio(system: AnySystem, rounding: Rounding, top: int, bottom: int) -> Number:
+    return round_into(system, ratio(top, bottom), rounding)
+
+
+@lru_cache(maxsize=1 << 16)
+def _round_recurring_ratio(system: AnySystem, rounding: Rounding, top: int, bottom: int) -> Number:
+    return _round_ratio(system, rounding, top, bottom)
+
+
 class NumberEvaluator(Evaluator[Number]):
     """On numbers, by the reference rounding model."""
 
     def __init__(self, arithmetic: Arithmetic) -> None:
         super().__init__(arithmetic)
         self._is_ieee = arithmetic.is_ieee
+        is_small = arithmetic.numbers.member_count <= _FEW_MEMBERS
+        rounder = _round_recurring_ratio if is_small else _round_ratio
+        self._round_ratio = partial(rounder, arithmetic.numbers, arithmetic.rounding)
 
     def round(self, exact: Number) -> Number:
         return round_into(self.arithmetic.numbers, exact, self.arithmetic.rounding)
@@ -231,10 +245,16 @@ class NumberEvaluator(Evaluator[Number]):
         return member
 
     def add(self, left: Number, right: Number) -> Number:
-        return self._ieee(1, left, right) if self._is_ieee else self.round(left + right)
+        if self._is_ieee:
+            return self._ieee(1, left, right)
+        (m, n), (p, q) = left.as_integer_ratio(), right.as_integer_ratio()
+        return self._round_ratio(m * q + p * n, n * q)
 
     def multiply(self, left: Number, right: Number) -> Number:
-        return self._ieee(left, right, MINUS_ZERO) if self._is_ieee else self.round(left * right)
+        if self._is_ieee:
+            return self._ieee(left, right, MINUS_ZERO)
+        (m, n), (p, q) = left.as_integer_ratio(), right.as_integer_ratio()
+        return self._round_ratio(m * p, n * q)
 
     def fused(self, left: Number, right: Number, addend: Number) -> Number:
         return self._ieee(left, right, addend)
@@ -259,8 +279,9 @@ class NumberEvaluator(Evaluator[Number]):
             # Only signs count here, and doubles follow the same rules as any format.
             a, b, c = (float((x > 0) - (x < 0) if is_finite(x) else x) for x in operands)
             return of_double(a * b + c)
-        if exact := real(left) * real(right) + real(addend):
-            return self.round(exact)
+        (m, n), (p, q), (r, s) = (real(x).as_integer_ratio() for x in operands)
+        if numerator := m * p * s + r * n * q:
+            return self._round_ratio(numerator, n * q * s)
         both_negative = is_negative(left) != is_negative(right) and addend == MINUS_ZERO
         return MINUS_ZERO if both_negative else 0
 

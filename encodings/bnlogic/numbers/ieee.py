@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, final
 
 from bnlogic.numbers.system import Number, System, magnitude, ratio
 
 
+@final
 class Special(Fraction):
     """An infinity, NaN or negative zero. `float` gives its value, and it is ordered as that is.
 
     It equals only itself, so that states and caches tell the two zeros apart and find a NaN again.
     It is a Fraction only to go wherever a number goes: it has no numerator, so arithmetic that is
-    not prepared for it fails.
+    not prepared for it fails. Code that runs for every operation asks `type(x) is Special`, since
+    `isinstance` is slow for the abstract classes of numbers.
     """
 
     __slots__ = ("_name",)
@@ -47,7 +49,7 @@ class Special(Fraction):
         return hash(self._name)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Special) and self._name == other._name
+        return type(other) is Special and self._name == other._name
 
     def __lt__(self, other: Any) -> bool:
         return float(self) < _ordered(other)
@@ -67,20 +69,22 @@ SPECIALS = {str(each): each for each in (INFINITY, MINUS_INFINITY, NAN, MINUS_ZE
 
 
 def _ordered(value: Number) -> Number | float:
-    return float(value) if isinstance(value, Special) else value
+    return float(value) if type(value) is Special else value
 
 
 def is_finite(value: Number) -> bool:
-    return not isinstance(value, Special) or value == MINUS_ZERO
+    return type(value) is not Special or value == MINUS_ZERO
 
 
 def is_negative(value: Number) -> bool:
-    return value < 0 or value == MINUS_ZERO
+    if type(value) is Special:
+        return value < 0 or value == MINUS_ZERO
+    return value.numerator < 0
 
 
 def real(value: Number) -> Number:
     """The value as a real number, which makes −0 into 0."""
-    return 0 if value == MINUS_ZERO else value
+    return 0 if type(value) is Special and value == MINUS_ZERO else value
 
 
 def of_double(value: float) -> Number:
@@ -102,7 +106,7 @@ class IeeeSystem:
     def __str__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def bias(self) -> int:
         return (1 << self.exponent_width - 1) - 1
 

@@ -9,6 +9,7 @@ from bnlogic.numbers.ieee import (
     AnySystem,
     IeeeSystem,
     Special,
+    is_negative,
     real,
 )
 from bnlogic.numbers.system import Number, Parts, System, magnitude
@@ -47,15 +48,16 @@ def _round_size(system: System, size: Number, rounding: Rounding) -> Number:
 
 
 def _round_ieee(system: IeeeSystem, exact: Number, rounding: Rounding) -> Number:
-    code, rest, unit = system.split(magnitude(exact))
+    negative = is_negative(exact)
+    code, rest, unit = system.split(-exact if negative else exact)
     if rounding is Rounding.TRUNCATE:
         code = min(code, system.infinity_code - 1)
     elif 2 * rest > unit or (2 * rest == unit and code % 2 == 1):
         code += 1
     if code >= system.infinity_code:
-        return MINUS_INFINITY if exact < 0 else INFINITY
+        return MINUS_INFINITY if negative else INFINITY
     size = system.size_of(code)
-    return (-size or MINUS_ZERO) if exact < 0 else size
+    return (-size or MINUS_ZERO) if negative else size
 
 
 def neighbours(system: AnySystem, exact: Number) -> tuple[Number | None, Number | None]:

@@ -18,8 +18,7 @@ MAX_RANGE_BITS = 2**19
 
 def ratio(numerator: int, denominator: int) -> Number:
     """The exact quotient, as an `int` where it is whole."""
-    value = Fraction(numerator, denominator)
-    return value.numerator if value.denominator == 1 else value
+    return Fraction(numerator, denominator) if numerator % denominator else numerator // denominator
 
 
 def magnitude(value: Number) -> Number:

@@ -1,6 +1,7 @@
 """Whole numbers in base β: lists of binary-coded digits, least significant first."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
@@ -22,9 +23,16 @@ class DigitArithmetic:
         self.aig, self.base = aig, base
         self.width = (base - 1).bit_length()
 
+    @cached_property
+    def _spelt(self) -> Digits:
+        return [words.constant(digit, self.width) for digit in range(self.base)]
+
     def constant(self, value: int, count: int) -> Digits:
-        places = (value // self.base**place % self.base for place in range(count))
-        return [words.constant(digit, self.width) for digit in places]
+        digits, spelt = [], self._spelt
+        for _ in range(count):
+            value, digit = divmod(value, self.base)
+            digits.append(spelt[digit].copy())
+        return digits
 
     def zeros(self, count: int) -> Digits:
         return [[FALSE] * self.width for _ in range(count)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bnlogic.aig.aig import Aig
 from bnlogic.lowering.firings import estimated_gates, lower_query
@@ -37,6 +37,8 @@ _SEARCHES = Budget("bounds.searches", 1)
 _SECONDS_ALONE = Budget("bounds.seconds_alone", 1.0)
 _SECONDS_PER_TURN = 2.0
 _MAX_BOXES_FOR_SAT = 16
+# The search for the loaded libraries takes longer than a small question.
+_THREAD_POOLS = ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Decided:
 @contextmanager
 def on_doubles() -> Iterator[None]:
     """NaN stands for what is unknown, and the workers have a core each."""
-    with np.errstate(all="ignore"), threadpool_limits(1):
+    with np.errstate(all="ignore"), _THREAD_POOLS.limit(limits=1):
         yield
 
 

@@ -19,6 +19,8 @@ class Climber:
     def __init__(self, scorer: Scorer) -> None:
         self._scorer, self._rng = scorer, np.random.default_rng(0)
         self._weights = 1 + scorer.stack.weight_count
+        # Climbers meet at the corners, and in a small system everywhere.
+        self._tried: set[bytes] = set()
 
     def random_points(self, boxes: Array) -> Array:
         """One in each box: anywhere, at a corner, on a face, or of a size that is anywhere."""
@@ -41,8 +43,11 @@ class Climber:
         sure = sure[np.argsort(-sides[0].margin[sure], kind="stable")]
         doubtful = doubtful[np.argsort(sides[1].margin[doubtful], kind="stable")]
         for lane in [*sure[:4], *doubtful[:most_doubtful]]:
-            if (found := self._scorer.confirmed(points[:, lane].tolist())) is not None:
-                return found
+            point = points[:, lane]
+            if point.tobytes() not in self._tried:
+                if (found := self._scorer.confirmed(point.tolist())) is not None:
+                    return found
+                self._tried.add(point.tobytes())
         return None
 
     def search(self, boxes: Array, examples: Array, exactly: bool) -> list[Number] | None:

@@ -47,8 +47,9 @@ class Batch(NamedTuple):
 
 def lanes_of(words: Sequence[int], lanes: int) -> list[str]:
     """Each lane's values, as a string of bits."""
-    columns = [f"{word:0{lanes}b}"[::-1] for word in words]
-    return list(map("".join, zip(*columns, strict=True))) if columns else [""] * lanes
+    digits = "".join(f"{word:0{lanes}b}" for word in words)
+    assert len(digits) == lanes * len(words)
+    return [digits[place::lanes] for place in reversed(range(lanes))]
 
 
 def moved_lanes(before: Sequence[int], after: Sequence[int]) -> int:

@@ -14,6 +14,9 @@ from verifier.formats.scanner import shown
 NEWEST_OPSETS = {"": 29, "ai.onnx.ml": 5}
 DEFAULT_DOMAIN = ("", "ai.onnx")
 
+# onnx builds all its schemas at the first look-up. Here a supervisor does it for all checks.
+defs.has("Identity")
+
 
 def opset_of(model: onnx.ModelProto, domain: str) -> int:
     names, whose = ((domain,), domain) if domain else (DEFAULT_DOMAIN, "ONNX's own operators")
