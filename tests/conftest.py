@@ -1,14 +1,25 @@
+import gc
 import signal
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
+from functools import partial
+from unittest import mock
 
 import pytest
 
 from bnlogic.numbers.ieee import FORMATS
 from generators import TINY_FORMATS
+from support import with_formats
 from verifier.runtime import effort, hosting
 
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """The libraries and the tests are millions of objects, which no collection need look at."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture
@@ -24,9 +35,19 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def tiny_formats(monkeypatch):
-    for name, system in TINY_FORMATS.items():
-        monkeypatch.setitem(FORMATS, name, system)
+def tiny_formats():
+    """Their names are known in this process, and in the checks that go to a supervisor."""
+    delegate = hosting.delegate
+
+    def with_tiny_formats(order, *arguments, **options):
+        work = partial(with_formats, TINY_FORMATS, order.work)
+        return delegate(replace(order, work=work), *arguments, **options)
+
+    with (
+        mock.patch.dict(FORMATS, TINY_FORMATS),
+        mock.patch.object(hosting, "delegate", with_tiny_formats),
+    ):
+        yield
 
 
 @pytest.fixture

@@ -55,6 +55,7 @@ def values_of(bounds, name):
     return [min(MEMBERS, key=lambda x: min(abs(x - y) for y in reals))]
 
 
+@pytest.mark.slow
 def test_against_the_disjunctive_normal_form():
     moved = 0
     for seed in range(400):

@@ -42,6 +42,7 @@ def test_the_model_against_numpy(name):
             assert numbers.whole(x) == real(of_double(float(np.rint(a))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize(
     "system", [TINY_FORMATS["float6"], TINY_FORMATS["float5"], FLOAT32], ids=str

@@ -33,6 +33,7 @@ def states(program, inputs, count):
     return seen
 
 
+@pytest.mark.slow
 def test_any_predicate_in_any_round_in_any_order():
     for seed in range(150):
         rng = random.Random(seed)

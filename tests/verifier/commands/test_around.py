@@ -37,6 +37,7 @@ def test_one_point(around, options, verdict, larger):
     assert verifier.prove(larger, around=around, **options).verdict == verdict
 
 
+@pytest.mark.slow
 def test_rows_of_files(larger, write, tmp_path):
     np.save(array := tmp_path / "x.npy", np.float32([[[1], [0]], [[0], [0.25]], [[-1], [1]]]))
     labelled = write("x.csv", "label;a;b\n7;1;0\n7;0;0,25\n7;-1;1\n")
@@ -50,6 +51,7 @@ def test_rows_of_files(larger, write, tmp_path):
     assert "2 proved, 1 refuted" in text
 
 
+@pytest.mark.slow
 def test_the_largest_radius(larger):
     status, report = cli_json("prove", larger, "--around", "1,0", "--radius", "max")
     (point,) = report["points"]

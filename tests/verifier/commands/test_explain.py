@@ -73,6 +73,7 @@ def test_a_one_hot_number_is_kept_or_freed_as_a_whole(tmp_path):
     assert (result.reason, result.input) == ({"b": 0}, {"a": Fraction(3, 2), "b": 0})
 
 
+@pytest.mark.slow
 def test_a_question_that_is_too_hard_leaves_a_sufficient_reason(write):
     """With x0 the counter would fill after 2^70 rounds. Nothing reads x1."""
     text = held(2) + counter(70) + f"z :- z | x0 & {conjunction(70, 'c')}\nz^0 = 0\nprint z\n"
@@ -156,6 +157,7 @@ def test_the_defaults_learn_features_of_any_size_with_a_certified_bound(cancer, 
     assert "try --prior learnt --standardise" in plain.notes[-1]
 
 
+@pytest.mark.slow
 def test_the_rule_with_its_thresholds_classifies_the_table(cancer, tmp_path):
     (data, table), model = cancer, tmp_path / "m.json"
     verifier.abnet_train(table, model)

@@ -55,6 +55,7 @@ class Case:
         return text, brute_force.condition(text, self.subject, self.subject.names).holds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [*PROGRAMS, generators.on_forms, generators.small_network])
 def test_where_assume_and_groups(kind, seed, limit_effort):
@@ -97,6 +98,7 @@ def test_where_assume_and_groups(kind, seed, limit_effort):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", [*PROGRAMS, generators.small_network])
 def test_ends_in_and_reach(kind, seed, limit_effort):
@@ -136,6 +138,7 @@ def test_ends_in_and_reach(kind, seed, limit_effort):
         assert [tuple(x.values()) for x in result.states] == states[: result.round + 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", PROGRAMS)
 def test_screen(kind, seed, limit_effort):

@@ -121,6 +121,7 @@ def test_bad_input_writes_nothing(file, options, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_out_of_time_writes_nothing(write, tmp_path):
     path = write("m.nn", vote([1 + at / 64 for at in range(48)], -33))
     status, report = cli_json("simplify", path, "-o", tmp_path / "r.bnl", "--timeout", 1)

@@ -55,6 +55,7 @@ def test_every_cycle_is_found_once(seed, limit_effort):
     assert sorted(found) == sorted(map(sorted, brute_force.long_run(subject).basins))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_counts_of_the_parts_add_up(seed, limit_effort):
     limit_effort({"cycles.lanes": 1})

@@ -40,6 +40,7 @@ def unrolled(network):
     return firings, [unrolling.value(node, 3) for node in range(len(network.nodes))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_circuits_and_bounds_agree_with_evaluation(seed, kind, tiny_formats):
@@ -69,6 +70,7 @@ def test_circuits_and_bounds_agree_with_evaluation(seed, kind, tiny_formats):
         assert [word >> at & 1 for at in range(len(points))] == truth, text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", SEEDS[:2])
 def test_linear_claims_at_their_exact_extremes(seed, kind, tiny_formats, write):
@@ -124,6 +126,7 @@ def test_a_system_against_special_values_of_a_format(prefix):
     assert verifier.equiv(*paths).verdict == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2 * len(SEEDS)))
 def test_mixed_pairs_against_brute_force(seed, tiny_formats, write):
     texts = pairs.random_pair("mixed", random.Random(f"mixed {seed}"))

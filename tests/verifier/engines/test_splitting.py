@@ -81,6 +81,7 @@ def test_tuned_bounds_hold_under_splits_and_are_tighter(seed, system):
     assert (better < plain - 0.01).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("split_inputs", [0, 8])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_splitting_decides_a_claim_at_its_exact_extreme(seed, split_inputs, limit_effort):
@@ -103,6 +104,7 @@ def test_splitting_decides_a_claim_at_its_exact_extreme(seed, split_inputs, limi
             assert has_bad or not left.open.size + left.stuck.size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_clipped_box_keeps_every_bad_input(seed):
     rng, clipped = random.Random(f"clipped {seed}"), 0

@@ -63,7 +63,7 @@ def saved(path, shape, *steps, opset=18, outputs=1):
 def both(path, draw, **options):
     """What we print on some input, and what onnxruntime does."""
     settings = onnxruntime.SessionOptions()
-    settings.log_severity_level = 3
+    settings.log_severity_level, settings.intra_op_num_threads = 3, 1
     settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, settings, ["CPUExecutionProvider"])
     given = {

@@ -51,6 +51,7 @@ def as_array(value):
     return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operator", sorted(x for x in OPERATORS if "." not in x))
 def test_the_node_cases_that_onnx_ships(operator, tmp_path):
     """Each runs on constants alone, and again with its first input as the network's."""

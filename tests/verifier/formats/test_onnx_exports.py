@@ -151,6 +151,7 @@ def test_uses_that_are_refused(nodes, message, tmp_path):
         network_of(built(nodes, HALVES, {"c": np.float32(2)}), tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mlp_softmax", "skl_clf"])
 def test_only_the_order_of_probabilities_can_be_claimed(name, write):
     path = EXPORTS / f"{name}.onnx"

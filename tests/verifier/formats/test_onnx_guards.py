@@ -111,6 +111,7 @@ def test_labels_that_differ_are_not_equal(same_argmax, saved):
             verifier.equiv(*pair, same_argmax=same_argmax)
 
 
+@pytest.mark.slow
 def test_a_sigmoid_ties_large_logits(saved):
     nodes = [node("Sigmoid", "x", "p"), node("ArgMax", "p", "y", axis=1)]
     assert runtime(built(nodes, PAIR, output_type=TensorProto.INT64), np.float32([[19, 30]])) == 0
@@ -139,6 +140,7 @@ def test_long_run_formulas_are_not_taken_for_logits(saved):
     assert verifier.reach(path, from_=start, to="Y_0 > 2", logits=True).verdict == "proved"
 
 
+@pytest.mark.slow
 def test_points_follow_the_layout_and_the_names(saved, write):
     image = saved([node("Flatten", "x", "y")], x=np.ones((1, 3, 2, 2), "f"))
     with pytest.raises(InputError, match="2 by 2 by 3"):

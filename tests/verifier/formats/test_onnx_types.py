@@ -85,6 +85,7 @@ def test_an_overflow_in_float16():
     assert "an overflow in float16" in result.counterexample.causes[0].steps[0]
 
 
+@pytest.mark.slow
 def test_an_input_is_rounded_by_its_cast(tmp_path):
     """The float32 0.3 rounds up, and one past float16's range rounds to infinity."""
     there, back = TensorProto.FLOAT16, TensorProto.FLOAT
@@ -100,6 +101,7 @@ def test_an_input_is_rounded_by_its_cast(tmp_path):
     assert verifier.translate(path, tmp_path / "p.bnl", system="2,1,2").verdict == "proved"
 
 
+@pytest.mark.slow
 def test_float64(tmp_path):
     x, nodes = np.float64([0]), [make_node("Add", "xb", "t"), make_node("Clip", "tz", "y")]
     path = network_of(built(nodes, x, {"b": 1e-12, "z": 0.0}), tmp_path).source
@@ -122,6 +124,7 @@ def test_a_type_that_the_network_cannot_compute_in_is_refused(tmp_path):
         network_of(built(nodes, np.float32([0])), tmp_path)
 
 
+@pytest.mark.slow
 def test_each_side_keeps_its_type():
     box = " & ".join(f"X_{at} >= 0 & X_{at} <= 8" for at in range(4))
     flags = "--assume", box, "--within", "0.009"

@@ -43,10 +43,9 @@ def start(write, tmp_path):
 
     def launch(*arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        options.setdefault("env", ENVIRONMENT)
         command = [*COMMAND, *map(str, arguments)]
-        started.append(
-            psutil.Popen(command, cwd=tmp_path, env=ENVIRONMENT, start_new_session=True, **options)
-        )
+        started.append(psutil.Popen(command, cwd=tmp_path, start_new_session=True, **options))
         return started[-1]
 
     yield launch
@@ -180,7 +179,9 @@ def test_a_full_disk_leaves_the_old_file(arguments, start):
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
-    process = start(*arguments, preexec_fn=no_room)
+    # Python would store bytecode that is cut short, and later imports would fail on it.
+    environment = ENVIRONMENT | {"PYTHONDONTWRITEBYTECODE": "1"}
+    process = start(*arguments, preexec_fn=no_room, env=environment)
     assert "cannot be written" in process.communicate()[1]
     assert process.returncode == 2
 

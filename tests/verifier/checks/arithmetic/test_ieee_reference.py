@@ -20,6 +20,7 @@ from verifier.engines.solvers.combinational import simulate
 TINY = IeeeSystem("float6", 3, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounding", Rounding)
 @pytest.mark.parametrize("operation", ["add", "mul", "fma"])
 def test_the_reference_is_proved(operation, rounding, tiny_formats):

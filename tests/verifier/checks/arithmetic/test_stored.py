@@ -22,6 +22,7 @@ def built(operation, shape, nested=False):
     return halting_program(Plan.single(operation), arithmetic, Form(arithmetic.system))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", [Add(), Multiply()])
 def test_looking_ahead_saves_depth_and_takes_no_more_rounds(operation):
     (program, rounds), (nested, as_many) = (built(operation, (64, 3, 2), x) for x in (False, True))

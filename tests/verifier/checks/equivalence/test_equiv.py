@@ -113,6 +113,7 @@ def test_a_difference_at_output_2_to_the_70_is_never_proved(equiv, engine):
     assert equiv(counter(8) + "print c7", zero, engine=engine).counterexample.index == 2**7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["auto", "bdd"])
 def test_an_output_in_round_one_million(equiv, engine):
     late = "\nattention rounds 1000000"

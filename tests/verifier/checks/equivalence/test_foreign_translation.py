@@ -58,6 +58,7 @@ def edited(text, name, change):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("timing", "code"), list(zip(foreign.TIMINGS, foreign.CODES * 2, strict=False))
 )
@@ -71,6 +72,7 @@ def test_any_timing_and_any_code_is_proved_by_cut_points(timing, code):
         assert all(n <= x.round <= proof.delay.value * n for n, x in enumerate(outputs) if n)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choice", [EngineChoice.SAT, EngineChoice.BDD])
 def test_each_engine_alone_proves_the_windows(choice):
     assert matched(translated(SMALL), SMALL, choice).method == CUT_POINTS
@@ -137,6 +139,7 @@ def test_a_clock_that_is_one_round_short_is_not_proved():
     assert isinstance(matched(program(6), network), Refutation)
 
 
+@pytest.mark.slow
 def test_a_controller_must_load_at_rest_print_once_and_never_stall():
     right = translated(SMALL, "biased", "self-timed")
     assert retimed(model(right, ".bnl")) is not None
@@ -194,6 +197,7 @@ def test_a_fault_on_one_pair_of_inputs_is_found_and_named(write, tmp_path):
     assert "spoilt" in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("timing", ["counter", "self-timed"])
 def test_a_wrong_gate_on_a_cancellation_is_named(timing):
     network = "system 3 1 2\na :- a\nb :- b\ns :- a + b\ny :- 0.75*s\ns^0 = 0\ny^0 = 0\nprint y"
@@ -214,6 +218,7 @@ def test_a_wrong_gate_on_a_cancellation_is_named(timing):
     assert any(cause.text.startswith(f"{gate} :-") for cause in causes)
 
 
+@pytest.mark.slow
 def test_a_fault_that_no_run_reaches_is_proved_harmless():
     # y is at most 0.5, which its signs alone do not show.
     network = "system 3 2 2\na :- a\nh :- relu(a)\ny :- relu(0.5 - h)\nz :- y + 0.25\n"
@@ -243,6 +248,7 @@ def test_an_assumption_leaves_a_fault_out(write):
     assert verifier.equiv(*files, assume="b < 0").verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_what_is_open_is_said_while_the_windows_are_proved():
     said = []
     pairing = pair(model(translated(TWO_INPUTS), ".bnl"), model(TWO_INPUTS))
@@ -252,6 +258,7 @@ def test_what_is_open_is_said_while_the_windows_are_proved():
     assert (counts[0], "mul1 of y" in said[0], "--timeout" in said[0]) == (0, True, True)
 
 
+@pytest.mark.slow
 def test_a_small_program_of_another_design_has_a_certificate(write, tmp_path):
     network = "system 1 1 2\na :- a\ny :- 0.5*a\ny^0 = 0\nprint y"
     write("a.bnl", translated(network, "gray", "johnson")), write("b.nn", network)

@@ -142,6 +142,7 @@ def test_a_changed_weight_shows_the_value_on_both_sides(write, translated):
     assert (Fraction(theirs), Fraction(ours)) == (*example.left.value, *example.right.value)
 
 
+@pytest.mark.slow
 def test_a_changed_attention_is_named_across_the_delay(write, translated):
     text = "system 4 2 2\ny :- y + 0.25\ny^0 = 0\nprint y\n"
     program, _ = translated(text)

@@ -13,6 +13,7 @@ from verifier import InputError
 OLD, NEW = "a, b & c\nb, !(a | c)\nc, c\n", "v_c, v_c\nv_b, !v_a & !v_c\nv_a, v_b | v_c\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_exactly_the_rules_whose_truth_table_changed_are_listed(seed):
     rng, names = random.Random(seed), ["a", "b", "c", "d"]

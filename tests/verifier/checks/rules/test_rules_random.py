@@ -86,6 +86,7 @@ def test_parity_is_short_because_its_parts_have_names():
     ]
 
 
+@pytest.mark.slow
 def test_a_function_of_more_variables_than_python_has_stack():
     rule = rule_of(" & ".join(f"x{at}" for at in range(1100)), 1100)
     assert shortest(rule, Functions(1100))[1] == rule
