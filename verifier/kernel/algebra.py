@@ -23,7 +23,7 @@ _ONE: Terms = {frozenset(): 1}
 _MAX_CUT = 3
 
 
-class Cell(Record, frozen=True):
+class StoredCell(Record, frozen=True):
     """low + β·high is the sum of the addends, plus the product of the factors if there are any."""
 
     place: Whole
@@ -33,16 +33,16 @@ class Cell(Record, frozen=True):
     high: Digit
 
 
-class Numeral(Record, frozen=True):
+class StoredNumeral(Record, frozen=True):
     # The lowest comes first.
     digits: list[Digit]
-    cells: list[Cell] = []
+    cells: list[StoredCell] = []
     # A gate with a cut below it is rewritten in terms of that cut. A gate alone stands for its
     # complement from then on.
     steps: list[list[Whole]] = []
 
 
-def cell_holds(aig: Aig, cell: Cell, base: int) -> int:
+def cell_holds(aig: Aig, cell: StoredCell, base: int) -> int:
     total = [TRUE] if cell.factors else []
     for factor in cell.factors:
         total = words.multiply(aig, total, factor)
@@ -52,7 +52,7 @@ def cell_holds(aig: Aig, cell: Cell, base: int) -> int:
     return words.equal(aig, total, words.add(aig, cell.low, carried))
 
 
-def equality(aig: Aig, base: int, first: Numeral, second: Numeral) -> int:
+def equality(aig: Aig, base: int, first: StoredNumeral, second: StoredNumeral) -> int:
     """A literal that is always true: if the cells hold and the digits are below the base, then the
     numbers have the same digits.
     """
@@ -66,7 +66,7 @@ def equality(aig: Aig, base: int, first: Numeral, second: Numeral) -> int:
 
 
 class _Polynomial:
-    def __init__(self, aig: Aig, base: int, number: Numeral) -> None:
+    def __init__(self, aig: Aig, base: int, number: StoredNumeral) -> None:
         self._aig, self._modulus = aig, base ** len(number.digits)
         self.terms: Terms = {}
         # By variable, the monomials that have it, and maybe some that have since cancelled.

@@ -32,23 +32,23 @@ from verifier.kernel.symbolic import State, SymbolicModel, SymbolicNetwork
 from verifier.kernel.systems import ClaimSystem, Labelled
 
 
-class CutPoints(Fact, frozen=True, tag="cut-points"):
+class CutPointFacts(Fact, frozen=True, tag="cut-points"):
     induction: Facts
     # Whether a wire is unknown again once a predicate below it that is no wire changes.
     forgets: bool = False
     derivation: Derivation | None = None
 
 
-def obligations(certificate: Certificate[CutPoints], models: list[Model]) -> list[Obligation]:
+def obligations(certificate: Certificate[CutPointFacts], models: list[Model]) -> list[Obligation]:
     _, obligation = induction_on(system_of(certificate, models), certificate.facts)
     return derived(obligation, certificate.facts.derivation)
 
 
-def system_of(certificate: Certificate[CutPoints], models: list[Model]) -> ClaimSystem:
-    return _Builder(certificate, models).system()
+def system_of(certificate: Certificate[CutPointFacts], models: list[Model]) -> ClaimSystem:
+    return _CutSystemBuilder(certificate, models).system()
 
 
-def induction_on(system: ClaimSystem, facts: CutPoints) -> tuple[Labelled, Obligation]:
+def induction_on(system: ClaimSystem, facts: CutPointFacts) -> tuple[Labelled, Obligation]:
     """The bits at the start of a step, and the obligations of the induction as one."""
     if facts.induction.invariant is None:
         raise Rejected("it has no invariant")
@@ -57,8 +57,8 @@ def induction_on(system: ClaimSystem, facts: CutPoints) -> tuple[Labelled, Oblig
     return state, Obligation(statement, system.aig, system.aig.any(x.literal for x in parts))
 
 
-class _Builder(SystemBuilder):
-    def __init__(self, certificate: Certificate[CutPoints], models: list[Model]) -> None:
+class _CutSystemBuilder(SystemBuilder):
+    def __init__(self, certificate: Certificate[CutPointFacts], models: list[Model]) -> None:
         super().__init__(replace(certificate, facts=certificate.facts.induction), models)  # type: ignore[arg-type]
         self._forgets = certificate.facts.forgets
 

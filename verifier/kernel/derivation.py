@@ -19,7 +19,7 @@ from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
 from verifier.errors import Rejected
 from verifier.formats.certificate import Record, Whole
-from verifier.kernel.algebra import Cell, Numeral, equality
+from verifier.kernel.algebra import StoredCell, StoredNumeral, equality
 from verifier.kernel.kind import Obligation
 
 # One SAT call is about so many merges.
@@ -52,11 +52,11 @@ class Rewritten(Record, frozen=True, tag="algebra", tag_field="by"):
     """The theorem is the `equality` of two numbers."""
 
     base: Annotated[int, msgspec.Meta(ge=2)]
-    first: Numeral
-    second: Numeral
+    first: StoredNumeral
+    second: StoredNumeral
 
 
-class Instance(Record, frozen=True, tag="instance", tag_field="by"):
+class Instantiation(Record, frozen=True, tag="instance", tag_field="by"):
     """The theorem at position `of` is true on all inputs, so anything may replace its leaves."""
 
     of: Whole
@@ -64,7 +64,7 @@ class Instance(Record, frozen=True, tag="instance", tag_field="by"):
     equals: list[Whole]
 
 
-Theorem = Follows | Merged | Rewritten | Instance
+Theorem = Follows | Merged | Rewritten | Instantiation
 
 
 class Derivation(Record, frozen=True):
@@ -97,7 +97,7 @@ def derived(obligation: Obligation, derivation: Derivation | None) -> list[Oblig
         if isinstance(theorem, Follows):
             small.never([theorem.holds ^ 1, *map(earlier, theorem.given)], theorem.free)
             theorems.append(theorem.holds)
-        elif isinstance(theorem, Instance):
+        elif isinstance(theorem, Instantiation):
             if any(aig.low[x >> 1] for x in theorem.leaves):
                 raise Rejected("an instance replaces a gate, and not a leaf")
             theorems += aig.copy(
@@ -146,17 +146,17 @@ def moved(theorem: Theorem, literal: Callable[[int], int]) -> Theorem:
     def rows(stored: Sequence[Sequence[int]]) -> list[list[int]]:
         return list(map(word, stored))
 
-    def numeral(x: Numeral) -> Numeral:
+    def numeral(x: StoredNumeral) -> StoredNumeral:
         cells = [
-            Cell(y.place, rows(y.factors), rows(y.addends), word(y.low), word(y.high))
+            StoredCell(y.place, rows(y.factors), rows(y.addends), word(y.low), word(y.high))
             for y in x.cells
         ]
-        return Numeral(rows(x.digits), cells, rows(x.steps))
+        return StoredNumeral(rows(x.digits), cells, rows(x.steps))
 
     if isinstance(theorem, Follows):
         return Follows(literal(theorem.holds), theorem.given, word(theorem.free))
-    if isinstance(theorem, Instance):
-        return Instance(theorem.of, word(theorem.leaves), word(theorem.equals))
+    if isinstance(theorem, Instantiation):
+        return Instantiation(theorem.of, word(theorem.leaves), word(theorem.equals))
     if isinstance(theorem, Merged):
         roots, gates, equals = rows([theorem.roots, theorem.gates, theorem.equals])
         return Merged(roots, gates, equals, literal(theorem.care), word(theorem.free))

@@ -44,7 +44,7 @@ from verifier.formats.certificate import (
 from verifier.kernel.kind import Obligation
 from verifier.kernel.operations import lemma, lemma_key
 from verifier.kernel.symbolic import SymbolicModel, SymbolicNetwork, SymbolicProgram
-from verifier.kernel.systems import Aligned, ClaimSystem, Halting, Labelled, Stalling, started
+from verifier.kernel.systems import Aligned, ClaimSystem, Halting, Labelled, StallingSystem, started
 
 MAX_UNROLLED_ROUNDS = 200_000
 
@@ -147,7 +147,7 @@ class SystemBuilder:
             started(x, parameters, y.inputs) for x, y in zip(machines, pairing.sides, strict=True)
         ]
         if isinstance(stored, int):
-            return Stalling(parameters, machines, starts, pairing, stored, claim.first)
+            return StallingSystem(parameters, machines, starts, pairing, stored, claim.first)
         if not isinstance(stored, StoredAlignment):
             raise Rejected("it does not say how the two sides keep time")
         alignment = Alignment(stored.start, stored.step, stored.early, stored.slots)

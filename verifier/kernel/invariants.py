@@ -26,7 +26,7 @@ from verifier.errors import Rejected
 from verifier.formats.certificate import Certificate, Fact, Holds, Record, read_block
 from verifier.kernel.induction import literal_of
 from verifier.kernel.kind import Deferred, Obligation
-from verifier.kernel.machines import Machine, machine_of
+from verifier.kernel.machines import ClaimMachine, machine_of
 
 MAX_DEPTH = 10_000
 Depth = Annotated[int, msgspec.Meta(ge=1, le=MAX_DEPTH)]
@@ -63,7 +63,7 @@ def obligations(certificate: Certificate[Inductive], models: list[Model]) -> Ite
     )
 
 
-def merged(machine: Machine, pairs: str) -> tuple[Machine, int]:
+def merged(machine: ClaimMachine, pairs: str) -> tuple[ClaimMachine, int]:
     """The machine with the later signal of each pair replaced by the earlier one, and the literal
     that is true in a step if that has changed no value.
     """
@@ -87,13 +87,13 @@ def merged(machine: Machine, pairs: str) -> tuple[Machine, int]:
     return replace(machine, following=following, bad=copy(machine.bad)), aig.all(are_equal)
 
 
-def _signals(machine: Machine, rules: str, what: str) -> list[int]:
+def _signals(machine: ClaimMachine, rules: str, what: str) -> list[int]:
     block, labels = read_block(rules, what)
     bits = machine.state | machine.inputs
     return lower_block(machine.aig, block, [literal_of(bits, label) for label in labels])
 
 
-def _by_induction(what: str, machine: Machine, good: int, depth: int) -> Iterator[Deferred]:
+def _by_induction(what: str, machine: ClaimMachine, good: int, depth: int) -> Iterator[Deferred]:
     aig, leaves = machine.aig, [*machine.state.values(), *machine.inputs.values()]
     start = Circuit(aig, machine.parameters, [machine.start[x] for x in machine.state])
     step = Circuit(aig, leaves, [*(machine.following[x] for x in machine.state), good])

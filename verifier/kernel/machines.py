@@ -14,7 +14,7 @@ from verifier.kernel.systems import Labelled, schedule_counter
 
 
 @dataclass(frozen=True)
-class Machine:
+class ClaimMachine:
     """A run begins in `start`, for any `parameters`, and has any `inputs` in each step."""
 
     aig: Aig
@@ -35,7 +35,7 @@ def machine_of(
     models: list[Model],
     example: str | None,
     values: Mapping[str, list[str]],
-) -> Machine:
+) -> ClaimMachine:
     if claim.is_of_circuit:
         if file.fix or not is_aiger(file.name):
             raise Rejected("its claim is about an AIGER circuit, in which nothing is fixed")
@@ -45,7 +45,7 @@ def machine_of(
     return _of_model(Runs(models[0], claim.assume, values), claim.always, example)
 
 
-def _of_circuit(file: File) -> Machine:
+def _of_circuit(file: File) -> ClaimMachine:
     """A step is bad if it has a bad signal, and the constraints hold in it and in all before it."""
     aig, circuit = Aig(), read_aiger(file.name, file.data(), [])
     if not circuit.property_names:
@@ -60,10 +60,12 @@ def _of_circuit(file: File) -> Machine:
         dict(zip(labels, bits, strict=True))
         for bits in ([*circuit.start_state(free), FALSE], state, [*signals.following, counts ^ 1])
     )
-    return Machine(aig, free, start, now, inputs, following, aig.and_(counts, aig.any(signals.bad)))
+    return ClaimMachine(
+        aig, free, start, now, inputs, following, aig.and_(counts, aig.any(signals.bad))
+    )
 
 
-def _of_model(runs: Runs, always: str, example: str | None) -> Machine:
+def _of_model(runs: Runs, always: str, example: str | None) -> ClaimMachine:
     """A step is bad if it is an output round in which the formula is false, or if a node has left
     its list. An input that is not admitted starts as the `example` does, or else as it is.
     """
@@ -77,7 +79,7 @@ def _of_model(runs: Runs, always: str, example: str | None) -> Machine:
     is_due = aig.any(clock.is_at(state, each) for each in due)
     prints = aig.and_(is_due, runs.machine.meets_condition(runs.round))
     fails = aig.and_(prints, runs.holds(formula_on_state("--always", always, model)) ^ 1)
-    return Machine(
+    return ClaimMachine(
         aig,
         runs.parameters.leaves,
         start | clock.zero | {"unlisted": aig.and_(runs.admitted, runs.broken_at_start)},

@@ -36,7 +36,7 @@ from verifier.kernel.kind import Deferred, Kind, Obligation
 KINDS = {
     "induction": Kind(Facts, (Equivalent, Halts, Computes), induction.obligations),
     "lemmas": Kind(lemmas.Lemmas, (Equivalent, Computes), lemmas.obligations),
-    "cut-points": Kind(cut_points.CutPoints, (Equivalent,), cut_points.obligations),
+    "cut-points": Kind(cut_points.CutPointFacts, (Equivalent,), cut_points.obligations),
     "settling": Kind(settling.Settling, (Computes,), settling.obligations),
     "unit": Kind(units.UnitCases, (IsUnit,), units.obligations),
     "invariant": Kind(invariants.Inductive, (Holds,), invariants.obligations),

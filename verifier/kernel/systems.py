@@ -171,7 +171,7 @@ class Aligned(ClaimSystem):
         return self._labelled(ends), self._bad(*bad)
 
 
-class Stalling(ClaimSystem):
+class StallingSystem(ClaimSystem):
     """A side that has an output waits for the other's, for `wait` rounds at most."""
 
     def __init__(

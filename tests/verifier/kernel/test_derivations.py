@@ -21,7 +21,7 @@ from verifier.checks.certificates.multipliers import steps_of
 from verifier.checks.certificates.theorems import Theorems, are_met, independent
 from verifier.engines.solvers.combinational import simulate
 from verifier.errors import Rejected
-from verifier.kernel.algebra import Cell, Numeral, equality
+from verifier.kernel.algebra import StoredCell, StoredNumeral, equality
 from verifier.kernel.derivation import Derivation, derived
 from verifier.kernel.kind import Obligation
 
@@ -45,7 +45,9 @@ def two_products():
     a, b = aig.leaves(3), aig.leaves(3)
     products = words.multiply(aig, a, b), m.multiply(aig, a, b, BOOTH)
     steps = (steps_of(rewritten(aig, a, b, list(zip(x))).rewriting) for x in products)
-    numerals = [Numeral([[x] for x in y], steps=z) for y, z in zip(products, steps, strict=True)]
+    numerals = [
+        StoredNumeral([[x] for x in y], steps=z) for y, z in zip(products, steps, strict=True)
+    ]
     return aig, a + b, products, numerals
 
 
@@ -54,7 +56,7 @@ def test_algebra_gives_only_literals_that_are_always_true():
     assert not is_ever_true(aig, leaves, equality(aig, 2, first, second) ^ 1)
     for _ in range(150):
         try:
-            other = msgspec.convert(mutated(msgspec.to_builtins(second), rng), Numeral)
+            other = msgspec.convert(mutated(msgspec.to_builtins(second), rng), StoredNumeral)
             literal = equality(aig, 2, first, other)
         except (Rejected, msgspec.ValidationError, IndexError):
             continue
@@ -67,12 +69,12 @@ def test_a_cell_or_a_digit_that_is_false_stays_a_premise():
     aig = Aig()
     x, y = leaves = aig.leaves(2)
     # It says that x = y. The other pair are 2 + 0·2 and 0 + 1·2.
-    lie = Numeral([[x]], [Cell(0, [], [[y]], [x], [])]), Numeral([[y]])
-    overfull = Numeral([[FALSE, x], []]), Numeral([[], [x]])
+    lie = StoredNumeral([[x]], [StoredCell(0, [], [[y]], [x], [])]), StoredNumeral([[y]])
+    overfull = StoredNumeral([[FALSE, x], []]), StoredNumeral([[], [x]])
     for numerals in lie, overfull:
         assert not is_ever_true(aig, leaves, equality(aig, 2, *numerals) ^ 1)
     with pytest.raises(Rejected):
-        equality(aig, 2, Numeral([[x]]), Numeral([[x], [y]]))
+        equality(aig, 2, StoredNumeral([[x]]), StoredNumeral([[x], [y]]))
 
 
 @pytest.mark.slow

@@ -14,10 +14,10 @@ from bnlogic.aig.words import Word
 from bnlogic.models.dataflow import Applied, Origin, Source
 from bnlogic.models.operations import Constant
 from bnlogic.reference.digits import flat
-from verifier.checks.certificates.shapes import Lemma, Members, Shapes
+from verifier.checks.certificates.shapes import Lemma, MemberGates, Shapes
 from verifier.checks.certificates.theorems import Theorems, independent, replacing
 from verifier.checks.equivalence.translation.local_proofs import LocalProver
-from verifier.checks.equivalence.translation.obligations import Duty, Induction, Obligation
+from verifier.checks.equivalence.translation.obligations import Duty, Induction, StepObligation
 from verifier.checks.equivalence.translation.problem import Claim, Claims
 from verifier.checks.equivalence.translation.scopes import Derived, Scope, Scopes, Slot
 from verifier.checks.equivalence.translation.windows import Window, Windows
@@ -49,7 +49,7 @@ class Retracing:
         self._gates, self._sources, self._invariant = gates, sources, invariant
         translation = claims.translation
         self._dataflow, self._ranges = translation.dataflow, translation.scopes.ranges
-        self._members = Members(self._aig, translation)
+        self._members = MemberGates(self._aig, translation)
         self._windows = Windows(translation, Scopes(self._dataflow, looks_back=False))
         self._shapes = Shapes(theorems, translation, self._windows)
         prover = LocalProver(translation, self._windows, EngineChoice.AUTO)
@@ -79,7 +79,7 @@ class Retracing:
         free = independent(self._aig, (x for x in free if self._aig.low[x >> 1]))
         self._theorems.follows(question ^ 1, dict.fromkeys(x.theorem for x in ends), free)
 
-    def _by_window(self, obligation: Obligation) -> _Known:
+    def _by_window(self, obligation: StepObligation) -> _Known:
         aig, theorems, (scope, window) = self._aig, self._theorems, self._window(obligation)
         lemma = self._shapes.of_window(window)
         stops = dict(
@@ -110,7 +110,7 @@ class Retracing:
         free = [*ours, *theirs, *self._word(scope.values[window.target])]
         return self._concluded(checks, given, [instance, merging], free)
 
-    def _window(self, obligation: Obligation) -> tuple[Scope, Window]:
+    def _window(self, obligation: StepObligation) -> tuple[Scope, Window]:
         """The first that holds. A value with just one member is free within that range."""
         for scope, window in self._windows.growing(self._claims, obligation):
             if self._holds(window):
@@ -196,5 +196,5 @@ class Retracing:
         return known[wanted]
 
 
-def _checked(obligation: Obligation) -> list[tuple[int, Claim]]:
+def _checked(obligation: StepObligation) -> list[tuple[int, Claim]]:
     return [(x >> 1, Claim(obligation.value, code)) for x, code in obligation.checks]

@@ -23,7 +23,7 @@ from verifier.engines.solvers.algebra.rewriting import Rewriting, rewrite
 from verifier.engines.solvers.combinational import Goal
 from verifier.engines.solvers.lanes import words_below
 from verifier.errors import Undecided
-from verifier.kernel.algebra import Cell, Numeral, cell_holds
+from verifier.kernel.algebra import StoredCell, StoredNumeral, cell_holds
 
 _ADDER_EFFORT = 400
 
@@ -62,8 +62,8 @@ def _same_product(theorems: Theorems, cut: ProductCut, tops: Word, theirs: Word)
     reference = rewritten(aig, product.a, product.b, list(zip(regular)))
     if adder is None or reference is None:
         raise Undecided("the polynomial of the reference circuit grows too long")
-    ours = Numeral([[x] for x in total], steps=steps_of(adder) + steps_of(product.rewriting))
-    other = Numeral([[x] for x in regular], steps=steps_of(reference.rewriting))
+    ours = StoredNumeral([[x] for x in total], steps=steps_of(adder) + steps_of(product.rewriting))
+    other = StoredNumeral([[x] for x in regular], steps=steps_of(reference.rewriting))
     given = [merging, theorems.equal_numbers(2, ours, other)]
     same = words.equal(aig, theirs, total)
     free = [cut.holds, *theirs, *regular, *total]
@@ -127,8 +127,8 @@ class _Digits:
         self._values[tuple(wires)] = value
         self._valid[tuple(wires)] = self._theorems.follows(self._is_valid(wires))
 
-    def numeral(self, claim: block.Multiplication[int]) -> Numeral:
-        theorems, cells = self._theorems, list[Cell]()
+    def numeral(self, claim: block.Multiplication[int]) -> StoredNumeral:
+        theorems, cells = self._theorems, list[StoredCell]()
         for group in filter(None, [*([cell] for cell in claim.cells), claim.adder]):
             inputs = inputs_of(group)
             given = [self._valid[x] for x in inputs if x in self._valid]
@@ -141,13 +141,15 @@ class _Digits:
                     self._valid[digit] = theorems.follows(valid, given, free)
             cells += found
         self.given += (self._valid[x] for x in map(tuple, claim.product) if x in self._valid)
-        return Numeral(list(map(self._value, claim.product)), cells)
+        return StoredNumeral(list(map(self._value, claim.product)), cells)
 
-    def _cell(self, cell: block.Cell[int]) -> Cell:
+    def _cell(self, cell: block.Cell[int]) -> StoredCell:
         digits = [*cell.factors, *cell.addends, cell.low, cell.high]
         self.wires += (x for digit in digits for x in (*digit, *self._read(digit)))
         *inputs, low, high = map(self._value, digits)
-        return Cell(cell.place, inputs[: len(cell.factors)], inputs[len(cell.factors) :], low, high)
+        return StoredCell(
+            cell.place, inputs[: len(cell.factors)], inputs[len(cell.factors) :], low, high
+        )
 
     def _read(self, wires: Sequence[int]) -> Word:
         """The bits of an operand's digit, which do not follow from its wires."""

@@ -21,11 +21,11 @@ from verifier.engines.solvers.choice import EngineChoice, prover_for
 from verifier.errors import GaveUp, ToolFault, Undecided
 from verifier.formats.certificate import block_text
 from verifier.kernel.invariants import MAX_DEPTH, Inductive, Merge, merged
-from verifier.kernel.machines import Machine
+from verifier.kernel.machines import ClaimMachine
 from verifier.runtime.workers import Pool, Race
 
 # A machine, and the facts that have made it of the claim's own.
-_Stage = tuple[Machine, Inductive]
+_Stage = tuple[ClaimMachine, Inductive]
 
 # The seconds by which each engine starts late. The invariants of PDR are the easiest to check.
 _LATE = {"pdr": 0.0, "k_induction": 0.5, "reachability": 2.0}
@@ -38,7 +38,7 @@ _WORTH_A_RESTART = 0.9
 _DISAGREEMENT = "the engines have found a bad run in the kernel's machine for a proved claim"
 
 
-def invariant_facts(machine: Machine, blank: Inductive, choice: EngineChoice) -> Inductive:
+def invariant_facts(machine: ClaimMachine, blank: Inductive, choice: EngineChoice) -> Inductive:
     """`blank` has the facts from which the machine was built. Raises Undecided."""
     system = _system(machine)
     found = correspond(system, prover_for(choice))
@@ -71,7 +71,7 @@ def invariant_facts(machine: Machine, blank: Inductive, choice: EngineChoice) ->
     return facts
 
 
-def _system(machine: Machine) -> TransitionSystem:
+def _system(machine: ClaimMachine) -> TransitionSystem:
     latches = Latches(names={leaf: label for label, leaf in machine.state.items()})
     for label, leaf in machine.state.items():
         latches.add([leaf], [machine.following[label]], [machine.start[label]])
@@ -82,13 +82,13 @@ def _system(machine: Machine) -> TransitionSystem:
     )
 
 
-def _leaves(machine: Machine, system: TransitionSystem) -> list[int]:
+def _leaves(machine: ClaimMachine, system: TransitionSystem) -> list[int]:
     """The machine's leaves for the inputs of the system's step."""
     latches = (machine.state[system.names[at]] for at in range(system.latch_count))
     return [*latches, *machine.inputs.values()]
 
 
-def _rules(machine: Machine, literals: Sequence[int]) -> str:
+def _rules(machine: ClaimMachine, literals: Sequence[int]) -> str:
     read = set(machine.aig.leaves_below(literals))
     bits = {label: x for label, x in (machine.state | machine.inputs).items() if x in read}
     return block_text(as_block(Circuit(machine.aig, list(bits.values()), literals)), list(bits))

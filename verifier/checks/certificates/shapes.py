@@ -21,7 +21,7 @@ from verifier.checks.equivalence.translation.windows import Window, Windows
 from verifier.kernel.kind import Obligation
 
 
-class Members:
+class MemberGates:
     """Gates about members in one graph. Each is a copy of one circuit, so that it stays the same
     gate when a lemma's leaves are replaced.
     """
@@ -75,7 +75,7 @@ class Lemma(NamedTuple):
 class Shapes:
     def __init__(self, theorems: Theorems, translation: Translation, windows: Windows) -> None:
         self._theorems, self._aig, self._windows = theorems, theorems.aig, windows
-        self._translation, self._members = translation, Members(theorems.aig, translation)
+        self._translation, self._members = translation, MemberGates(theorems.aig, translation)
         self.of_range, self.of_window = cache(self._of_range), cache(self._of_window)
 
     def _of_range(self, slots: tuple[Slot, ...], allowed: Range) -> Lemma:

@@ -6,11 +6,11 @@ from bnlogic.aig.aig import FALSE, TRUE, Aig, Circuit
 from verifier.engines.solvers.sat import Solver
 from verifier.engines.solvers.sweeping import SweptGraph
 from verifier.errors import GaveUp
-from verifier.kernel.algebra import Numeral
+from verifier.kernel.algebra import StoredNumeral
 from verifier.kernel.derivation import (
     Derivation,
     Follows,
-    Instance,
+    Instantiation,
     Merged,
     Rewritten,
     Theorem,
@@ -57,9 +57,9 @@ class Theorems:
 
     def instance(self, of: int, equals: Mapping[int, int]) -> int:
         """`equals` takes the variables of leaves to literals."""
-        return self._added(Instance(of, [2 * x for x in equals], list(equals.values())))
+        return self._added(Instantiation(of, [2 * x for x in equals], list(equals.values())))
 
-    def equal_numbers(self, base: int, first: Numeral, second: Numeral) -> int:
+    def equal_numbers(self, base: int, first: StoredNumeral, second: StoredNumeral) -> int:
         return self._added(Rewritten(base, first, second))
 
     def merging(

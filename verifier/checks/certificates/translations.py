@@ -14,7 +14,7 @@ from bnlogic.reference.digits import flat
 from verifier.checks.certificates.clocks import constant_clock
 from verifier.checks.certificates.cut_points import Retracing
 from verifier.checks.certificates.rules import as_block
-from verifier.checks.certificates.shapes import Members
+from verifier.checks.certificates.shapes import MemberGates
 from verifier.checks.certificates.theorems import Theorems
 from verifier.checks.equivalence.translation.obligations import Induction
 from verifier.checks.equivalence.translation.problem import Claims
@@ -27,12 +27,12 @@ from verifier.formats.certificate import (
     StoredAlignment,
     block_text,
 )
-from verifier.kernel.cut_points import CutPoints, induction_on, system_of
+from verifier.kernel.cut_points import CutPointFacts, induction_on, system_of
 from verifier.kernel.symbolic import SymbolicModel
 from verifier.kernel.systems import ClaimSystem, started
 
 
-def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims) -> CutPoints:
+def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims) -> CutPointFacts:
     """The claims must have been proved by induction. Raises Undecided if that cannot be stored."""
     claims, step, translation = copy(claims), claims.step, claims.translation
     # A built-in block is a window like any other.
@@ -41,7 +41,7 @@ def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims
     holds = all(x in translation.program.rules[x] for x in step.registers)
     # Forgetting spares the glitches of a unit that is reused, but may lose a value that is read.
     for forgets in (True, False) if holds else (False,):
-        facts = CutPoints(_timing(claims), forgets)
+        facts = CutPointFacts(_timing(claims), forgets)
         system = system_of(replace(blank, facts=facts), models)
         rules, labels = _invariant(claims, induction, system)
         invariant = Invariant(_equal_bits(claims, system), block_text(as_block(rules), labels))
@@ -108,7 +108,7 @@ def _invariant(
     with the labels of its inputs.
     """
     translation, (network, program) = claims.translation, _machines(system)
-    members, ranges = Members(aig := Aig(), translation), translation.scopes.ranges
+    members, ranges = MemberGates(aig := Aig(), translation), translation.scopes.ranges
     labels = [label for node in translation.nodes for label in network.labels(node)]
     nodes = {translation.state(x): aig.leaves(len(network.labels(x))) for x in translation.nodes}
     facts = [members.is_within(bits, ranges[value]) for value, bits in nodes.items()]

@@ -28,7 +28,7 @@ class Duty(Enum):
 
 
 @dataclass(eq=False)
-class Obligation:
+class StepObligation:
     """Each literal of `checks` is that code of `value`, if the claims in `stops` hold."""
 
     duty: Duty
@@ -51,7 +51,7 @@ class Induction:
         self._registers = defaultdict(list)
         for register in claims.step.registers.values():
             self._registers[register.leaf >> 1].append(register)
-        self._obligations: dict[tuple[Duty, int, int], Obligation] = {}
+        self._obligations: dict[tuple[Duty, int, int], StepObligation] = {}
         # The values that rest on the lemma of their one-hot block.
         self.hashed: set[int] = set()
         # The claims about registers that the induction assumes.
@@ -66,7 +66,7 @@ class Induction:
             self._discharge(*self._pending.pop())
 
     @property
-    def obligations(self) -> list[Obligation]:
+    def obligations(self) -> list[StepObligation]:
         return list(self._obligations.values())
 
     @property
@@ -124,7 +124,7 @@ class Induction:
         else:
             # A constant has a window of its own, since it belongs to no operation.
             key = duty, value, variable if claim.code.is_constant else 0
-            obligation = self._obligations.setdefault(key, Obligation(duty, value))
+            obligation = self._obligations.setdefault(key, StepObligation(duty, value))
             obligation.checks[2 * variable, claim.code] = None
             self._cut(obligation, variable)
 
@@ -144,7 +144,7 @@ class Induction:
             self._end(register.first, first, claim.code)
             self._end(register.following, following, claim.code)
 
-    def _cut(self, obligation: Obligation, root: int) -> None:
+    def _cut(self, obligation: StepObligation, root: int) -> None:
         """Follows a gate's cone down to the claims that the obligation may rest on."""
         claims, duty, value = self._claims, obligation.duty, obligation.value
         operands, earlier, pending = (

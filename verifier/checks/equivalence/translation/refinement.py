@@ -10,7 +10,7 @@ from bnlogic.numbers.system import Number
 from verifier.checks.equivalence.outcomes import Settings
 from verifier.checks.equivalence.translation.cut_points import CutPoints
 from verifier.checks.equivalence.translation.local_proofs import Failure, LocalProver
-from verifier.checks.equivalence.translation.obligations import Duty, Induction, Obligation
+from verifier.checks.equivalence.translation.obligations import Duty, Induction, StepObligation
 from verifier.checks.equivalence.translation.problem import Claims
 from verifier.checks.equivalence.translation.scopes import Scope
 from verifier.checks.equivalence.translation.windows import Window, Windows
@@ -32,7 +32,7 @@ _JOINED = (
 class Fault(NamedTuple):
     """An obligation that fails in every window. This is the smallest, with its counterexample."""
 
-    obligation: Obligation
+    obligation: StepObligation
     scope: Scope
     window: Window
     members: dict[int, Number]
@@ -98,7 +98,7 @@ class Refinement:
 
     def _turn(
         self,
-        windows: dict[Obligation, _GrowingWindow],
+        windows: dict[StepObligation, _GrowingWindow],
         pool: Pool,
         on_slow: Callable[[], None],
         until: Callable[[], object],
@@ -121,7 +121,7 @@ class Refinement:
                 return None
 
     def _answer_failures(
-        self, failing: Sequence[Obligation], windows: dict[Obligation, _GrowingWindow]
+        self, failing: Sequence[StepObligation], windows: dict[StepObligation, _GrowingWindow]
     ) -> _Turn:
         """Each gets a new guess, or else a larger window, or else is a fault."""
         is_mended, faults = False, []
@@ -137,7 +137,7 @@ class Refinement:
         """Their windows have been proved for the members that runs can reach."""
         self._accepted.update(x.obligation.key for x in faults)
 
-    def _windows_of(self, obligation: Obligation) -> _GrowingWindow:
+    def _windows_of(self, obligation: StepObligation) -> _GrowingWindow:
         key = obligation.key
         if key not in self._tried:
             self._tried[key] = _GrowingWindow(self.windows.growing(self._claims, obligation))
@@ -179,7 +179,7 @@ class Refinement:
             if verdict is not None:
                 pending.clear()
 
-    def _mend(self, obligation: Obligation, windows: _GrowingWindow) -> bool:
+    def _mend(self, obligation: StepObligation, windows: _GrowingWindow) -> bool:
         """Guesses a value's gates again, with the counterexample among the samples."""
         value, (scope, window) = obligation.value, windows.built[-1]
         if obligation.duty is Duty.QUIET or self._guesses[value] >= _MAX_GUESSES:
@@ -187,19 +187,19 @@ class Refinement:
         self._guesses[value] += 1
         return self._cut_points.find_again(value, scope.derived, self._members(scope, window))
 
-    def _wake(self, obligation: Obligation) -> bool:
+    def _wake(self, obligation: StepObligation) -> bool:
         if obligation.duty is Duty.QUIET:
             for literal, _ in obligation.checks:
                 self._cut_points.wake(literal >> 1)
         return obligation.duty is Duty.QUIET
 
-    def _fault(self, obligation: Obligation, windows: _GrowingWindow) -> Fault:
+    def _fault(self, obligation: StepObligation, windows: _GrowingWindow) -> Fault:
         return Fault(obligation, *windows.built[0], self._members(*windows.built[0]))
 
     def _members(self, scope: Scope, failed: Window) -> dict[int, Number]:
         return {scope.values[at]: x for at, x in (self._verdicts[failed] or {}).items()}
 
-    def _report(self, windows: dict[Obligation, _GrowingWindow]) -> None:
+    def _report(self, windows: dict[StepObligation, _GrowingWindow]) -> None:
         translation = self._translation
         unproved = [
             (obligation.value, each.built[-1][0])

@@ -9,7 +9,7 @@ from bnlogic.aig.aig import FALSE, TRUE, Aig
 from bnlogic.aig.conjunctions import Conjunctions
 from bnlogic.aig.words import Word
 from bnlogic.reference.codes import Code, coded
-from verifier.checks.equivalence.translation.obligations import Obligation
+from verifier.checks.equivalence.translation.obligations import StepObligation
 from verifier.checks.equivalence.translation.problem import Claims, Translation
 from verifier.checks.equivalence.translation.scopes import Scope, Scopes, Slot
 
@@ -38,7 +38,7 @@ class Windows:
         self._leaves: dict[_Meaning, int] = {}
         self.meanings: dict[int, _Meaning] = {}
 
-    def growing(self, claims: Claims, obligation: Obligation) -> Iterator[tuple[Scope, Window]]:
+    def growing(self, claims: Claims, obligation: StepObligation) -> Iterator[tuple[Scope, Window]]:
         """Ever larger windows. If one of them holds, so does the obligation."""
         dataflow, scopes, value = self._translation.dataflow, self._scopes, obligation.value
         read = {x.value for x in obligation.stops.values() if x and not x.code.is_constant}
@@ -53,7 +53,7 @@ class Windows:
                 seen.add(scope)
                 yield scope, self._window(claims, obligation, scope, scope.values.index(roots[0]))
 
-    def placed(self, claims: Claims, obligation: Obligation, scope: Scope) -> dict[int, int]:
+    def placed(self, claims: Claims, obligation: StepObligation, scope: Scope) -> dict[int, int]:
         """For each stop and each gate of the obligation, its literal in the graph of windows."""
         self._translation.codebook.freeze()
         copies, used = {}, Counter[tuple[int, Code] | None]()
@@ -68,7 +68,9 @@ class Windows:
         claims.step.graph.copy_into(self.graph, [x for x, _ in obligation.checks], copies)
         return copies
 
-    def _window(self, claims: Claims, obligation: Obligation, scope: Scope, target: int) -> Window:
+    def _window(
+        self, claims: Claims, obligation: StepObligation, scope: Scope, target: int
+    ) -> Window:
         copies = self.placed(claims, obligation, scope)
         literals = [copies[x >> 1] ^ x & 1 for x, _ in obligation.checks]
         checks = zip(literals, (code for _, code in obligation.checks), strict=True)
