@@ -11,7 +11,7 @@ from bnlogic.models.neuron import Arithmetic, Neuron, SumOrder
 from bnlogic.numbers.ieee import FORMATS, AnySystem, IeeeSystem, includes
 from bnlogic.numbers.rounding import Rounding
 from bnlogic.numbers.system import Number, System
-from verifier.formats.arguments.conditions import parse_attention
+from verifier.formats.comparisons import parse_attention
 from verifier.formats.files import Source
 from verifier.formats.grammar import Reader
 from verifier.formats.names import suggestion
