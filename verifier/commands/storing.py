@@ -78,11 +78,11 @@ class Store:
             return
         basis = outcome.basis
         # Without facts, what was exported in advance stays, with its note.
-        if self._extras.exports(".aig") and (facts := self._pace(pairing, first, basis)):
+        if self._extras.exports(".aig") and (facts := self._alignment_facts(pairing, first, basis)):
             self._export(facts, 0)
         self._certify(partial(certifier.equivalence, pairing, basis), self._extras.exports(".cnf"))
 
-    def _pace(self, pairing: Pairing, first: int | None, basis: Basis) -> Facts | None:
+    def _alignment_facts(self, pairing: Pairing, first: int | None, basis: Basis) -> Facts | None:
         """How the two sides keep pace, in a way that makes the exported system safe."""
         if isinstance(basis, Matched):
             step = basis.claims.step

@@ -243,10 +243,10 @@ def _translated(
         period *= result.period
         return result.network, f"A network on one-hot bits; a round of the original takes {period}."
     if isinstance(model, BooleanModel) and to_network:
-        paced = as_program(model)
-        result = _as_network(paced.program, system, activation)
-        return result.network, _pace(
-            model, paced.period * result.period, paced.offset * result.period
+        retimed = as_program(model)
+        result = _as_network(retimed.program, system, activation)
+        return result.network, _rounds_comment(
+            model, retimed.period * result.period, retimed.offset * result.period
         )
     if isinstance(model, Network):
         _require_own_system(model, system)
@@ -255,7 +255,7 @@ def _translated(
     stays_sc = isinstance(model, ScProgram) and extension(output) == ".sc"
     if isinstance(model, BooleanModel) and not stays_sc:
         program, period, offset = as_program(model)
-        return program, "" if (period, offset) == (1, 0) else _pace(model, period, offset)
+        return program, "" if (period, offset) == (1, 0) else _rounds_comment(model, period, offset)
     approximated = " and ".join(model.approximated) if isinstance(model, Network) else ""
     return model, approximated and f"This has an approximation of {approximated}."
 
@@ -296,7 +296,7 @@ def _check_rounds(schedule: Schedule, source: str) -> None:
         raise InputError("the translation's attention would pass the limit of 10^100", source)
 
 
-def _pace(model: BooleanModel, period: int, offset: int) -> str:
+def _rounds_comment(model: BooleanModel, period: int, offset: int) -> str:
     kind = "program" if isinstance(model, Program | ScProgram) else "circuit"
     first = f" Its round 0 is shown in round {offset}." if offset else ""
     return f"Translated from a {kind}; one of its rounds takes {period} here.{first}"

@@ -18,7 +18,7 @@ _MAX_GROWTH = 4
 _MAX_COPIED_ATOMS = 12
 
 
-class Paced(NamedTuple):
+class Retimed(NamedTuple):
     """Round n of the original is shown in round n·period + offset of the program."""
 
     program: Program
@@ -26,10 +26,10 @@ class Paced(NamedTuple):
     offset: int = 0
 
 
-def as_program(model: BooleanModel) -> Paced:
+def as_program(model: BooleanModel) -> Retimed:
     """The model's variables keep their names and positions, and any new predicates follow them."""
     if program := plain_program(model):
-        return Paced(program)
+        return Retimed(program)
     if isinstance(model, ScProgram):
         return _sc_as_program(model)
     assert isinstance(model, SelfFeedingCircuit)
@@ -69,7 +69,7 @@ def as_sc(program: Program) -> ScProgram:
     )
 
 
-def _sc_as_program(sc: ScProgram) -> Paced:
+def _sc_as_program(sc: ScProgram) -> Retimed:
     """The program spends its first round on the terminal clauses."""
     started, rules = (len(sc.names),), list(sc.rules)
     for x in sc.variables:
@@ -85,10 +85,10 @@ def _sc_as_program(sc: ScProgram) -> Paced:
         attention=replace(sc.attention, schedule=schedule),
         lines=(),
     )
-    return Paced(program, offset=1)
+    return Retimed(program, offset=1)
 
 
-def _circuit_as_program(circuit: SelfFeedingCircuit) -> Paced:
+def _circuit_as_program(circuit: SelfFeedingCircuit) -> Retimed:
     """The shared gates, and the outputs that are no latch, become predicates that settle while the
     latches hold their values. A token in a ring of clock predicates then lets the latches load.
     """
@@ -124,7 +124,7 @@ def _circuit_as_program(circuit: SelfFeedingCircuit) -> Paced:
         attention=Attention(Every(period, offset), condition),
         source=circuit.source,
     )
-    return Paced(program, period, offset)
+    return Retimed(program, period, offset)
 
 
 def _shared_gates(circuit: SelfFeedingCircuit) -> Sequence[int]:
