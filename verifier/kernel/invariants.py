@@ -20,13 +20,12 @@ from typing import Annotated
 import msgspec
 
 from bnlogic.aig.aig import FALSE, Aig, Circuit
-from bnlogic.aig.formulas import lower_block
 from bnlogic.models.base import Model
 from verifier.errors import Rejected
-from verifier.formats.certificate import Certificate, Fact, Holds, Record, read_block
-from verifier.kernel.induction import literal_of
+from verifier.formats.certificate import Certificate, Fact, Holds, Record
 from verifier.kernel.kind import Deferred, Obligation
 from verifier.kernel.machines import ClaimMachine, machine_of
+from verifier.kernel.runs import signals_of
 
 MAX_DEPTH = 10_000
 Depth = Annotated[int, msgspec.Meta(ge=1, le=MAX_DEPTH)]
@@ -88,9 +87,7 @@ def merged(machine: ClaimMachine, pairs: str) -> tuple[ClaimMachine, int]:
 
 
 def _signals(machine: ClaimMachine, rules: str, what: str) -> list[int]:
-    block, labels = read_block(rules, what)
-    bits = machine.state | machine.inputs
-    return lower_block(machine.aig, block, [literal_of(bits, label) for label in labels])
+    return signals_of(machine.aig, machine.state | machine.inputs, rules, what)
 
 
 def _by_induction(what: str, machine: ClaimMachine, good: int, depth: int) -> Iterator[Deferred]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from bnlogic.aig.aig import TRUE, Aig, Circuit
+from bnlogic.aig.formulas import lower_block
 from bnlogic.lowering.inputs import Parameters
 from bnlogic.models.base import Model
 from bnlogic.models.conditions import Condition
@@ -16,9 +17,10 @@ from verifier.errors import InputError, Rejected
 from verifier.formats.arguments.conditions import read_condition
 from verifier.formats.arguments.input_sets import with_nearest_members
 from verifier.formats.arguments.inputs import number_of
-from verifier.kernel.induction import input_groups, listed_members
+from verifier.formats.certificate import read_block
+from verifier.kernel.induction import input_groups, listed_members, literal_of
 from verifier.kernel.symbolic import SymbolicModel, SymbolicNetwork, SymbolicProgram
-from verifier.kernel.systems import started
+from verifier.kernel.systems import Labelled, started
 
 
 class Runs:
@@ -103,6 +105,12 @@ def _symbolic(
     places = {name: at for at, name in enumerate(model.names)}
     lists = {places[name]: listed_members(model, name, x) for name, x in values.items()}
     return SymbolicNetwork(aig, model, "state", followed, lists, None)
+
+
+def signals_of(aig: Aig, bits: Labelled, rules: str, what: str) -> list[int]:
+    """The printed predicates of rules whose inputs are labels of the bits."""
+    block, labels = read_block(rules, what)
+    return lower_block(aig, block, [literal_of(bits, label) for label in labels])
 
 
 def numbers_in(text: str) -> list[Number]:

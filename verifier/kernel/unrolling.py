@@ -5,7 +5,8 @@ Why it is sound. A model is deterministic. So if the state of round t is there a
 the run has reached its attractor by round t, and the rounds from t to t + p − 1 show all of that
 attractor's states. One obligation says that each start state is in one of the `cases`. For each
 case another says that, at its `time`, each run is in a listed attractor, or comes back after one of
-its `periods` and meanwhile does what the claim needs.
+its `periods` and meanwhile does what the claim needs. Each of the `rules` takes the place
+of a bit's own rule, to which an obligation holds it equal in every state.
 
 The other direction is by the plain simulator, on the `witnesses`: one run takes the whole transient
 time, and one ends in each listed attractor.
@@ -34,7 +35,7 @@ from verifier.formats.certificate import (
 )
 from verifier.kernel.induction import MAX_UNROLLED_ROUNDS, literal_of
 from verifier.kernel.kind import Deferred, Obligation
-from verifier.kernel.runs import Runs, formula_on_state
+from verifier.kernel.runs import Runs, formula_on_state, signals_of
 from verifier.kernel.witnesses import check_slowest, listed_states
 
 Rounds = Annotated[int, msgspec.Meta(ge=0, le=MAX_UNROLLED_ROUNDS)]
@@ -54,6 +55,8 @@ class Unrolling(Fact, frozen=True, tag="unrolling"):
     witnesses: list[str] = []
     # For some nodes of a network, all the values that they ever have.
     values: dict[str, list[str]] = {}
+    # For some bits, rules with fewer gates than the model's, which print the bit's next value.
+    rules: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -100,11 +103,18 @@ def obligations(
     aig, state = runs.aig, list(runs.state.values())
     covered = aig.any(aig.all(literal_of(runs.start, x) for x in y.given) for y in facts.cases)
     yield Obligation("each start state is in a case", aig, aig.and_(runs.admitted, covered ^ 1))
+    following = dict(runs.following)
+    for label, text in facts.rules.items():
+        signals = signals_of(aig, runs.state, text, f"the rule for `{label}`")
+        if label not in following or len(signals) != 1:
+            raise Rejected(f"the rule for `{label}` is not for one bit of the state")
+        differs, following[label] = aig.xor(following[label], signals[0]), signals[0]
+        yield Obligation("each shorter rule equals the model's", aig, differs)
     start = [*runs.start.values(), runs.admitted, runs.broken_at_start]
     question = _Question(
         list(runs.state),
         Circuit(aig, runs.parameters.leaves, start),
-        runs.on_state([*runs.following.values(), runs.broken, probe]),
+        runs.on_state([*following.values(), runs.broken, probe]),
         runs.on_state([aig.any(words.equal(aig, state, each) for each in listed)]),
         needs_probe=isinstance(claim, Transient | Holds),
     )

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 
 import pytest
 
@@ -56,6 +57,22 @@ def test_a_slower_model_under_a_transient_time_is_rejected(certified):
     slower = LATCH + "".join(f"d{at + 1} :- d{at}\nd{at + 1}^0 = 0\n" for at in range(3))
     slower += "d0 :- !x\nd0^0 = 0\n"
     assert "in its attractor by round 2" in altered(certified(verifier.transient), text=slower)
+
+
+def test_a_shorter_rule_must_equal_the_models(certified):
+    rows = product(*([f"x{at}", f"!x{at}"] for at in range(5)))
+    table = " | ".join(" & ".join(row) for row in rows if "x4" in row or "x3" in row)
+    content = certified(verifier.transient, text := held(5) + f"y :- {table}\ny^0 = 0\n")
+    (rule,) = content["facts"]["rules"].values()
+    assert len(rule) < len(table)
+    assert "shorter rule equals" in altered(content, text=text.replace("y :- ", "y :- !x0 & !y | "))
+    still = {"witnesses": ["0,0,0,0,0"], "cases": [{"time": 0, "periods": [1]}]}
+    for label, rule, reason in [
+        ("state:y", "p :- false\np^0 = 0\n", "shorter rule equals"),
+        ("!state:y", "p :- true\np^0 = 0\n", "not for one bit"),
+        ("state:y", "p :- false\np^0 = 0\nq :- p\nq^0 = 0\nprint p, q", "not for one bit"),
+    ]:
+        assert reason in altered(content, {"time": 0}, still | {"rules": {label: rule}})
 
 
 def test_a_list_of_values_that_hides_a_run_is_rejected(certified):

@@ -15,11 +15,12 @@ from bnlogic.models.simulator import Run
 from bnlogic.numbers.system import Number
 from bnlogic.numbers.text import exact_text
 from verifier.checks.certificates.certification import listed_values
+from verifier.checks.certificates.rules import as_block
 from verifier.checks.starts import Starts, state_condition
 from verifier.engines.attractors.convergence import converge_by_cubes
 from verifier.engines.attractors.frames import MAX_GATES, TooLong
 from verifier.engines.attractors.questions import Seen
-from verifier.engines.attractors.resynthesis import resynthesised
+from verifier.engines.attractors.resynthesis import resynthesised, smaller_rule
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import find_quickly
 from verifier.engines.solvers.sat import Solver
@@ -31,6 +32,7 @@ from verifier.formats.certificate import (
     FixedPoints,
     Holds,
     Transient,
+    block_text,
 )
 from verifier.kernel import fixed_points
 from verifier.kernel.induction import MAX_UNROLLED_ROUNDS
@@ -48,8 +50,8 @@ def transient_facts(claim: Transient, model: Model, slowest: Sequence[Number]) -
     model = from_any_state(model) if claim.all_states else model
     if claim.time > MAX_UNROLLED_ROUNDS:
         raise Undecided(_TOO_LONG)
-    cases = _cases(model, LoweredModel(model).dynamics(), range(len(model.names)))
-    return Unrolling(cases, [values_text(slowest)], listed_values(model))
+    system = LoweredModel(model).dynamics()
+    return _unrolling(model, system, range(len(model.names)), [values_text(slowest)])
 
 
 def ending_facts(claim: Holds, model: Model) -> Fact:
@@ -60,7 +62,7 @@ def ending_facts(claim: Holds, model: Model) -> Fact:
         aig, cone = Aig(), model.cone(state_condition("--ends-in", claim.ends_in, model).variables)
         state = aig.leaves(system.latch_count)
         system, _, variables = system.cone(Circuit(aig, state, [state[x] for x in cone]))
-    return Unrolling(_cases(model, system, variables), [], listed_values(model))
+    return _unrolling(model, system, variables, [])
 
 
 def census_facts(blank: Certificate[None], stored: Model) -> Fact:
@@ -69,8 +71,7 @@ def census_facts(blank: Certificate[None], stored: Model) -> Fact:
     model = from_any_state(stored) if claim.all_states else stored
     if any(cycle.period > MAX_UNROLLED_ROUNDS for cycle in claim.cycles):
         raise Undecided(_TOO_LONG)
-    values = listed_values(model)
-    runs = Runs(model, claim.assume, values)
+    runs = Runs(model, claim.assume, listed_values(model))
     witnesses = _witnesses(runs, [numbers_in(cycle.state) for cycle in claim.cycles])
     if isinstance(claim, FixedPoints):
         facts = fixed_points.NoneBesides(witnesses)
@@ -79,15 +80,32 @@ def census_facts(blank: Certificate[None], stored: Model) -> Fact:
         if all(find_quickly(x.aig, x.literal, EngineChoice.SAT) is None for x in duties):
             return facts
     system = Starts(model, claim.assume, "--assume", []).lowered.dynamics()
-    return Unrolling(_cases(model, system, range(len(model.names))), witnesses, values)
+    return _unrolling(model, system, range(len(model.names)), witnesses)
+
+
+def _unrolling(
+    model: Model, system: Dynamics, variables: Sequence[int], witnesses: list[str]
+) -> Unrolling:
+    """`variables` has a program's variable for each latch of the system."""
+    smaller = resynthesised(system)
+    rules = {} if smaller is system else _shorter_rules(model, variables)
+    return Unrolling(_cases(model, smaller, variables), witnesses, listed_values(model), rules)
+
+
+def _shorter_rules(program: Model, variables: Sequence[int]) -> dict[str, str]:
+    runs, rules = Runs(program, None, {}), {}
+    labels = {leaf: label for label, leaf in runs.state.items()}
+    for label in map(runs.machine.label, variables):
+        support = runs.aig.leaves_below([runs.following[label]])
+        if rule := smaller_rule(Circuit(runs.aig, support, [runs.following[label]])):
+            rules[label] = block_text(as_block(rule), [labels[leaf] for leaf in support])
+    return rules
 
 
 def _cases(model: Model, system: Dynamics, variables: Sequence[int]) -> list[Case]:
-    """The cubes in which SAT has found the runs to converge. `variables` has a program's variable
-    for each latch of the system.
-    """
+    """The cubes in which SAT has found the runs to converge."""
     try:
-        parts = converge_by_cubes(resynthesised(system), lambda _: None)
+        parts = converge_by_cubes(system, lambda _: None)
     except TooLong:
         raise Undecided(_TOO_LONG) from None
     if not isinstance(model, BooleanModel):

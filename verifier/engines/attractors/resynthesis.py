@@ -27,9 +27,7 @@ def resynthesised(system: Dynamics) -> Dynamics:
         smaller = None
         if len(sources) <= _MAX_SUPPORT:
             support = old.leaves_below([literal])
-            rule = Circuit(old, support, [literal])
-            if len(rule.gates) > _GATES_PER_VARIABLE * len(support):
-                smaller = _by_diagram(rule)
+            smaller = smaller_rule(Circuit(old, support, [literal]))
         if smaller is None:
             following += new.copy(old, [literal], copies)
         else:
@@ -38,8 +36,10 @@ def resynthesised(system: Dynamics) -> Dynamics:
     return replace(system, step=step) if len(step.gates) < len(system.step.gates) else system
 
 
-def _by_diagram(rule: Circuit) -> Circuit | None:
+def smaller_rule(rule: Circuit) -> Circuit | None:
     """The rule rebuilt from its decision diagram, or None if that is no smaller."""
+    if rule.input_count > _MAX_SUPPORT or len(rule.gates) <= _GATES_PER_VARIABLE * rule.input_count:
+        return None
     from verifier.engines.solvers.bdd import Manager
 
     manager, names = Manager(small=True), [f"x{at}" for at in range(rule.input_count)]
