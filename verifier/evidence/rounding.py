@@ -9,7 +9,7 @@ from bnlogic.models.neuron import Arithmetic, NumberEvaluator
 from bnlogic.models.simulator import Run
 from bnlogic.numbers.ieee import AnySystem, Special, is_finite, real
 from bnlogic.numbers.rounding import Rounding, neighbours
-from bnlogic.numbers.system import Number, magnitude
+from bnlogic.numbers.system import Number, magnitude, ratio
 from bnlogic.numbers.text import compact_text
 
 _MAX_EXACT_BITS = 20_000
@@ -24,6 +24,10 @@ class RoundingStep(NamedTuple):
 
 
 class _Exact(NumberEvaluator):
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__(arithmetic)
+        self.round_quotient = ratio
+
     def round(self, exact: Number) -> Number:
         return exact
 

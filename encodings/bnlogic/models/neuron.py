@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fractions import Fraction
@@ -236,7 +236,10 @@ class NumberEvaluator(Evaluator[Number]):
         self._is_ieee = arithmetic.is_ieee
         is_small = arithmetic.numbers.member_count <= _FEW_MEMBERS
         rounder = _round_recurring_ratio if is_small else _round_ratio
-        self._round_ratio = partial(rounder, arithmetic.numbers, arithmetic.rounding)
+        # An evaluator that overrides `round` must replace this too.
+        self.round_quotient: Callable[[int, int], Number] = partial(
+            rounder, arithmetic.numbers, arithmetic.rounding
+        )
 
     def round(self, exact: Number) -> Number:
         return round_into(self.arithmetic.numbers, exact, self.arithmetic.rounding)
@@ -248,13 +251,13 @@ class NumberEvaluator(Evaluator[Number]):
         if self._is_ieee:
             return self._ieee(1, left, right)
         (m, n), (p, q) = left.as_integer_ratio(), right.as_integer_ratio()
-        return self._round_ratio(m * q + p * n, n * q)
+        return self.round_quotient(m * q + p * n, n * q)
 
     def multiply(self, left: Number, right: Number) -> Number:
         if self._is_ieee:
             return self._ieee(left, right, MINUS_ZERO)
         (m, n), (p, q) = left.as_integer_ratio(), right.as_integer_ratio()
-        return self._round_ratio(m * p, n * q)
+        return self.round_quotient(m * p, n * q)
 
     def fused(self, left: Number, right: Number, addend: Number) -> Number:
         return self._ieee(left, right, addend)
@@ -281,7 +284,7 @@ class NumberEvaluator(Evaluator[Number]):
             return of_double(a * b + c)
         (m, n), (p, q), (r, s) = (real(x).as_integer_ratio() for x in operands)
         if numerator := m * p * s + r * n * q:
-            return self._round_ratio(numerator, n * q * s)
+            return self.round_quotient(numerator, n * q * s)
         both_negative = is_negative(left) != is_negative(right) and addend == MINUS_ZERO
         return MINUS_ZERO if both_negative else 0
 
