@@ -72,4 +72,16 @@ def edits(data, scratch):
         }
 
 
-PARTS = {"sizes": sizes, "edits": edits}
+def certificate(data, scratch):
+    path = scratch / "proof.cert"
+    flags = "-o", scratch / "net.bnl", "--blocks", "--certificate", path
+    made = proved("translate", acas(data), *flags, *WIDE)
+    yield {
+        "claim": "ACAS Xu in (24,7,2)",
+        "proof": made.time,
+        "size": f"{path.stat().st_size / 1000:,.0f} kB",
+        "recheck": proved("recheck", path).cost,
+    }
+
+
+PARTS = {"sizes": sizes, "edits": edits, "certificate": certificate}

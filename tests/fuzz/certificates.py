@@ -21,6 +21,7 @@ from unittest import mock
 import brute_force
 import foreign
 import generators
+import hierarchies
 import multipliers
 import verifier
 from bnlogic.aig.aig import Aig, Circuit
@@ -129,6 +130,10 @@ def _other_translation(rng):
     return Case("cut-points", "equiv", {"a.bnl": program, "b.nn": text})
 
 
+def _with_blocks(rng):
+    return Case("blocks", "translate", named(hierarchies.network(rng)), {"blocks": True})
+
+
 def unit_text(operation, system, design=_DESIGNS[0], factoring=0, resets=(0, 0)):
     """ASCII AIGER. The second latch would spoil the sign, and stays 0 while the first toggles."""
     floats = IeeeCircuits(aig := Aig(), system)
@@ -170,6 +175,7 @@ WIDE_SOURCES = {
 SOURCES = WIDE_SOURCES | {
     "programs": partial(cases.a_pair, "programs"),
     "in-binary": partial(cases.a_pair, "in-binary"),
+    "blocks": _with_blocks,
     "halting": _halting,
     "arith": _arithmetic,
     "transient": partial(_long_run, "transient"),
@@ -359,6 +365,8 @@ def changed(content, rng):
     claim, file = content["claim"], rng.choice(content["files"])
     if file["name"].endswith(".aag") and (claim["command"] != "unit" or rng.random() < 0.8):
         file["text"] = _mutant_circuit(file["text"], rng)
+    elif "\nblock " in file["text"]:
+        file["text"] = hierarchies.mutant(file["text"], rng)
     elif (chance := rng.random()) < 0.5 and claim["command"] != "unit":
         file["text"] = generators.mutant(file["text"], rng)
     elif chance < 0.6 and claim["command"] in ("transient", "fixed-points", "attractors"):

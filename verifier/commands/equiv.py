@@ -14,6 +14,7 @@ from bnlogic.models.self_feeding import SelfFeedingCircuit
 from bnlogic.numbers.system import Number
 from bnlogic.onehot.stored import with_blocks_as_built
 from verifier.checks.assumptions import assumption_of
+from verifier.checks.equivalence.outcomes import Proof
 from verifier.checks.equivalence.verdict import check_equivalence
 from verifier.checks.equivalence.versions import RenameSpec, changes, renamed, telling_prefix
 from verifier.checks.logits import check_pair
@@ -201,15 +202,15 @@ def compare(
     with its text.
     """
     choice, extras = session.request.choice, session.request.extras
-    if extras.certificate or extras.export or not claim.keeps_blocks(left, right):
+    if extras.export or not claim.keeps_blocks(left, right):
         left, right = flat(left), flat(right)
     pairing = claim.pairing(left, right)
-    if not any(isinstance(model, Hierarchy) for model in (left, right)):
-        pairing = with_blocks_as_built(pairing)
+    has_blocks = any(isinstance(model, Hierarchy) for model in (left, right))
+    pairing = pairing if has_blocks else with_blocks_as_built(pairing)
     session.publish(replace(as_read(session.result, [left, right]), kind=pairing.kind.value))
     session.note(*pairing.notes)
     session.progress("proving")
-    store = None
+    store, certifies_blocks = None, False
     if not pairing.is_plain:
         reason = "only plain equivalence, in systems (p, q, β), can be stored or exported"
         without_certificate(session, reason)
@@ -217,6 +218,8 @@ def compare(
         without_certificate(session, CIRCUIT_NOT_STORED)
     elif claim.rename is not None:
         without_certificate(session, "a claim with --rename cannot be stored or exported")
+    elif has_blocks:
+        certifies_blocks = extras.certificate is not None
     elif extras.certificate or extras.export:
         from verifier.commands.storing import Store
         from verifier.formats.certificate import Equivalent
@@ -232,3 +235,10 @@ def compare(
         show_runs(session, partial(shown_runs, pairing, outcome, result.counterexample))
     if store and outcome:
         store.pair(pairing, claim.first, outcome)
+    if certifies_blocks and isinstance(outcome, Proof):
+        from verifier.commands.storing import store_blocks
+        from verifier.formats.certificate import Equivalent
+
+        models = [(left, texts[0]), (right, texts[1])]
+        if not store_blocks(Equivalent(claim.first, claim.by_name), models, outcome, session):
+            compare(session, flat(left), flat(right), claim, texts)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from bnlogic.hierarchy.program import Hierarchy
 from bnlogic.models.attention import ALWAYS
 from bnlogic.models.base import Model
 from bnlogic.models.pairing import Pairing
@@ -11,12 +12,13 @@ from bnlogic.numbers.text import exact_text
 from verifier.checks.certificates import export
 from verifier.checks.certificates.certification import Certifier, stored_alignment
 from verifier.checks.certificates.clocks import clocked_facts
-from verifier.checks.equivalence.outcomes import Basis, Indirect, Matched, Proof, Stalling
+from verifier.checks.equivalence.outcomes import Basis, Indirect, Matched, Proof, Stalling, Wired
 from verifier.commands.extras import CERTIFICATE, EXPORT, EXPORT_NOTE, Extras
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp, InputError, Rejected, Undecided
 from verifier.evidence.replay import Difference, Replay
 from verifier.evidence.sampling import sample
+from verifier.formats.blocks.reader import MAX_FLAT_SYMBOLS
 from verifier.formats.certificate import (
     VERSION,
     Certificate,
@@ -92,7 +94,7 @@ class Store:
             if in_all_steps and (facts := clocked_facts(basis, FileFacts())):
                 return facts
             basis = Indirect() if step.longest_wait is None else Stalling(step.longest_wait)
-        if isinstance(basis, Indirect):
+        if isinstance(basis, Indirect | Wired):
             return None
         return Facts(self.certifier.listed_sides(pairing, None), stored_alignment(basis))
 
@@ -115,12 +117,7 @@ class Store:
         if self._extras.certificate is None and not as_clauses:
             return
         self._channel.progress("proved; finding the facts for a certificate")
-        try:
-            found = find()
-        except Rejected as error:
-            found = GaveUp(f"the kernel would reject it: {error}")
-        except Undecided as error:
-            found = GaveUp(error.reason)
+        found = _attempted(find)
         if as_clauses:
             models = self.certifier.models
             self._channel.attach(
@@ -129,6 +126,29 @@ class Store:
         self._channel.attach(
             CERTIFICATE, found if isinstance(found, GaveUp) else certificate_text(found)
         )
+
+
+def store_blocks(
+    claim: Claim, models: Sequence[tuple[Model, str | None]], proof: Proof, channel: Channel[Any]
+) -> bool:
+    """For a network and a program with blocks. False if the flat copy is to be tried instead."""
+    from verifier.checks.certificates.blocks import blocks_certificate
+
+    channel.progress("proved; finding the facts for a certificate")
+    blank = Certificate(VERSION, claim, [file_of(*each) for each in models], None)
+    found = _attempted(partial(blocks_certificate, blank, proof.basis))
+    channel.attach(CERTIFICATE, found if isinstance(found, GaveUp) else certificate_text(found))
+    size = max(model.size for model, _ in models if isinstance(model, Hierarchy))
+    return not isinstance(found, GaveUp) or size > MAX_FLAT_SYMBOLS
+
+
+def _attempted(find: Callable[[], Certificate[Any] | GaveUp]) -> Certificate[Any] | GaveUp:
+    try:
+        return find()
+    except Rejected as error:
+        return GaveUp(f"the kernel would reject it: {error}")
+    except Undecided as error:
+        return GaveUp(error.reason)
 
 
 def file_of(model: Model, text: str | None) -> File:

@@ -22,6 +22,7 @@ from verifier.formats.certificate import (
 )
 from verifier.formats.models import parse
 from verifier.kernel import (
+    blocks,
     cut_points,
     fixed_points,
     induction,
@@ -37,6 +38,7 @@ KINDS = {
     "induction": Kind(Facts, (Equivalent, Halts, Computes), induction.obligations),
     "lemmas": Kind(lemmas.Lemmas, (Equivalent, Computes), lemmas.obligations),
     "cut-points": Kind(cut_points.CutPointFacts, (Equivalent,), cut_points.obligations),
+    "blocks": Kind(blocks.Blocks, (Equivalent,), blocks.obligations),
     "settling": Kind(settling.Settling, (Computes,), settling.obligations),
     "unit": Kind(units.UnitCases, (IsUnit,), units.obligations),
     "invariant": Kind(invariants.Inductive, (Holds,), invariants.obligations),
@@ -52,7 +54,11 @@ def models_of(certificate: Certificate[Any]) -> list[Model]:
     claim = certificate.claim
     if isinstance(claim, IsUnit) or (isinstance(claim, Holds) and claim.is_of_circuit):
         return []
-    return [fixed_models([parse(x.source(), [])], x.fix, [])[0] for x in certificate.files]
+    facts = certificate.facts
+    keeps = isinstance(facts, blocks.Blocks) or (
+        isinstance(facts, dict) and facts.get("kind") == "blocks"
+    )
+    return [fixed_models([parse(x.source(), [], keeps)], x.fix, [])[0] for x in certificate.files]
 
 
 def obligations(certificate: Certificate[Any], models: list[Model]) -> list[Obligation | Deferred]:

@@ -12,6 +12,7 @@ from bnlogic.lowering.operands import Operands
 from bnlogic.models.block import Block
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Normalise, Operation, Plan, Select, operand_form
+from bnlogic.numbers.forms import Form
 from bnlogic.numbers.text import exact_text
 from verifier.errors import Rejected
 from verifier.kernel.kind import Obligation
@@ -44,9 +45,15 @@ def lemma(arithmetic: Arithmetic, operation: Operation, block: Block) -> Referen
     """The block takes the operands' forms in a row. In a wide system, the obligation is too hard
     without a derivation.
     """
-    key, form = lemma_key(operation), operand_form(operation, arithmetic.system)
-    operands = Operands(arithmetic, form, operation.arity)
-    aig, expected = operands.aig, operands.expected(Plan.single(operation))
+    form = operand_form(operation, arithmetic.system)
+    return plan_lemma(arithmetic, form, Plan.single(operation), block, lemma_key(operation))
+
+
+def plan_lemma(
+    arithmetic: Arithmetic, form: Form, plan: Plan, block: Block, key: str
+) -> Comparison:
+    operands = Operands(arithmetic, form, plan.input_count)
+    aig, expected = operands.aig, operands.expected(plan)
     if (block.input_count, len(block.outputs)) != (len(operands.bits), len(expected)):
         raise Rejected(f"the lemma for `{key}` has the wrong width")
     got = lower_block(aig, block, operands.bits)

@@ -6,7 +6,8 @@ round. What an instance has besides is its interior, and the interiors follow th
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from graphlib import TopologicalSorter
 from itertools import accumulate, chain
 from typing import NamedTuple
 
@@ -75,6 +76,24 @@ class Definition:
         self.depth: int = max([*map(formula.depth, rules.values()), *(x.depth for x in blocks)])
         self.instance_count: int = sum(1 + x.instance_count for x in blocks)
         self._results: list[tuple[int, int, int]] = []
+
+    def definitions(self) -> list["Definition"]:
+        """All that it uses, each after its own parts, and last itself."""
+        parts: dict[Definition, dict[Definition, None]] = {}
+        pending: list[Definition] = [self]
+        while pending:
+            if (definition := pending.pop()) not in parts:
+                parts[definition] = dict.fromkeys(x.block for x in definition.instances)
+                pending += parts[definition]
+        return list(TopologicalSorter(parts).static_order())
+
+    def loose_size(self, whole: Container["Definition"]) -> int:
+        """The symbols of the flat copy outside the instances of some definitions."""
+        sizes: dict[Definition, int] = {}
+        for each in self.definitions():
+            inside = sum(x.block.size - sizes[x.block] for x in each.instances)
+            sizes[each] = 0 if each in whole else each.size - inside
+        return sizes[self]
 
     def row_of(self, predicate: int) -> PredicateRow:
         return self.rows[bisect_right(self.starts, predicate) - 1]

@@ -11,41 +11,12 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from bnlogic.aig.aig import FALSE, TRUE, Aig
 from bnlogic.aig.formulas import lower_formula
 from bnlogic.hierarchy.definition import Definition
-from bnlogic.models.dataflow import Applied, Dataflow, Holds, Origin, Source
+from bnlogic.models.dataflow import Applied, Holds, Origin, Source
 from bnlogic.models.network import Network
-from bnlogic.models.operations import Add, Compare, Constant, Multiply, Operation, Plan
+from bnlogic.models.normal_terms import NormalTerms
+from bnlogic.models.operations import Constant, Plan
 from bnlogic.steps.netlist import Netlist, PrintedNumbers
 from bnlogic.steps.wiring import Called
-
-
-class NormalTerms(Dataflow):
-    """Terms up to a few identities that hold of all members in every system (p, q, β)."""
-
-    def source(self, source: Constant | Source) -> int:
-        return self._value(source)
-
-    def hold(self, node: int, term: int) -> None:
-        """From now on the node is this term in the state."""
-        self._nodes[node, Origin.STATE, 0] = term
-
-    def of_plan(self, plan: Plan, operands: Sequence[int]) -> int:
-        return self._planned(plan, operands, None)
-
-    def _applied(self, operation: Operation | Holds, operands: Sequence[int]) -> int:
-        if isinstance(operation, Add | Multiply):
-            a, b = operands = sorted(operands)
-            is_sum = isinstance(operation, Add)
-            for one, other in ((a, b), (b, a)):
-                if isinstance(known := self.definitions[one], Constant):
-                    if known.member == (0 if is_sum else 1):
-                        return other
-                    if known.member == 0:
-                        return one
-        elif isinstance(operation, Compare) and operation.bound is None:
-            if operands[0] == operands[1]:
-                return self.constant(operation.exact([0, 0]))
-            operands = sorted(operands) if operation.relation in ("==", "!=") else operands
-        return super()._applied(operation, operands)
 
 
 class Congruence:

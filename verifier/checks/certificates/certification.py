@@ -30,7 +30,15 @@ from verifier.checks.certificates.halting_programs import settling_facts
 from verifier.checks.certificates.operations import of_block
 from verifier.checks.certificates.rules import as_block
 from verifier.checks.certificates.theorems import TOO_HARD, are_met
-from verifier.checks.equivalence.outcomes import Basis, Indirect, Matched, Proof, Settings, Stalling
+from verifier.checks.equivalence.outcomes import (
+    Basis,
+    Indirect,
+    Matched,
+    Proof,
+    Settings,
+    Stalling,
+    Wired,
+)
 from verifier.checks.equivalence.sequential import search, value_caps
 from verifier.engines.safety.invariants import Inductive, find_invariant
 from verifier.engines.solvers.choice import EngineChoice
@@ -95,7 +103,7 @@ class Certifier:
                 basis = Stalling(sample(pairing, first, _SAMPLE_SECONDS).longest_wait)
             elif isinstance(again := search(pairing, Settings(first, self._choice)), Proof):
                 basis = again.basis
-        if isinstance(basis, Indirect):
+        if isinstance(basis, Indirect | Wired):
             return GaveUp("a proof by way of a third model has no certificate")
         if isinstance(basis, Matched):
             return _NO_FACTS

@@ -1,10 +1,11 @@
 """What a search for an equivalence proof is given, and what it comes back with."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bnlogic.aig.transition import TransitionSystem
+from bnlogic.models.network import Network
 from bnlogic.products.alignment import Alignment
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import GaveUp
@@ -13,6 +14,9 @@ from verifier.evidence.sampling import Sample
 from verifier.results import Cause, Delay, Divergence
 
 if TYPE_CHECKING:
+    from bnlogic.hierarchy.definition import Definition
+    from bnlogic.steps.netlist import Netlist
+    from verifier.checks.equivalence.blocks.meanings import Meaning
     from verifier.checks.equivalence.translation.problem import Claim, Claims
 
 
@@ -35,12 +39,24 @@ class Matched:
 
 
 @dataclass(frozen=True)
+class Wired:
+    """The instances of a program's blocks are wired as a network's operations are."""
+
+    network: Network
+    netlist: "Netlist"
+    # The last stage of their `Congruence`.
+    classes: Mapping[int, int]
+    # The definitions that were taken whole.
+    meanings: "Mapping[Definition, Meaning]"
+
+
+@dataclass(frozen=True)
 class Indirect:
     """The proof goes by way of a third model, or of bounds."""
 
 
 # What a certificate starts from.
-Basis = Alignment | Stalling | Matched | Indirect
+Basis = Alignment | Stalling | Matched | Wired | Indirect
 
 
 def ignore(_: str) -> None:

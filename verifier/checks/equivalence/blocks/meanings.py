@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from bnlogic.hierarchy.definition import Definition
@@ -63,7 +62,7 @@ class Meanings:
         self.of: dict[Definition, Meaning] = {}
         # The symbols that each leaves outside the calls.
         self.loose: dict[Definition, int] = {}
-        for definition in _from_the_leaves(program.top):
+        for definition in program.top.definitions():
             parts = [x.block for x in definition.instances]
             loose = definition.size - sum(x.size - self.loose[x] for x in parts)
             meaning = self._guess(definition) if loose and definition is not program.top else None
@@ -177,13 +176,3 @@ def _breakpoints(plan: Plan) -> Iterator[Number]:
             yield from (bound for _, bound in operation.conditions)
         elif isinstance(operation, Compare) and operation.bound is not None:
             yield operation.bound
-
-
-def _from_the_leaves(top: Definition) -> Iterator[Definition]:
-    parts: dict[Definition, dict[Definition, None]] = {}
-    pending = [top]
-    while pending:
-        if (definition := pending.pop()) not in parts:
-            parts[definition] = dict.fromkeys(x.block for x in definition.instances)
-            pending += parts[definition]
-    return iter(TopologicalSorter(parts).static_order())

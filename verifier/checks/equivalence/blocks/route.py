@@ -25,7 +25,7 @@ from bnlogic.steps.skeleton import OperationInstance, Skeleton
 from bnlogic.steps.unclocked import step_at_rest
 from bnlogic.steps.wiring import Unsettled, Values, WiredStretch
 from verifier.checks.equivalence.blocks.meanings import Meanings
-from verifier.checks.equivalence.outcomes import Indirect, Proof, Refutation, Settings
+from verifier.checks.equivalence.outcomes import Proof, Refutation, Settings, Wired
 from verifier.engines.solvers.combinational import find_quickly
 from verifier.evidence.replay import Replay
 from verifier.evidence.sampling import Sample, sample_network, sample_rounds
@@ -112,16 +112,17 @@ class BlockRoute:
                 self.obstacle = f"block {quoted(block.name)} {meanings.verdict_on(block)}"
                 return self._refuted(netlist, congruence)
         step, always = netlist.step, self._network.attention.is_unconditional
+        basis = Wired(self._network, netlist, congruence.stages[-1], meanings.of)
         partner = step.alignment.left_round if step.alignment else None
         if always:
             delay = Delay(step.delay, partner is not None)
-            return Proof(BY_BLOCKS, delay, Sample(), None, Indirect())
+            return Proof(BY_BLOCKS, delay, Sample(), None, basis)
         from verifier.checks.equivalence.translation.lifting import network_printing
         from verifier.checks.equivalence.translation.problem import Translation
 
         seen = sample_network(self._pairing, self._sides[1], partner)
         printing = partial(network_printing, Translation(self._pairing))
-        return Proof(BY_BLOCKS, Delay(step.delay, False), seen, printing, Indirect())
+        return Proof(BY_BLOCKS, Delay(step.delay, False), seen, printing, basis)
 
     def _refuted(self, netlist: Netlist, congruence: Congruence) -> Refutation | None:
         # A proof is spared the loading of NumPy.
