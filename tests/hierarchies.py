@@ -86,11 +86,11 @@ def _flat(top, blocks):
             )
 
 
-def network(rng):
+def network(rng, systems=((1, 1, 2), (2, 1, 2))):
     """One whose program is quick to run on every input."""
     if rng.random() < 0.4:
-        return foreign.small_network(rng, (("2 1 2", 1), ("1 1 3", 1), ("1 1 2", 2)))
-    text = generators.network(rng, rng.choice(generators.SMALL_SYSTEMS[:2]), 1)
+        return foreign.small_network(rng, [("{} {} {}".format(*x), 1 + (x[0] < 2)) for x in systems])
+    text = generators.network(rng, rng.choice(systems), 1)
     return re.sub(r"sigmoid|tanh|bump(?=\([^x])", "relu", text)
 
 

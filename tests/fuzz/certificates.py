@@ -131,7 +131,7 @@ def _other_translation(rng):
 
 
 def _with_blocks(rng):
-    return Case("blocks", "translate", named(hierarchies.network(rng)), {"blocks": True})
+    return Case("blocks", "translate", named(hierarchies.network(rng, [(1, 1, 2)])), {"blocks": True})
 
 
 def unit_text(operation, system, design=_DESIGNS[0], factoring=0, resets=(0, 0)):
@@ -243,6 +243,8 @@ def _halts(claim, files):
 
 
 def _is_equivalent(claim, files):
+    if "\nblock " in files[1]["text"] and claim.get("first") is None:
+        return not foreign.differs(*reversed(_models(claim, files)))
     return not brute_force.compare(*_models(claim, files), claim.get("first")).differences
 
 

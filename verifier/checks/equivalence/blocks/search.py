@@ -1,7 +1,7 @@
 """Looks for inputs on which a netlist and a network print differently."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, reduce
 from itertools import islice
@@ -13,7 +13,7 @@ from bnlogic.models.network import Network
 from bnlogic.models.pairing import Side
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.rounding import round_into
-from bnlogic.numbers.system import Number
+from bnlogic.numbers.system import Number, magnitude
 from bnlogic.steps.netlist import Netlist
 from verifier.checks.equivalence.blocks.batches import NetlistBatches, NetworkBatches, Shown, Words
 
@@ -66,13 +66,26 @@ def differing_inputs(
 def _pool(
     network: Network, suspects: Sequence[Number], rng: random.Random, kind: int
 ) -> list[Number]:
-    """What the inputs of one lane are chosen from."""
+    """What the inputs of one lane are chosen from: small whole numbers, numbers near 1, numbers
+    so far apart that a sum only just sees both, the suspects, or any members.
+    """
     system = network.system
-    if kind == 5:
-        return [Members((system,)).sample(rng)[0] for _ in range(16)]
-    if kind == 4 and suspects:
-        return [0, 1, *suspects]
+
+    def near(exponent: int) -> Fraction:
+        top = system.base**system.p
+        return Fraction(rng.randint(-top, top), top) * Fraction(system.base) ** exponent
+
+    values: Iterable[Number]
     if kind < 2:
-        return [round_into(system, x) for x in range(-2 * kind, 2 + kind)]
-    scale = Fraction(2) ** rng.randint(-2, 2 * kind - 4) / 2**system.p
-    return [round_into(system, rng.randint(-(2**system.p), 2**system.p) * scale) for _ in range(16)]
+        values = range(-2 * kind, 2 + kind)
+    elif kind == 2:
+        values = (near(rng.randint(-1, 2)) for _ in range(16))
+    elif kind == 4 and any(suspects):
+        # A bias would swamp tiny suspects, and many faults depend only on how far apart two are.
+        scale = near(rng.randint(0, system.p)) / max(map(magnitude, suspects))
+        values = [*suspects, 1] if rng.random() < 0.2 else [x * scale for x in suspects]
+    elif kind < 5:
+        values = (near(rng.randint(-2, system.p + 2)) for _ in range(16))
+    else:
+        values = (Members((system,)).sample(rng)[0] for _ in range(16))
+    return [round_into(system, x) for x in values]
