@@ -89,7 +89,9 @@ def _flat(top, blocks):
 def network(rng, systems=((1, 1, 2), (2, 1, 2))):
     """One whose program is quick to run on every input."""
     if rng.random() < 0.4:
-        return foreign.small_network(rng, [("{} {} {}".format(*x), 1 + (x[0] < 2)) for x in systems])
+        return foreign.small_network(
+            rng, [("{} {} {}".format(*x), 1 + (x[0] < 2)) for x in systems]
+        )
     text = generators.network(rng, rng.choice(systems), 1)
     return re.sub(r"sigmoid|tanh|bump(?=\([^x])", "relu", text)
 

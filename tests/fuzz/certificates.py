@@ -131,7 +131,9 @@ def _other_translation(rng):
 
 
 def _with_blocks(rng):
-    return Case("blocks", "translate", named(hierarchies.network(rng, [(1, 1, 2)])), {"blocks": True})
+    return Case(
+        "blocks", "translate", named(hierarchies.network(rng, [(1, 1, 2)])), {"blocks": True}
+    )
 
 
 def unit_text(operation, system, design=_DESIGNS[0], factoring=0, resets=(0, 0)):

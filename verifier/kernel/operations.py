@@ -51,7 +51,7 @@ def lemma(arithmetic: Arithmetic, operation: Operation, block: Block) -> Referen
 
 def plan_lemma(
     arithmetic: Arithmetic, form: Form, plan: Plan, block: Block, key: str
-) -> Comparison:
+) -> ReferenceMiter:
     operands = Operands(arithmetic, form, plan.input_count)
     aig, expected = operands.aig, operands.expected(plan)
     if (block.input_count, len(block.outputs)) != (len(operands.bits), len(expected)):
