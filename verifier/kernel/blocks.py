@@ -18,7 +18,7 @@ from bnlogic.hierarchy.program import Hierarchy
 from bnlogic.models import formula
 from bnlogic.models.attention import NEVER, RELATIONS, Schedule
 from bnlogic.models.base import Model
-from bnlogic.models.dataflow import Applied, Holds, Origin, Source
+from bnlogic.models.dataflow import Applied, Indicator, Origin, OriginValue
 from bnlogic.models.network import Network
 from bnlogic.models.normal_terms import NormalTerms
 from bnlogic.models.operations import (
@@ -177,7 +177,7 @@ class _Wiring:
         wrong, state = self._stretch(start, Origin.INPUTS)
         self._check_invariant(state, Origin.INPUTS, facts.round)
         for node, other in facts.equal:
-            terms.hold(node, terms.source(Source(other, Origin.STATE)))
+            terms.hold(node, terms.source(OriginValue(other, Origin.STATE)))
         held = {
             x: bit
             for node, row in self._rows
@@ -249,7 +249,7 @@ class _Wiring:
 
     def _network_prints(self, origin: Origin, round: int) -> int:
         known = self._terms.definitions[condition := self._terms.condition(origin, round)]
-        if isinstance(known, Applied) and isinstance(known.operation, Holds):
+        if isinstance(known, Applied) and isinstance(known.operation, Indicator):
             tests = [self._run.bits(x, 1)[0] for x in known.operands]
             return lower_formula(self._run.aig, known.operation.code, tests)
         return self._run.bits(condition, 1)[0]

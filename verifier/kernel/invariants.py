@@ -1,8 +1,8 @@
 """The kind `invariant`: k-induction, after signals that are always equal have been merged. It
 proves `--always` of a model, and that an AIGER circuit is safe.
 
-Why it is sound. The claim is false only if some run of its `Machine` has a bad step. Something is
-true in every step of every run if it is so in the first k steps, and in any step that follows k
+Why it is sound. The claim is false only if some run of its `ClaimMachine` has a bad step. Something
+is true in every step of every run if it is so in the first k steps, and in any step that follows k
 steps in which it was true. That is shown first of each merge, which says that pairs of signals are
 equal. One signal of each pair is then replaced by the other, which changes no run. At last it is
 shown of `holds` together with "the step is not bad".

@@ -37,7 +37,7 @@ class Deferred:
 
 
 @dataclass(frozen=True)
-class Kind:
+class FactKind:
     facts: type[Fact]
     # The claims that such facts can prove. The function is called with no other.
     claims: tuple[type[Claim], ...]

@@ -14,13 +14,13 @@ from verifier.kernel.kind import Obligation
 from verifier.kernel.operations import lemma_statement
 
 
-class Lemmas(Fact, frozen=True, tag="lemmas"):
+class LemmaFacts(Fact, frozen=True, tag="lemmas"):
     induction: Facts
     # By the key of a lemma.
     derivations: dict[str, Derivation]
 
 
-def obligations(certificate: Certificate[Lemmas], models: list[Model]) -> list[Obligation]:
+def obligations(certificate: Certificate[LemmaFacts], models: list[Model]) -> list[Obligation]:
     facts = certificate.facts
     derivations = {lemma_statement(key): each for key, each in facts.derivations.items()}
     plain = induction.obligations(replace(certificate, facts=facts.induction), models)  # type: ignore[arg-type]

@@ -32,20 +32,20 @@ from verifier.kernel import (
     units,
     unrolling,
 )
-from verifier.kernel.kind import Deferred, Kind, Obligation
+from verifier.kernel.kind import Deferred, FactKind, Obligation
 
 KINDS = {
-    "induction": Kind(Facts, (Equivalent, Halts, Computes), induction.obligations),
-    "lemmas": Kind(lemmas.Lemmas, (Equivalent, Computes), lemmas.obligations),
-    "cut-points": Kind(cut_points.CutPointFacts, (Equivalent,), cut_points.obligations),
-    "blocks": Kind(blocks.Blocks, (Equivalent,), blocks.obligations),
-    "settling": Kind(settling.Settling, (Computes,), settling.obligations),
-    "unit": Kind(units.UnitCases, (IsUnit,), units.obligations),
-    "invariant": Kind(invariants.Inductive, (Holds,), invariants.obligations),
-    "unrolling": Kind(
+    "induction": FactKind(Facts, (Equivalent, Halts, Computes), induction.obligations),
+    "lemmas": FactKind(lemmas.LemmaFacts, (Equivalent, Computes), lemmas.obligations),
+    "cut-points": FactKind(cut_points.CutPointFacts, (Equivalent,), cut_points.obligations),
+    "blocks": FactKind(blocks.Blocks, (Equivalent,), blocks.obligations),
+    "settling": FactKind(settling.Settling, (Computes,), settling.obligations),
+    "unit": FactKind(units.UnitCases, (IsUnit,), units.obligations),
+    "invariant": FactKind(invariants.Inductive, (Holds,), invariants.obligations),
+    "unrolling": FactKind(
         unrolling.Unrolling, (Transient, Attractors, FixedPoints, Holds), unrolling.obligations
     ),
-    "fixed-points": Kind(fixed_points.NoneBesides, (FixedPoints,), fixed_points.obligations),
+    "fixed-points": FactKind(fixed_points.NoneBesides, (FixedPoints,), fixed_points.obligations),
 }
 
 

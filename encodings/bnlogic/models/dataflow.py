@@ -26,7 +26,7 @@ class Origin(Enum):
 
 
 @dataclass(frozen=True)
-class Source:
+class OriginValue:
     """A node's value in an origin."""
 
     node: int
@@ -34,7 +34,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Holds:
+class Indicator:
     """Gives 1 if the formula is true of its operands, which are 0 or 1, and else 0."""
 
     code: Formula
@@ -45,7 +45,7 @@ class Holds:
 
 
 class Applied(NamedTuple):
-    operation: Operation | Holds
+    operation: Operation | Indicator
     operands: tuple[int, ...]
 
 
@@ -65,9 +65,9 @@ class Dataflow:
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        self.definitions: list[Constant | Source | Applied] = []
+        self.definitions: list[Constant | OriginValue | Applied] = []
         self.places: dict[int, Place] = {}
-        self._positions: dict[Constant | Source | Applied, int] = {}
+        self._positions: dict[Constant | OriginValue | Applied, int] = {}
         self._nodes: dict[tuple[int, Origin, int], int] = {}
         self._ancestors: dict[int, frozenset[int]] = {}
 
@@ -105,7 +105,7 @@ class Dataflow:
             if now == 0:
                 is_given = origin is Origin.INPUTS and at in network.initial
                 known[key] = self._value(
-                    Constant(network.initial[at]) if is_given else Source(at, origin)
+                    Constant(network.initial[at]) if is_given else OriginValue(at, origin)
                 )
                 continue
             sources = [(source, origin, now - 1) for source in network.nodes[at].sources]
@@ -125,7 +125,7 @@ class Dataflow:
             lambda node: self.node(node, origin, round + 1),
             lambda _, plan, inputs: self._planned(plan, inputs, None),
         )
-        return self._applied(Holds(code), tests)
+        return self._applied(Indicator(code), tests)
 
     def _planned(self, plan: Plan, inputs: Sequence[int], place: Place | None) -> int:
         values = list(inputs)
@@ -139,23 +139,25 @@ class Dataflow:
                 self.places.setdefault(values[-1], place._replace(step=step))
         return value(plan.result)
 
-    def _applied(self, operation: Operation | Holds, operands: Sequence[int]) -> int:
+    def _applied(self, operation: Operation | Indicator, operands: Sequence[int]) -> int:
         definitions = [self.definitions[each] for each in operands]
         members = [each.member for each in definitions if isinstance(each, Constant)]
         if len(members) < len(operands):
             return self._value(Applied(operation, tuple(operands)))
         return self.constant(self.result(operation, members))
 
-    def result(self, operation: Operation | Holds, members: Sequence[Number]) -> Number:
+    def result(self, operation: Operation | Indicator, members: Sequence[Number]) -> Number:
         """By the reference rounding model."""
         arithmetic = self.network.arithmetic
         return round_into(arithmetic.system, operation.exact(members), arithmetic.rounding)
 
     def is_bit(self, value: int) -> bool:
         definition = self.definitions[value]
-        return isinstance(definition, Applied) and isinstance(definition.operation, Compare | Holds)
+        return isinstance(definition, Applied) and isinstance(
+            definition.operation, Compare | Indicator
+        )
 
-    def _value(self, definition: Constant | Source | Applied) -> int:
+    def _value(self, definition: Constant | OriginValue | Applied) -> int:
         value = self._positions.setdefault(definition, len(self.definitions))
         if value == len(self.definitions):
             self.definitions.append(definition)

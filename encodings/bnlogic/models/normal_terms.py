@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from bnlogic.models.dataflow import Dataflow, Holds, Origin, Source
+from bnlogic.models.dataflow import Dataflow, Indicator, Origin, OriginValue
 from bnlogic.models.operations import Add, Compare, Constant, Multiply, Operation, Plan
 
 
 class NormalTerms(Dataflow):
     """Terms up to a few identities that hold of all members in every system (p, q, β)."""
 
-    def source(self, source: Constant | Source) -> int:
+    def source(self, source: Constant | OriginValue) -> int:
         return self._value(source)
 
     def hold(self, node: int, term: int) -> None:
@@ -19,7 +19,7 @@ class NormalTerms(Dataflow):
     def of_plan(self, plan: Plan, operands: Sequence[int]) -> int:
         return self._planned(plan, operands, None)
 
-    def _applied(self, operation: Operation | Holds, operands: Sequence[int]) -> int:
+    def _applied(self, operation: Operation | Indicator, operands: Sequence[int]) -> int:
         if isinstance(operation, Add | Multiply):
             a, b = operands = sorted(operands)
             is_sum = isinstance(operation, Add)

@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from bnlogic.models.dataflow import Applied, Dataflow, Holds, Origin, Source
+from bnlogic.models.dataflow import Applied, Dataflow, Indicator, Origin, OriginValue
 from bnlogic.models.operations import Add, Compare, Constant, Multiply, Operation, Select
 from bnlogic.numbers.system import Number
 
@@ -70,7 +70,7 @@ class Ranges:
                 continue
             if isinstance(definition, Constant):
                 known[value] = Range.of(frozenset([definition.member]))
-            elif isinstance(definition, Source):
+            elif isinstance(definition, OriginValue):
                 known[value] = self._nodes[definition.node]
             elif missing := [each for each in definition.operands if each not in known]:
                 pending += [value, *missing]
@@ -87,7 +87,9 @@ class Ranges:
         return _unlisted(operation, ranges, [each == operands[0] for each in operands])
 
 
-def _unlisted(operation: Operation | Holds, ranges: Sequence[Range], is_first: list[bool]) -> Range:
+def _unlisted(
+    operation: Operation | Indicator, ranges: Sequence[Range], is_first: list[bool]
+) -> Range:
     """Rounding keeps a sign or gives zero."""
     match operation:
         case Add():
@@ -96,7 +98,7 @@ def _unlisted(operation: Operation | Holds, ranges: Sequence[Range], is_first: l
             return Range.signed(frozenset(a * b for a in ranges[0].signs for b in ranges[1].signs))
         case Select():
             return _selected(operation, ranges, is_first)
-        case Compare() | Holds():
+        case Compare() | Indicator():
             return BIT
     return ANY
 

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from bnlogic.aig.aig import FALSE, TRUE, Aig
 from bnlogic.aig.formulas import lower_formula
 from bnlogic.hierarchy.definition import Definition
-from bnlogic.models.dataflow import Applied, Holds, Origin, Source
+from bnlogic.models.dataflow import Applied, Indicator, Origin, OriginValue
 from bnlogic.models.network import Network
 from bnlogic.models.normal_terms import NormalTerms
 from bnlogic.models.operations import Constant, Plan
@@ -42,7 +42,7 @@ class Congruence:
         while not is_stable:
             terms, classes = NormalTerms(network), self.stages[-1]
             for node in nodes:
-                terms.hold(node, terms.source(Source(classes[node], Origin.STATE)))
+                terms.hold(node, terms.source(OriginValue(classes[node], Origin.STATE)))
             read = self._read(terms, netlist.in_step)
             following = [terms.node(x, Origin.STATE, step.stride) for x in nodes]
             following += [read[x.following] for x in rows]
@@ -71,9 +71,9 @@ class Congruence:
                 read[value] = terms.of_plan(plan, [read[x] for x in definition.operands])
             elif isinstance(source := netlist.sources[value], int):
                 variable = self.stages[-1][len(self._network.nodes) + source]
-                read[value] = terms.source(Source(variable, Origin.STATE))
+                read[value] = terms.source(OriginValue(variable, Origin.STATE))
             else:
-                read[value] = terms.source(source or Source(value, Origin.EARLIER))
+                read[value] = terms.source(source or OriginValue(value, Origin.EARLIER))
         return read
 
     def _wrong(
@@ -98,7 +98,7 @@ class Congruence:
             (ours,) = graph.copy_into(aig, [printing.condition], copies)
             known = terms.definitions[condition := terms.condition(origin, printing.round)]
             theirs = bit(condition)
-            if isinstance(known, Applied) and isinstance(known.operation, Holds):
+            if isinstance(known, Applied) and isinstance(known.operation, Indicator):
                 theirs = lower_formula(aig, known.operation.code, list(map(bit, known.operands)))
             shown = [terms.node(x, origin, printing.round) for x in self._netlist.printed_nodes]
             agrees = shown == [read[x] for x in numbers]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bnlogic.aig.aig import TRUE
-from bnlogic.models.dataflow import Origin, Source
+from bnlogic.models.dataflow import Origin, OriginValue
 from bnlogic.models.operations import Constant
 from bnlogic.models.pairing import Side
 from bnlogic.steps.step import Print, ProgramStep
@@ -36,10 +36,10 @@ class Netlist:
         self.printed_nodes = [node for (node,) in network.outputs]
         self.rows: list[RegisterRow] = []
         # A constant, an input, a position in `rows`, or None for bits that are none of these.
-        self.sources: dict[int, Constant | Source | int | None] = {}
+        self.sources: dict[int, Constant | OriginValue | int | None] = {}
         place = values.skeleton.place
         self.inputs = {
-            tuple(step.inputs[place[x]] for x in predicates): Source(node, Origin.INPUTS)
+            tuple(step.inputs[place[x]] for x in predicates): OriginValue(node, Origin.INPUTS)
             for predicates, (node,) in zip(program.inputs, network.inputs, strict=True)
         }
         self._registers = {each.leaf: x for x, each in step.registers.items()}
@@ -84,7 +84,7 @@ class Netlist:
                 pending += [self.rows[source].following] if isinstance(source, int) else []
         return sorted(seen)
 
-    def _source(self, literals: tuple[int, ...]) -> Constant | Source | int | None:
+    def _source(self, literals: tuple[int, ...]) -> Constant | OriginValue | int | None:
         if max(literals) <= TRUE:
             member = self._form.decode(literals)
             return None if member is None else Constant(member)

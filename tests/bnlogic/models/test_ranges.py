@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 import generators
-from bnlogic.models.dataflow import Applied, Dataflow, Origin, Source
+from bnlogic.models.dataflow import Applied, Dataflow, Origin, OriginValue
 from bnlogic.models.ranges import ANY, Ranges
 from bnlogic.models.simulator import Run
 from support import model
@@ -35,7 +35,7 @@ def test_every_value_of_every_run_is_in_its_range():
                 members = {}
                 for value in cone:
                     match dataflow.definitions[value]:
-                        case Source(node):
+                        case OriginValue(node):
                             members[value] = run.state[node]
                         case Applied(operation, operands):
                             members[value] = dataflow.result(

@@ -40,7 +40,7 @@ from verifier.checks.equivalence.outcomes import (
     Wired,
 )
 from verifier.checks.equivalence.sequential import search, value_caps
-from verifier.engines.safety.invariants import Inductive, find_invariant
+from verifier.engines.safety.invariants import LatchInvariant, find_invariant
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find
 from verifier.errors import GaveUp, Undecided
@@ -61,7 +61,7 @@ from verifier.formats.certificate import (
 from verifier.kernel.derivation import derived
 from verifier.kernel.induction import SystemBuilder, assuming
 from verifier.kernel.kind import worked_out
-from verifier.kernel.lemmas import Lemmas
+from verifier.kernel.lemmas import LemmaFacts
 from verifier.kernel.obligations import obligations
 from verifier.kernel.operations import lemma, lemma_key
 from verifier.kernel.systems import ClaimSystem
@@ -191,7 +191,7 @@ class Certifier:
                 if not are_met(derived(stored.obligation, derivation)):
                     return TOO_HARD
                 derivations[key] = derivation
-        facts = Lemmas(certificate.facts, derivations) if derivations else certificate.facts
+        facts = LemmaFacts(certificate.facts, derivations) if derivations else certificate.facts
         return replace(certificate, facts=facts)
 
     def _derived(self, certificate: Certificate[Any]) -> Certificate[Any] | None:
@@ -214,7 +214,7 @@ class Certifier:
         parameters = system.parameters
         reduced = TransitionSystem.of(aig, parameters.leaves, parameters.samples, latches, bad)
         found = find_invariant(reduced, self._choice)
-        if not isinstance(found, Inductive):
+        if not isinstance(found, LatchInvariant):
             return None
         equal = {
             label: str(int(opposite)) if other is None else "!" * opposite + other

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import astuple
 
 from bnlogic.aig.aig import TRUE
-from bnlogic.models.dataflow import Source
+from bnlogic.models.dataflow import OriginValue
 from bnlogic.models.network import Network
 from bnlogic.steps.settling import Wires
 from verifier.checks.equivalence.outcomes import Matched
@@ -42,7 +42,7 @@ def equal_bits(matched: Matched, system: ClaimSystem) -> dict[str, str]:
         source = translation.dataflow.definitions[value]
         if code.is_constant:
             classes[leaf].insert(0, str(code.at_zero))
-        elif isinstance(source, Source) and code in place:
+        elif isinstance(source, OriginValue) and code in place:
             classes[leaf].append(network.labels(source.node)[place[code]])
     stored = set(program.stored)
     for predicate, register in step.registers.items():

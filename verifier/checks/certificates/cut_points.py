@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bnlogic.aig.aig import TRUE
 from bnlogic.aig.words import Word
-from bnlogic.models.dataflow import Applied, Origin, Source
+from bnlogic.models.dataflow import Applied, Origin, OriginValue
 from bnlogic.models.operations import Constant
 from bnlogic.reference.digits import flat
 from verifier.checks.certificates.shapes import Lemma, MemberGates, Shapes
@@ -39,7 +39,7 @@ class Retracing:
         theorems: Theorems,
         claims: Claims,
         gates: dict[int, int],
-        sources: Mapping[Source, Word],
+        sources: Mapping[OriginValue, Word],
         invariant: int,
     ) -> None:
         """In the kernel's graph: `gates` has the literals of the leaves of the program's step,
@@ -189,7 +189,7 @@ class Retracing:
             if isinstance(definition, Applied):
                 operands = [known[x] for x in definition.operands]
                 known[value] = self._members.apply(definition.operation, operands)
-            elif isinstance(definition, Source):
+            elif isinstance(definition, OriginValue):
                 known[value] = self._sources[definition]
             else:
                 known[value] = reference.bits(definition.member)

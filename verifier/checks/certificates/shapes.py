@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig, Circuit
 from bnlogic.aig.words import Word
-from bnlogic.models.dataflow import Holds
+from bnlogic.models.dataflow import Indicator
 from bnlogic.models.operations import Operation
 from bnlogic.models.ranges import Range
 from bnlogic.reference.codes import Code, coded
@@ -31,7 +31,7 @@ class MemberGates:
         self._features = cache(lambda bits: translation.codebook.circuit.build(aig, bits))
         self._range = cache(self._range_circuit)
 
-    def apply(self, operation: Operation | Holds | InitialOr, operands: Sequence[Word]) -> Word:
+    def apply(self, operation: Operation | Indicator | InitialOr, operands: Sequence[Word]) -> Word:
         circuit = self._translation.reference.circuit(operation, len(operands))
         return circuit.build(self._aig, flat(list(operands)))
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.models.base import Model
-from bnlogic.models.dataflow import Origin, Source
+from bnlogic.models.dataflow import Origin, OriginValue
 from bnlogic.models.network import Network
 from bnlogic.reference.digits import flat
 from verifier.checks.certificates.clocks import constant_clock
@@ -62,7 +62,9 @@ def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims
             continue
         inputs = started(network, system.parameters, translation.network_side.inputs)
         origins = {Origin.INPUTS: inputs, Origin.STATE: network.state_of(state)}
-        sources = {Source(x, at): bits for at, each in origins.items() for x, bits in each.items()}
+        sources = {
+            OriginValue(x, at): bits for at, each in origins.items() for x, bits in each.items()
+        }
         theorems, assumed = Theorems(aig), aig.all(rules.build(aig, [state[x] for x in labels]))
         Retracing(theorems, claims, gates, sources, assumed).conclude(obligation.literal, induction)
         return replace(facts, derivation=theorems.derivation(obligation.literal))

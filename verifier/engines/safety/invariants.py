@@ -13,7 +13,7 @@ from verifier.runtime.workers import race
 
 
 @dataclass(frozen=True)
-class Inductive:
+class LatchInvariant:
     """An inductive invariant that excludes the bad states, by the names of the latches."""
 
     # For some latches, another or None for false, and whether the two are opposite.
@@ -23,7 +23,9 @@ class Inductive:
     latches: list[str] = field(default_factory=list)
 
 
-def find_invariant(system: TransitionSystem, choice: EngineChoice) -> Inductive | Unsafe | GaveUp:
+def find_invariant(
+    system: TransitionSystem, choice: EngineChoice
+) -> LatchInvariant | Unsafe | GaveUp:
     """Search for an inductive invariant that excludes the bad states. Every latch must have a name
     of its own, and no run may be `finished`.
     """
@@ -36,13 +38,13 @@ def find_invariant(system: TransitionSystem, choice: EngineChoice) -> Inductive 
         if x // 2 - 1 != latch
     }
     if (smaller := found.smaller) is None:
-        return Inductive(equal)
+        return LatchInvariant(equal)
     members = {EngineChoice.SAT: [_by_pdr], EngineChoice.BDD: [_by_reachability]}
     chosen = members.get(choice, [_by_pdr, _by_reachability])
     answer: Answer = race((0, partial(member, smaller)) for member in chosen)
     if not isinstance(answer, Safe):
         return answer
-    return Inductive(
+    return LatchInvariant(
         equal, answer.invariant, [smaller.names[x] for x in range(smaller.latch_count)]
     )
 

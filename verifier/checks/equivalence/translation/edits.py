@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bnlogic.aig.formulas import lower_rules
-from bnlogic.models.dataflow import Applied, Holds
+from bnlogic.models.dataflow import Applied, Indicator
 from bnlogic.onehot.blocks import block_of
 from bnlogic.steps.colouring import colours_of
 from verifier.checks.equivalence.translation.hashing import lower_blocks
@@ -33,7 +33,7 @@ def first_edit(claims: Claims, values: Sequence[int], ends: Mapping[int, int]) -
     owned: list[tuple[int, int]] = []
     for value in cone:
         definition = dataflow.definitions[value]
-        if isinstance(definition, Applied) and not isinstance(definition.operation, Holds):
+        if isinstance(definition, Applied) and not isinstance(definition.operation, Indicator):
             block = block_of(definition.operation, translation.network.arithmetic)
             bits = [bit for operand in definition.operands for bit in forms[operand]]
             owned += ((x, value) for x in lower_rules(graph, block, bits) + forms[value])

@@ -10,7 +10,7 @@ from itertools import islice
 
 from bnlogic.aig.conjunctions import Conjunctions
 from bnlogic.aig.formulas import lower_block, lower_formula
-from bnlogic.models.dataflow import Applied, Holds
+from bnlogic.models.dataflow import Applied, Indicator
 from bnlogic.models.operations import Constant
 from bnlogic.onehot.blocks import MAX_BLOCK_SYMBOLS, block_of, largest_block
 from bnlogic.onehot.numerals import bit_names
@@ -39,7 +39,7 @@ def lower_blocks(
             forms[value] = translation.form.encode(definition.member)
         elif isinstance(definition, Applied) and forms.keys() >= set(definition.operands):
             operation, operands = definition
-            if isinstance(operation, Holds):
+            if isinstance(operation, Indicator):
                 tests = [
                     int(_is_one(translation, x)) if dataflow.is_constant(x) else forms[x][0]
                     for x in operands

@@ -11,7 +11,7 @@ from bnlogic.lowering.inputs import Parameters
 from bnlogic.lowering.machine import Machine
 from bnlogic.lowering.network import NetworkCircuit
 from bnlogic.lowering.value_sets import exact_sets
-from bnlogic.models.dataflow import Applied, Origin, Source
+from bnlogic.models.dataflow import Applied, Origin, OriginValue
 from bnlogic.models.domains import Input
 from bnlogic.models.operations import Constant
 from bnlogic.products.stalling import printing_system, with_schedule
@@ -61,7 +61,7 @@ class SteppedNetwork:
         for _, scope, window, _ in faults:
             literal, more = windows.lower(self._aig, window, partial(self._slot, scope.values))
             sources = (dataflow.definitions[x] for x in dataflow.cone(scope.free))
-            origins = {x.origin for x in sources if isinstance(x, Source)}
+            origins = {x.origin for x in sources if isinstance(x, OriginValue)}
             assert origins <= {Origin.INPUTS} or origins == {Origin.STATE}
             wrong[Origin.INPUTS in origins].append(literal)
             open_bits += more

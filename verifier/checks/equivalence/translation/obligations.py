@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from bnlogic.aig.aig import TRUE
-from bnlogic.models.dataflow import Applied, Holds, Origin, Source
+from bnlogic.models.dataflow import Applied, Indicator, Origin, OriginValue
 from bnlogic.models.operations import Constant, Operation
 from bnlogic.reference.codes import NEVER_SET, NOT_ZERO, Code
 from verifier.checks.equivalence.translation.problem import Claim, Claims
@@ -73,7 +73,7 @@ class Induction:
     def lemmas(self) -> set[Operation]:
         definitions = (self._dataflow.definitions[value] for value in self.hashed)
         operations = (x.operation for x in definitions if isinstance(x, Applied))
-        return {each for each in operations if not isinstance(each, Holds)}
+        return {each for each in operations if not isinstance(each, Indicator)}
 
     def _need(self, duty: Duty, variable: int, claim: Claim) -> None:
         if (key := (duty, variable, claim)) not in self._met:
@@ -137,7 +137,7 @@ class Induction:
         first = following = claim.value
         if not claim.code.is_constant:
             source = self._dataflow.definitions[claim.value]
-            assert isinstance(source, Source)
+            assert isinstance(source, OriginValue)
             assert source.origin is Origin.STATE
             first, following = self._claims.first(source.node), self._claims.following(source.node)
         for register in self._registers[leaf]:

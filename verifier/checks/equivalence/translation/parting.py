@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from bnlogic.aig.aig import TRUE, Aig
 from bnlogic.aig.conjunctions import word_of
-from bnlogic.models.dataflow import Source
+from bnlogic.models.dataflow import OriginValue
 from bnlogic.models.domains import Input
 from bnlogic.numbers.system import Number
 from bnlogic.reference.codes import Code, coded
@@ -47,7 +47,7 @@ class FrameView:
         self.spots: dict[Spot, Bits] = defaultdict(dict)
         for predicate, register in claims.step.registers.items():
             for value, code in claims.of_gate.get(register.leaf >> 1, ()):
-                if isinstance(source := translation.dataflow.definitions[value], Source):
+                if isinstance(source := translation.dataflow.definitions[value], OriginValue):
                     spot = Spot(source.node, frame.phase.nodes[source.node], False)
                     self.spots[spot][predicate] = frame.phase.registers[register.leaf >> 1], code
         sides = translation.network_side.outputs, translation.program_side.outputs

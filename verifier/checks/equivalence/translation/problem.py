@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from bnlogic.models.dataflow import Applied, Dataflow, Origin, Source
+from bnlogic.models.dataflow import Applied, Dataflow, Origin, OriginValue
 from bnlogic.models.network import Network
 from bnlogic.models.pairing import Pairing, Side
 from bnlogic.models.program import Program
@@ -63,7 +63,7 @@ class Translation:
         if value in self.dataflow.places and isinstance(definition, Applied):
             node, name = self.place_of(value)
             return f"{name} of {quoted(self.network.names[node])}"
-        if isinstance(definition, Source):
+        if isinstance(definition, OriginValue):
             return f"the bits of {quoted(self.network.names[definition.node])}"
         return "the attention" if isinstance(definition, Applied) else "a constant"
 

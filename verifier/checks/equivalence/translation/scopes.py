@@ -12,7 +12,7 @@ from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.aig.formulas import lower_formula
 from bnlogic.aig.words import Word
 from bnlogic.lowering.plan import ReferenceLowering
-from bnlogic.models.dataflow import Applied, Dataflow, Holds, Origin, Source
+from bnlogic.models.dataflow import Applied, Dataflow, Indicator, Origin, OriginValue
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Compare, Constant, Operation
 from bnlogic.models.ranges import BIT, Range, Ranges
@@ -28,7 +28,7 @@ class InitialOr:
 
 @dataclass(frozen=True)
 class Derived:
-    operation: Operation | Holds | InitialOr
+    operation: Operation | Indicator | InitialOr
     # Positions of earlier slots.
     operands: tuple[int, ...]
 
@@ -108,7 +108,7 @@ class Scopes:
     def _count(self, value: int) -> int:
         """How many members would be free in the value's place. It is 0 if it cannot be derived."""
         definition = self._dataflow.definitions[value] if value >= 0 else None
-        if isinstance(definition, Source):
+        if isinstance(definition, OriginValue):
             network, node = self._dataflow.network, definition.node
             return (
                 self._looks_back and definition.origin is Origin.STATE and node in network.initial
@@ -116,11 +116,11 @@ class Scopes:
         operands = definition.operands if isinstance(definition, Applied) else ()
         return len({each for each in operands if not self._fixed(each)})
 
-    def _definition(self, value: int) -> tuple[Operation | Holds | InitialOr, tuple[int, ...]]:
+    def _definition(self, value: int) -> tuple[Operation | Indicator | InitialOr, tuple[int, ...]]:
         dataflow, definition = self._dataflow, self._dataflow.definitions[value]
         if isinstance(definition, Applied):
             return definition
-        assert isinstance(definition, Source)
+        assert isinstance(definition, OriginValue)
         assert definition.origin is Origin.STATE
         later = dataflow.node(definition.node, Origin.EARLIER, 1)
         return InitialOr(dataflow.network.initial[definition.node]), (~value, later)
@@ -136,7 +136,7 @@ class Reference:
         self.circuit = cache(self._build)
 
     def lower(
-        self, aig: Aig, operation: Operation | Holds | InitialOr, operands: Sequence[Word]
+        self, aig: Aig, operation: Operation | Indicator | InitialOr, operands: Sequence[Word]
     ) -> Word:
         lowering = ReferenceLowering(aig, self._arithmetic)
         floats, one = lowering.floats, lowering.floats.constant(1)
@@ -145,14 +145,14 @@ class Reference:
             return floats.mux(
                 floats.nonzero(at_start), floats.constant(operation.initial), later
             ).bits
-        if isinstance(operation, Holds):
+        if isinstance(operation, Indicator):
             atoms = [floats.nonzero(floats.from_bits(each)) for each in operands]
             return floats.zero_unless(lower_formula(aig, operation.code, atoms), one).bits
         result = lowering.apply(operation, operands)
         return floats.zero_unless(result[0], one).bits if isinstance(operation, Compare) else result
 
     def evaluate(
-        self, operation: Operation | Holds | InitialOr, operands: Sequence[Word], mask: int
+        self, operation: Operation | Indicator | InitialOr, operands: Sequence[Word], mask: int
     ) -> Word:
         return self.circuit(operation, len(operands)).evaluate(
             [x for each in operands for x in each], mask
@@ -162,7 +162,7 @@ class Reference:
         self,
         slots: Sequence[Slot],
         free: Callable[[int], Word],
-        apply: Callable[[Operation | Holds | InitialOr, Sequence[Word]], Word],
+        apply: Callable[[Operation | Indicator | InitialOr, Sequence[Word]], Word],
         true: int,
     ) -> list[Word]:
         """The bits of each slot, given those of the free ones by position. `true` is the literal
@@ -181,7 +181,7 @@ class Reference:
     def member(self, words: Word, lane: int = 0) -> Number:
         return self.floats.value(self.floats.from_bits([word >> lane & 1 for word in words]))
 
-    def _build(self, operation: Operation | Holds | InitialOr, count: int) -> Circuit:
+    def _build(self, operation: Operation | Indicator | InitialOr, count: int) -> Circuit:
         aig = Aig()
         operands = [aig.leaves(self.floats.width) for _ in range(count)]
         result = self.lower(aig, operation, operands)
