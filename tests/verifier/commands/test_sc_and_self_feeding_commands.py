@@ -182,7 +182,7 @@ def test_no_certificate_about_a_circuit(tmp_path):
         verifier.equiv(circuit, SPECS / "parity.sc", certificate=path),
     ):
         assert (result.verdict, result.certificate, path.exists()) == ("proved", None, False)
-        assert "the kernel does not read AIGER" in result.notes[-1]
+        assert "the kernel reads no self-feeding circuit" in result.notes[-1]
 
 
 @pytest.mark.slow
