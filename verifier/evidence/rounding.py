@@ -28,9 +28,6 @@ class _Exact(NumberEvaluator):
         super().__init__(arithmetic)
         self.round_quotient = ratio
 
-    def round(self, exact: Number) -> Number:
-        return exact
-
     def convert(self, x: Number, source: AnySystem, target: AnySystem) -> Number:
         return x
 

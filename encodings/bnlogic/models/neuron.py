@@ -236,13 +236,10 @@ class NumberEvaluator(Evaluator[Number]):
         self._is_ieee = arithmetic.is_ieee
         is_small = arithmetic.numbers.member_count <= _FEW_MEMBERS
         rounder = _round_recurring_ratio if is_small else _round_ratio
-        # An evaluator that overrides `round` must replace this too.
+        # Every operation's exact result goes through this, as a numerator and a denominator.
         self.round_quotient: Callable[[int, int], Number] = partial(
             rounder, arithmetic.numbers, arithmetic.rounding
         )
-
-    def round(self, exact: Number) -> Number:
-        return round_into(self.arithmetic.numbers, exact, self.arithmetic.rounding)
 
     def constant(self, member: Number) -> Number:
         return member
@@ -268,7 +265,7 @@ class NumberEvaluator(Evaluator[Number]):
     def divide(self, x: Number, divisor: Number) -> Number:
         if isinstance(x, Special) or x == 0:
             return of_double(float(x) * (1 if divisor > 0 else -1))
-        return self.round(Fraction(x) / divisor)
+        return self.round_quotient(*(Fraction(x) / divisor).as_integer_ratio())
 
     def maximum(self, left: Number, right: Number) -> Number:
         return right if right == NAN or left < right else left
