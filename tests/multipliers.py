@@ -158,8 +158,9 @@ def mutated(aig, leaves, roots, variable, change):
 
 
 def gate_mutants(aig, leaves, roots):
-    """Each gate with either operand negated, and as an OR."""
+    """Each gate with either operand negated, as an OR, and stuck at either value."""
     changes = [lambda a, b: aig.and_(a ^ 1, b), lambda a, b: aig.and_(a, b ^ 1), aig.or_]
+    changes += [lambda *_: FALSE, lambda *_: TRUE]
     for gate, _, _ in aig.gates(aig.cone(roots)):
         for change in changes:
             yield mutated(aig, leaves, roots, gate >> 1, change)
@@ -173,7 +174,7 @@ def all_inputs(leaves):
 
 def algebra_on_mutants(design, a_width, b_width):
     """For each mutant, whether it is right. The algebra must say the same, and its remainder must
-    be the mutant's error on every input.
+    be the mutant's error on every input. None stands for a mutant on which the algebra gives up.
     """
     aig = Aig()
     a, b = aig.leaves(a_width), aig.leaves(b_width)
@@ -185,7 +186,9 @@ def algebra_on_mutants(design, a_width, b_width):
         errors = (
             sum(np.array(words.constant(x, lanes)) << at for at, x in enumerate(columns)) - products
         )
-        found = rewritten(aig, a, b, list(zip(bits)))
+        if (found := rewritten(aig, a, b, list(zip(bits)))) is None:
+            yield None
+            continue
         for monomial, coefficient in found.rewriting.remainder.items():
             needed = sum(1 << variable - 1 for variable in monomial)
             errors = errors - coefficient * (numbers & needed == needed)

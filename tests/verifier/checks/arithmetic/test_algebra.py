@@ -33,6 +33,7 @@ def test_every_mutant_has_its_error_as_the_remainder(design):
     verdicts = Counter(m.algebra_on_mutants(design, *widths))
     assert verdicts[False] > 50
     assert verdicts[True] > 0
+    assert not verdicts[None]
 
 
 def wide(design, width):
