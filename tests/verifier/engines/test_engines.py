@@ -18,6 +18,7 @@ from verifier.engines.solvers import simulation, sweeping
 from verifier.engines.solvers.answers import Safe, Unsafe
 from verifier.engines.solvers.bdd import BddProver
 from verifier.engines.solvers.choice import EngineChoice
+from verifier.engines.solvers.sat import MultiplexerSolver
 from verifier.errors import GaveUp
 from verifier.runtime.workers import Pool
 
@@ -113,6 +114,28 @@ def test_provers_agree_with_truth_tables(prover, blind, monkeypatch):
                 assert not any(circuit.evaluate(row)[0] for row in product((0, 1), repeat=6))
             else:
                 assert circuit.evaluate([int(leaf in witness) for leaf in leaves]) == [1]
+
+
+def test_joined_multiplexers_keep_the_value_of_every_gate():
+    rng, saved = random.Random(4), 0
+    for _ in range(30):
+        aig = Aig()
+        signals = (leaves := aig.leaves(4)).copy()
+        for _ in range(12):
+            a, b, c = (x ^ rng.getrandbits(1) for x in rng.sample(signals, 3))
+            signals.append(rng.choice([aig.and_(a, b), aig.xor(a, b), aig.mux(a, b, c)]))
+        solver = MultiplexerSolver(aig)
+        solver.encode(signals[-1])
+        saved += 1 + len(aig.cone(signals[-1:])) - solver.variable_count
+        # The gates inside a multiplexer may be asked for before it, or after.
+        gates = rng.sample(range(2 * len(aig)), 2 * len(aig))
+        encoded, circuit = list(map(solver.encode, gates)), Circuit(aig, leaves, gates)
+        for row in product((0, 1), repeat=4):
+            given = [solver.encode(leaf ^ 1 ^ bit) for leaf, bit in zip(leaves, row, strict=True)]
+            assert solver.solve(given)
+            for literal, value in zip(encoded, circuit.evaluate(row), strict=True):
+                assert not solver.solve([*given, -literal if value else literal])
+    assert saved > 100
 
 
 def test_sweeping_closes_a_miter_that_one_call_does_not():

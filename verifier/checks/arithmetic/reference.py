@@ -50,7 +50,7 @@ def check_claims(
 ) -> None:
     for statement, claim in claims:
         progress(f"proving that {statement}")
-        if find_quickly(aig, claim ^ 1, choice) is not None:
+        if find_quickly(aig, claim ^ 1, choice, joins_multiplexers=True) is not None:
             raise ToolFault(f"the reference {subject} fails: that {statement}")
 
 

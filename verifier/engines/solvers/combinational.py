@@ -30,15 +30,17 @@ class Goal:
     care: int = TRUE
 
 
-def find_quickly(aig: Aig, literal: int, choice: EngineChoice) -> Witness | None:
+def find_quickly(
+    aig: Aig, literal: int, choice: EngineChoice, joins_multiplexers: bool = False
+) -> Witness | None:
     """Decide a small question by one plain call of a solver, in this process."""
     if literal <= TRUE:
         return set() if literal else None
     if choice is EngineChoice.BDD:
         return prover_for(choice)(aig, {}).find(literal)
-    from verifier.engines.solvers.sat import Solver
+    from verifier.engines.solvers.sat import MultiplexerSolver, Solver
 
-    solver = Solver(aig)
+    solver = MultiplexerSolver(aig) if joins_multiplexers else Solver(aig)
     solver.add_clause([solver.encode(literal)])
     return solver.true_leaves() if solver.solve([]) else None
 

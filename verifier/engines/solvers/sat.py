@@ -1,6 +1,7 @@
 """The adapter for python-sat. It uses CaDiCaL, and encodes a graph's cones as they are needed."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import permutations
 
 from pysat.solvers import Cadical195, Glucose4
 
@@ -79,6 +80,53 @@ class Solver:
     def core(self) -> set[int]:
         """After an unsatisfiable call: assumptions that suffice for that."""
         return set(self._solver.get_core() or ())
+
+
+class MultiplexerSolver(Solver):
+    """For many short calls on circuits that are mostly multiplexers, as shifters and adders are.
+
+    The three gates of a multiplexer, or of an XOR, get one variable together.
+    """
+
+    def encode(self, literal: int) -> int:
+        numbers, aig, add = self._numbers, self._aig, self.add_clause
+        pending = [literal >> 1]
+        while pending:
+            variable = pending.pop()
+            if variable in numbers:
+                continue
+            if not aig.low[variable]:
+                numbers[variable] = self.fresh()
+                self._leaves.append(variable)
+                continue
+            operands = self._multiplexed(variable) or (aig.high[variable], aig.low[variable])
+            if missing := [x >> 1 for x in operands if x >> 1 not in numbers]:
+                pending += (variable, *missing)
+                continue
+            gate = numbers[variable] = self.fresh()
+            match [-numbers[x >> 1] if x & 1 else numbers[x >> 1] for x in operands]:
+                case a, b:
+                    clauses = [[-gate, a], [-gate, b], [gate, -a, -b]]
+                case select, a, b:
+                    clauses = [[-select, a, -gate], [-select, -a, gate]]
+                    clauses += [[select, b, -gate], [select, -b, gate]]
+                    # These follow, and propagate where both ways agree.
+                    clauses += [[a, b, -gate], [-a, -b, gate]] * (a != -b)
+            for clause in clauses:
+                add(clause)
+        return super().encode(literal)
+
+    def _multiplexed(self, variable: int) -> tuple[int, int, int] | None:
+        """The literal that selects, and what the gate is if that is true and if it is false."""
+        low, high = self._aig.low, self._aig.high
+        first, second = low[variable] >> 1, high[variable] >> 1
+        is_nor_of_gates = low[variable] & high[variable] & 1 and low[first] and low[second]
+        if is_nor_of_gates and not (first in self._numbers and second in self._numbers):
+            for select, then in permutations((high[first], low[first])):
+                for opposite, otherwise in permutations((high[second], low[second])):
+                    if select == opposite ^ 1:
+                        return select, then ^ 1, otherwise ^ 1
+        return None
 
 
 class HittingSets:

@@ -23,11 +23,11 @@ _NEIGHBOURS = 15
 _PATIENCE = 6
 
 
-def _solver(aig: Aig) -> "Solver":
+def _solver(aig: Aig, joins_multiplexers: bool = False) -> "Solver":
     # Many proofs close by hashing alone, and then never pay for loading the solver.
-    from verifier.engines.solvers.sat import Solver
+    from verifier.engines.solvers.sat import MultiplexerSolver, Solver
 
-    return Solver(aig)
+    return MultiplexerSolver(aig) if joins_multiplexers else Solver(aig)
 
 
 class Sweeper:
@@ -75,7 +75,7 @@ class SweptGraph:
         self._conflicts = _PAIR_CONFLICTS if landmarks is None else _LANDMARK_CONFLICTS
         self._source, self._patterns, self._rng = source, patterns, random.Random(0)
         self._aig = Aig()
-        self._solver = _solver(self._aig)
+        self._solver = _solver(self._aig, joins_multiplexers=bool(landmarks))
         self._copies = {0: FALSE}
         self._original_leaf: dict[int, int] = {}
         # By the source's variable, the leaves that were made for `care`.
