@@ -19,7 +19,7 @@ from harness import DOCS, machine
 HERE = Path(__file__).resolve().parent
 MODULES = [
     "equivalence", "arithmetic", "translation", "blocks", "foreign_designs",
-    "dynamics", "circuits", "certificates", "deployed",
+    "dynamics", "circuits", "certificates", "published_certificates", "deployed",
     "designs", "competition", "reading", "abnet", "explanations",
 ]  # fmt: skip
 PARTS = {

@@ -75,6 +75,7 @@ def test_a_shorter_rule_must_equal_the_models(certified):
         assert reason in altered(content, {"time": 0}, still | {"rules": {label: rule}})
 
 
+@pytest.mark.slow
 def test_a_list_of_values_that_hides_a_run_is_rejected(certified):
     content = certified(verifier.transient, "system 1 1 2\nx :- x\ny :- x\ny^0 = 0\n")
     forged = {"values": {"y": ["0"]}, "witnesses": ["0"], "cases": [{"time": 0, "periods": [1]}]}
@@ -108,6 +109,7 @@ def test_a_model_with_a_further_attractor_is_rejected(certified):
     assert "a further one" in altered(content, (), facts, LATCH + "z :- z\n")
 
 
+@pytest.mark.slow
 def test_fixed_points_need_no_unrolling_where_all_are_reached(certified):
     text = re.sub("(:- .*)", r"\1 & on", counter(8)) + "on :- on\n"
     content = certified(verifier.fixed_points, text)
