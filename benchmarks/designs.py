@@ -28,7 +28,7 @@ NAMES = ["float16", "bfloat16", "float32", "float64"]
 SYSTEMS = {16: "16,5,2", 32: "32,8,2", 64: "64,11,2"}
 
 
-def _generated(data, design, system, *flags):
+def generated(data, design, system, *flags):
     script = data.parent / "independent" / "arithmetic.py"
     command = [sys.executable, script, design, system, "-o", "a.bnl", "--check", "0", *flags]
     subprocess.run(command, check=True, capture_output=True)
@@ -42,8 +42,8 @@ def programs(data):
         ("53,10,2", ["array-mul", "booth-mul", "ripple-add"]),
     ):
         for design in designs:
-            yield f"{design} in ({system})", "proved", *_generated(data, design, system)
-    faulty = _generated(data, "array-mul", "24,7,2", "--bug")
+            yield f"{design} in ({system})", "proved", *generated(data, design, system)
+    faulty = generated(data, "array-mul", "24,7,2", "--bug")
     yield "array-mul in (24,7,2), wrong on one pair", "refuted", *faulty
     yield "ours in (24,7,2), with a flag that one pair sets", "refuted", "mul", _flagged()
 
@@ -68,7 +68,7 @@ def _flagged():
 def published(data):
     for width, system in SYSTEMS.items():
         for path in sorted((data / "multipliers").glob(f"{width}bit-*.aig")):
-            yield f"{path.stem} in ({system})", "proved", *_generated(data, path, system)
+            yield f"{path.stem} in ({system})", "proved", *generated(data, path, system)
 
 
 def units(_):
