@@ -234,7 +234,7 @@ def multiplier_text(shape, integer_product, *rules):
     return "\n".join([*lines, f"print {printed}", "attention fixpoint\n"])
 
 
-def shift_and_add(p, steps):
+def shift_and_add(p, steps, q=2):
     """A carry-save accumulator takes a bit of b in each round, and gives a bit of the product."""
     rules = ["go0 :- false", *(f"go{at + 1} :- go{at}" for at in range(2 * p + 2))]
     rules.append("bit :- " + " | ".join(f"go{at} & {{b[{at}]}}" for at in range(steps)))
@@ -242,4 +242,4 @@ def shift_and_add(p, steps):
         x, y, z = f"(bit & {{a[{at}]}})", f"s{at + 1}" if at + 1 < p else "false", f"c{at}"
         rules += [f"s{at} :- {xor(f'({xor(x, y)})', z)}", f"c{at} :- {x} & {y} | {z} & ({x} | {y})"]
     rules += [f"p{at} :- go{at + 2} & s0 | !go{at + 2} & p{at}" for at in range(2 * p)]
-    return multiplier_text((p, 2, 2), lambda *x: [x[-1](f"p{at}") for at in range(2 * p)], *rules)
+    return multiplier_text((p, q, 2), lambda *x: [x[-1](f"p{at}") for at in range(2 * p)], *rules)

@@ -111,7 +111,7 @@ def _arithmetic(rng):
 def _other_multiplier(rng):
     design = rng.choice(_DESIGNS)
     text = rng.choice([
-        multipliers.shift_and_add(2, 2),
+        multipliers.shift_and_add(2, 2, q=1),
         multipliers.multiplier_text((2, 1, 2), lambda *x: multipliers.multiply(*x[:3], design)),
     ])  # fmt: skip
     return Case("arith", "arith", {"multiplier.bnl": text}, {"operation": "mul"})

@@ -2,17 +2,17 @@
 
 Why it is sound. The obligations are those of the kind `induction`, on the same system of a claim.
 Only the bits differ: a program has unknown wires as in `partial`, and a node is held as the
-reference circuits hold it, with nothing assumed of those bits. The cut points, their codes and the
-lemma for each shape are theorems of one derivation, which replaces the obligations by others that
-imply them.
+reference circuits hold it, with nothing assumed of those bits. Further bits recall the last round,
+and only the invariant reads them. The cut points, their codes and the lemma for each shape are
+theorems of one derivation, which replaces the obligations by others that imply them.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 from msgspec.structs import replace
 
-from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.aig.aig import FALSE, TRUE, Aig, Circuit
 from bnlogic.aig.words import Word
 from bnlogic.lowering.plan import ReferenceLowering
 from bnlogic.models.base import Model
@@ -28,7 +28,7 @@ from verifier.kernel.derivation import Derivation, derived
 from verifier.kernel.induction import SystemBuilder, by_invariant
 from verifier.kernel.kind import Obligation
 from verifier.kernel.partial import PartialProgram
-from verifier.kernel.symbolic import State, SymbolicModel, SymbolicNetwork
+from verifier.kernel.symbolic import State, SymbolicModel, SymbolicNetwork, SymbolicRound
 from verifier.kernel.systems import ClaimSystem, Labelled
 
 
@@ -52,9 +52,29 @@ def induction_on(system: ClaimSystem, facts: CutPointFacts) -> tuple[Labelled, O
     """The bits at the start of a step, and the obligations of the induction as one."""
     if facts.induction.invariant is None:
         raise Rejected("it has no invariant")
-    state, parts = by_invariant(system, facts.induction.invariant)
+    state, parts = by_invariant(_WithHistory(system), facts.induction.invariant)
     statement = "the invariant holds at the start, is kept by a step and implies the claim"
     return state, Obligation(statement, system.aig, system.aig.any(x.literal for x in parts))
+
+
+class _WithHistory(ClaimSystem):
+    """`earlier:X` is a network's bit X a round before. In round 0 it is X, and `first` is 1."""
+
+    def __init__(self, system: ClaimSystem) -> None:
+        super().__init__(system.parameters, system.machines, [])
+        self._system = system
+
+    def start(self) -> tuple[Labelled, int]:
+        return self._recalling(*self._system.start())
+
+    def step(self, bits: Labelled) -> tuple[Labelled, int]:
+        return self._recalling(*self._system.step(bits))
+
+    def _recalling(self, bits: Labelled, bad: int) -> tuple[Labelled, int]:
+        networks = [x for x in self.machines if isinstance(x, _BinaryNetwork)]
+        earlier = (x.labelled(x.earlier or x.state_of(bits)) for x in networks)
+        history = {f"earlier:{label}": x for each in earlier for label, x in each.items()}
+        return bits | history | {"first": FALSE if any(x.earlier for x in networks) else TRUE}, bad
 
 
 class _CutSystemBuilder(SystemBuilder):
@@ -76,6 +96,13 @@ class _BinaryNetwork(SymbolicNetwork):
     def __init__(self, aig: Aig, network: Network, role: str, followed: Collection[int]) -> None:
         super().__init__(aig, network, role, followed, {}, None)
         self._lowering = _SameGates(aig, network.arithmetic)
+        # The state in the last round that was run.
+        self.earlier: State = {}
+
+    def rounds(self, state: State) -> Iterator[SymbolicRound]:
+        for round in super().rounds(state):
+            self.earlier = round.state
+            yield round
 
     def _width(self, node: int) -> int:
         return self._lowering.floats.width

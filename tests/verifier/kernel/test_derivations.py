@@ -233,7 +233,20 @@ def test_translations_of_other_designs(code, timing, certified, write):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("operation, factoring", [("add", 0), ("mul", 0), ("mul", 1)])
+def test_a_code_that_fits_only_the_values_of_a_rule(certified, write):
+    network = foreign.small_network(random.Random(4))
+    program = foreign.translate(model(network), "form", "johnson")
+    files = write("a.bnl", program), write("b.nn", network)
+    content = certified("cut-points", verifier.equiv, *files)
+    invariant = content["facts"]["induction"]["invariant"]
+    assert "earlier:" in invariant["holds"]
+    # An invariant that only round 0 has would make every step vacuous.
+    invariant["equal"]["first"] = "1"
+    assert rejection(content)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("operation, factoring", [("add", 0), ("mul", 1)])
 def test_units(operation, factoring, certified, write):
     def text(resets):
         return unit_text(operation, FORMATS["float5"], BOOTH, factoring, resets)

@@ -4,17 +4,17 @@ A theorem for each window says that its gates are their codes of the reference c
 follows from the lemma of the window's shape, and from the theorems of the values that it reads.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from bnlogic.aig.aig import TRUE
-from bnlogic.aig.words import Word
-from bnlogic.models.dataflow import Applied, Origin, OriginValue
+from bnlogic.models.dataflow import Applied, Origin
 from bnlogic.models.operations import Constant
 from bnlogic.reference.digits import flat
-from verifier.checks.certificates.shapes import Lemma, MemberGates, Shapes
+from verifier.checks.certificates.members import MemberGates
+from verifier.checks.certificates.shapes import Lemma, Shapes
 from verifier.checks.certificates.theorems import Theorems, independent, replacing
 from verifier.checks.equivalence.translation.local_proofs import LocalProver
 from verifier.checks.equivalence.translation.obligations import Duty, Induction, StepObligation
@@ -33,36 +33,61 @@ class _Known(NamedTuple):
     needs_invariant: bool
 
 
+class ChosenWindows:
+    """For each obligation of an induction, the first window that holds."""
+
+    def __init__(self, claims: Claims, induction: Induction) -> None:
+        translation = claims.translation
+        self.claims, self.windows = claims, Windows(translation)
+        prover = LocalProver(translation, self.windows, EngineChoice.AUTO)
+        holds = cache(lambda window: prover.decide(window) is None)
+        # Looking back makes the invariant larger, so it comes last.
+        scopes = Scopes(translation.dataflow, looks_back=False), translation.scopes
+        self.of_obligation: dict[StepObligation, tuple[Scope, Window]] = {}
+        for each in induction.obligations:
+            tried = (x for y in scopes for x in self.windows.growing(claims, each, y))
+            if (found := next((x for x in tried if holds(x[1])), None)) is None:
+                name = translation.name_of(each.value)
+                raise Undecided(f"the proof of {name} holds only for the values that runs reach")
+            self.of_obligation[each] = found
+        derived = {x for scope, _ in self.of_obligation.values() for x in scope.derived}
+        # The nodes that some window derives from the round before.
+        self.recalled = [x for x in translation.nodes if translation.state(x) in derived]
+        # The nodes that their rules read.
+        self.read = sorted({y for x in self.recalled for y in translation.network.nodes[x].sources})
+
+
 class Retracing:
     def __init__(
         self,
         theorems: Theorems,
-        claims: Claims,
+        chosen: ChosenWindows,
+        members: MemberGates,
         gates: dict[int, int],
-        sources: Mapping[OriginValue, Word],
         invariant: int,
     ) -> None:
-        """In the kernel's graph: `gates` has the literals of the leaves of the program's step,
-        `sources` the bits of the nodes, and `invariant` is true at the start of a step.
+        """In the kernel's graph, `gates` has the literals of the leaves of the program's step, and
+        `invariant` is true at the start of a step.
         """
-        self._theorems, self._aig, self._claims = theorems, theorems.aig, claims
-        self._gates, self._sources, self._invariant = gates, sources, invariant
-        translation = claims.translation
+        self._theorems, self._aig, self._claims = theorems, theorems.aig, chosen.claims
+        self._chosen, self._gates, self._invariant = chosen, gates, invariant
+        translation = chosen.claims.translation
         self._dataflow, self._ranges = translation.dataflow, translation.scopes.ranges
-        self._members = MemberGates(self._aig, translation)
-        self._windows = Windows(translation, Scopes(self._dataflow, looks_back=False))
-        self._shapes = Shapes(theorems, translation, self._windows)
-        prover = LocalProver(translation, self._windows, EngineChoice.AUTO)
-        self._holds = cache(lambda window: prover.decide(window) is None)
-        self._words: dict[int, Word] = {}
+        self._members, self._word = members, members.word
+        self._shapes = Shapes(theorems, members, chosen.windows)
+        # These conjuncts of the invariant have large cones, which no SAT call needs.
+        self._history = {
+            translation.state(x): members.follows_from_earlier(x) for x in chosen.recalled
+        }
         self._within: dict[int, _Known] = {}
         self._claimed: dict[tuple[int, Claim], _Known] = {}
 
-    def conclude(self, question: int, induction: Induction) -> None:
+    def conclude(self, question: int) -> None:
         """Adds the theorems, the last of which is that the kernel's question is false."""
         claims, ends = self._claims, list[_Known]()
         order = sorted(
-            induction.obligations, key=lambda x: (x.duty is Duty.END, x.value, x.duty is Duty.CUT)
+            self._chosen.of_obligation,
+            key=lambda x: (x.duty is Duty.END, x.value, x.duty is Duty.CUT),
         )
         for obligation in order:
             known = self._by_window(obligation)
@@ -74,8 +99,18 @@ class Retracing:
         cuts = [x for x in order if x.duty is Duty.END or x.value in targets]
         ends += (y for (_, x), y in self._claimed.items() if x.value in targets)
         ends += map(self._of_range, targets)
+        for origin, rounds in (
+            (Origin.INPUTS, claims.step.start),
+            (Origin.STATE, claims.step.stride),
+        ):
+            last = (self._dataflow.node(x, origin, max(rounds - 1, 0)) for x in self._chosen.read)
+            ends += map(self._of_range, last)
         numbers = [self._word(x) for x in targets if self._dataflow.operands(x)]
-        free = [*flat(numbers), *self._literals(x for each in cuts for x, _ in each.checks)]
+        free = [
+            *self._history.values(),
+            *flat(numbers),
+            *self._literals(x for each in cuts for x, _ in each.checks),
+        ]
         free = independent(self._aig, (x for x in free if self._aig.low[x >> 1]))
         self._theorems.follows(question ^ 1, dict.fromkeys(x.theorem for x in ends), free)
 
@@ -85,13 +120,13 @@ class Retracing:
         stops = dict(
             zip(obligation.stops, self._literals(2 * x for x in obligation.stops), strict=True)
         )
-        placed = self._windows.placed(self._claims, obligation, scope)
+        placed = self._chosen.windows.placed(self._claims, obligation, scope)
         open_bits = {
             lemma.open_bits[placed[x] >> 1] >> 1: literal ^ placed[x] & 1
             for x, literal in stops.items()
             if placed[x] >> 1 in lemma.open_bits
         }
-        instance, copies, given = self._instance(lemma, scope.values, open_bits)
+        instance, copies, given = self._instance(lemma, scope.values, open_bits, scope.derived)
         read = [(x, claim) for x, claim in obligation.stops.items() if claim is not None]
         given += (self._of_claim(*each) for each in read)
 
@@ -111,29 +146,34 @@ class Retracing:
         return self._concluded(checks, given, [instance, merging], free)
 
     def _window(self, obligation: StepObligation) -> tuple[Scope, Window]:
-        """The first that holds. A value with just one member is free within that range."""
-        for scope, window in self._windows.growing(self._claims, obligation):
-            if self._holds(window):
-                slots = (
-                    slot if isinstance(slot, Derived) else self._slot(value)
-                    for slot, value in zip(scope.slots, scope.values, strict=True)
-                )
-                return scope, replace(window, slots=tuple(slots))
-        name = self._claims.translation.name_of(obligation.value)
-        raise Undecided(f"the proof of {name} rests on the steps before, or on the engines")
+        """A value with just one member is free in that range, since its gates may not show it."""
+        scope, window = self._chosen.of_obligation[obligation]
+        slots = (
+            slot if isinstance(slot, Derived) or value < 0 else self._slot(value)
+            for slot, value in zip(scope.slots, scope.values, strict=True)
+        )
+        return scope, replace(window, slots=tuple(slots))
 
     def _slot(self, value: int) -> Slot:
         definition = self._dataflow.definitions[value]
         return definition if isinstance(definition, Constant) else self._ranges[value]
 
     def _instance(
-        self, lemma: Lemma, values: Sequence[int], open_bits: Mapping[int, int]
+        self,
+        lemma: Lemma,
+        values: Sequence[int],
+        open_bits: Mapping[int, int],
+        derived: Container[int] = (),
     ) -> tuple[int, dict[int, int], list[_Known]]:
         """The lemma with these values in its slots, what its leaves become, and its premises."""
         copies = dict(open_bits)
         for at, leaves in lemma.members.items():
             copies |= replacing(leaves, self._word(values[at]))
-        given = [self._of_range(values[at]) for at in lemma.members]
+        read = [values[at] for at in lemma.members]
+        given = [self._of_range(x) for x in read if x >= 0]
+        given += (
+            self._at_start(self._history[x], x) for x in read if x in self._history and x in derived
+        )
         return self._theorems.instance(lemma.theorem, copies), copies, given
 
     def _of_range(self, wanted: int) -> _Known:
@@ -162,7 +202,9 @@ class Retracing:
         source = self._dataflow.definitions[value]
         assumes = literal != TRUE and getattr(source, "origin", None) is not Origin.INPUTS
         holds = self._aig.or_(self._invariant ^ 1, literal) if assumes else literal
-        return _Known(self._theorems.follows(holds), [literal], assumes)
+        return _Known(
+            self._theorems.follows(holds, free=self._history.values()), [literal], assumes
+        )
 
     def _concluded(
         self, literals: list[int], given: list[_Known], others: list[int], free: list[int]
@@ -181,19 +223,6 @@ class Retracing:
 
     def _literals(self, of_step: Iterable[int]) -> list[int]:
         return self._claims.step.graph.copy_into(self._aig, list(of_step), self._gates)
-
-    def _word(self, wanted: int) -> Word:
-        known, reference = self._words, self._claims.translation.reference
-        for value in self._dataflow.cone([wanted], known):
-            definition = self._dataflow.definitions[value]
-            if isinstance(definition, Applied):
-                operands = [known[x] for x in definition.operands]
-                known[value] = self._members.apply(definition.operation, operands)
-            elif isinstance(definition, OriginValue):
-                known[value] = self._sources[definition]
-            else:
-                known[value] = reference.bits(definition.member)
-        return known[wanted]
 
 
 def _checked(obligation: StepObligation) -> list[tuple[int, Claim]]:

@@ -1,5 +1,7 @@
 """The facts for a translation that has been proved by cut points: its wires and its invariant."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from copy import copy
 from dataclasses import astuple
 from typing import Any
@@ -7,14 +9,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from bnlogic.aig.aig import Aig, Circuit
+from bnlogic.aig.words import Word
 from bnlogic.models.base import Model
 from bnlogic.models.dataflow import Origin, OriginValue
 from bnlogic.models.network import Network
-from bnlogic.reference.digits import flat
 from verifier.checks.certificates.clocks import constant_clock
-from verifier.checks.certificates.cut_points import Retracing
+from verifier.checks.certificates.cut_points import ChosenWindows, Retracing
+from verifier.checks.certificates.members import MemberGates
 from verifier.checks.certificates.rules import as_block
-from verifier.checks.certificates.shapes import MemberGates
 from verifier.checks.certificates.theorems import Theorems
 from verifier.checks.equivalence.translation.obligations import Induction
 from verifier.checks.equivalence.translation.problem import Claims
@@ -28,7 +30,7 @@ from verifier.formats.certificate import (
     block_text,
 )
 from verifier.kernel.cut_points import CutPointFacts, induction_on, system_of
-from verifier.kernel.symbolic import SymbolicModel
+from verifier.kernel.symbolic import State, SymbolicModel
 from verifier.kernel.systems import ClaimSystem, started
 
 
@@ -37,13 +39,14 @@ def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims
     claims, step, translation = copy(claims), claims.step, claims.translation
     # A built-in block is a window like any other.
     claims.forms = {x: y for x, y in claims.forms.items() if not translation.dataflow.operands(x)}
-    induction = Induction(claims)
+    timing, induction = _timing(claims), Induction(claims)
+    chosen = ChosenWindows(claims, induction)
     holds = all(x in translation.program.rules[x] for x in step.registers)
     # Forgetting spares the glitches of a unit that is reused, but may lose a value that is read.
     for forgets in (True, False) if holds else (False,):
-        facts = CutPointFacts(_timing(claims), forgets)
+        facts = CutPointFacts(timing, forgets)
         system = system_of(replace(blank, facts=facts), models)
-        rules, labels = _invariant(claims, induction, system)
+        rules, labels = _invariant(chosen, induction, system)
         invariant = Invariant(_equal_bits(claims, system), block_text(as_block(rules), labels))
         facts = replace(facts, induction=replace(facts.induction, invariant=invariant))
 
@@ -61,12 +64,9 @@ def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims
         if len(aig) > size:
             continue
         inputs = started(network, system.parameters, translation.network_side.inputs)
-        origins = {Origin.INPUTS: inputs, Origin.STATE: network.state_of(state)}
-        sources = {
-            OriginValue(x, at): bits for at, each in origins.items() for x, bits in each.items()
-        }
+        members = _members(aig, claims, network, state.__getitem__, inputs)
         theorems, assumed = Theorems(aig), aig.all(rules.build(aig, [state[x] for x in labels]))
-        Retracing(theorems, claims, gates, sources, assumed).conclude(obligation.literal, induction)
+        Retracing(theorems, chosen, members, gates, assumed).conclude(obligation.literal)
         return replace(facts, derivation=theorems.derivation(obligation.literal))
     raise Undecided("the kernel does not unroll the program's step as the proof did")
 
@@ -103,20 +103,35 @@ def _equal_bits(claims: Claims, system: ClaimSystem) -> dict[str, str]:
     return equal
 
 
+def _members(
+    aig: Aig, claims: Claims, network: SymbolicModel, bit: Callable[[str], int], inputs: State
+) -> MemberGates:
+    """`bit` gives the literal of a label at the start of a step."""
+
+    def bits(source: OriginValue) -> Word:
+        if source.origin is Origin.INPUTS:
+            return inputs[source.node]
+        prefix = "earlier:" * (source.origin is Origin.EARLIER)
+        return [bit(prefix + label) for label in network.labels(source.node)]
+
+    return MemberGates(aig, claims.translation, bits, bit("first"))
+
+
 def _invariant(
-    claims: Claims, induction: Induction, system: ClaimSystem
+    chosen: ChosenWindows, induction: Induction, system: ClaimSystem
 ) -> tuple[Circuit, list[str]]:
-    """Each node is within its range, and each register is its code of a node. The circuit comes
-    with the labels of its inputs.
+    """Each node is within its range, each register is its code of a node, and the nodes that are
+    recalled follow from the round before. The circuit comes with the labels of its inputs.
     """
-    translation, (network, program) = claims.translation, _machines(system)
-    members, ranges = MemberGates(aig := Aig(), translation), translation.scopes.ranges
-    labels = [label for node in translation.nodes for label in network.labels(node)]
-    nodes = {translation.state(x): aig.leaves(len(network.labels(x))) for x in translation.nodes}
-    facts = [members.is_within(bits, ranges[value]) for value, bits in nodes.items()]
-    names = {y.leaf >> 1: program.label(x) for x, y in claims.step.registers.items()}
-    leaves = {x: aig.leaf() for x in sorted({x for x, _ in induction.invariant})}
+    claims, (network, program), aig = chosen.claims, _machines(system), Aig()
+    dataflow, ranges = claims.translation.dataflow, claims.translation.scopes.ranges
+    leaves: dict[str, int] = defaultdict(aig.leaf)
+    members = _members(aig, claims, network, leaves.__getitem__, {})
+    sources = [dataflow.node(x, Origin.EARLIER) for x in chosen.read]
+    sources += map(claims.translation.state, claims.translation.nodes)
+    facts = [members.is_within(members.word(x), ranges[x]) for x in sources]
+    facts += map(members.follows_from_earlier, chosen.recalled)
+    labels = {y.leaf >> 1: program.label(x) for x, y in claims.step.registers.items()}
     for leaf, (value, code) in sorted(induction.invariant, key=repr):
-        facts.append(members.is_code(leaves[leaf], nodes.get(value, []), code))
-    inputs = [*flat(list(nodes.values())), *leaves.values()]
-    return Circuit(aig, inputs, facts), labels + [names[x] for x in leaves]
+        facts.append(members.is_code(leaves[labels[leaf]], members.word(value), code))
+    return Circuit(aig, list(leaves.values()), facts), list(leaves)

@@ -32,15 +32,17 @@ class Window:
 class Windows:
     """Copies cones onto the same few leaves, where equal shapes become the same gates."""
 
-    def __init__(self, translation: Translation, scopes: Scopes | None = None) -> None:
-        self._scopes = scopes or translation.scopes
+    def __init__(self, translation: Translation) -> None:
         self._translation, self.graph = translation, Conjunctions()
         self._leaves: dict[_Meaning, int] = {}
         self.meanings: dict[int, _Meaning] = {}
 
-    def growing(self, claims: Claims, obligation: StepObligation) -> Iterator[tuple[Scope, Window]]:
+    def growing(
+        self, claims: Claims, obligation: StepObligation, scopes: Scopes | None = None
+    ) -> Iterator[tuple[Scope, Window]]:
         """Ever larger windows. If one of them holds, so does the obligation."""
-        dataflow, scopes, value = self._translation.dataflow, self._scopes, obligation.value
+        dataflow, value = self._translation.dataflow, obligation.value
+        scopes = scopes or self._translation.scopes
         read = {x.value for x in obligation.stops.values() if x and not x.code.is_constant}
         is_constant = all(code.is_constant for _, code in obligation.checks)
         roots = [self._translation.nothing if is_constant else value, *sorted(read)]
