@@ -13,14 +13,20 @@ import multipliers as m
 import verifier
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
+from bnlogic.models.pairing import pair
 from bnlogic.numbers.ieee import FORMATS
+from bnlogic.translate.network_to_program import network_to_program
 from fuzz.certificates import AS_IF_WIDE, is_true, mutated, rejection, unit_text
 from support import model
 from verifier.checks.arithmetic.integer_product import rewritten
 from verifier.checks.certificates.multipliers import steps_of
 from verifier.checks.certificates.theorems import Theorems, are_met, independent
+from verifier.checks.certificates.translations import cut_point_facts
+from verifier.checks.equivalence.outcomes import ignore
+from verifier.checks.equivalence.translation.candidates import candidates
+from verifier.checks.equivalence.translation.problem import Translation
 from verifier.engines.solvers.combinational import simulate
-from verifier.errors import Rejected
+from verifier.errors import Rejected, Undecided
 from verifier.kernel.algebra import StoredCell, StoredNumeral, equality
 from verifier.kernel.derivation import Derivation, derived
 from verifier.kernel.kind import Obligation
@@ -243,6 +249,15 @@ def test_a_code_that_fits_only_the_values_of_a_rule(certified, write):
     # An invariant that only round 0 has would make every step vacuous.
     invariant["equal"]["first"] = "1"
     assert rejection(content)
+
+
+@pytest.mark.slow
+def test_products_that_sat_cannot_compare_are_refused_at_once():
+    network = model("system 17 2 2\na :- a\ny :- 0.7*a\ny^0 = 0\nprint y")
+    program, _ = network_to_program(network)
+    claims = next(candidates(Translation(pair(program, network)), ignore)).claims
+    with pytest.raises(Undecided, match="products this wide"):
+        cut_point_facts(None, [program, network], claims)
 
 
 @pytest.mark.slow

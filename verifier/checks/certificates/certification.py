@@ -3,8 +3,9 @@
 Nothing here is trusted. The facts are tried on the kernel's own obligations before they are kept.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -29,7 +30,7 @@ from verifier.checks.certificates.clocks import clocked_facts, constant_clock, e
 from verifier.checks.certificates.halting_programs import settling_facts
 from verifier.checks.certificates.operations import of_block
 from verifier.checks.certificates.rules import as_block
-from verifier.checks.certificates.theorems import TOO_HARD, are_met
+from verifier.checks.certificates.theorems import TOO_HARD, are_met, is_met
 from verifier.checks.equivalence.outcomes import (
     Basis,
     Indirect,
@@ -43,7 +44,7 @@ from verifier.checks.equivalence.sequential import search, value_caps
 from verifier.engines.safety.invariants import LatchInvariant, find_invariant
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.engines.solvers.combinational import Goal, find
-from verifier.errors import GaveUp, Undecided
+from verifier.errors import GaveUp, Rejected, Undecided
 from verifier.evidence.sampling import sample
 from verifier.formats.arguments.operations import Task
 from verifier.formats.certificate import (
@@ -60,7 +61,7 @@ from verifier.formats.certificate import (
 )
 from verifier.kernel.derivation import derived
 from verifier.kernel.induction import SystemBuilder, assuming
-from verifier.kernel.kind import worked_out
+from verifier.kernel.kind import Obligation, worked_out
 from verifier.kernel.lemmas import LemmaFacts
 from verifier.kernel.obligations import obligations
 from verifier.kernel.operations import lemma, lemma_key
@@ -73,6 +74,7 @@ _MAX_SIGNIFICANDS = Budget("certificates.plain_significands", 256)
 _MAX_UNROLLING_COST = 10**8
 _MAX_SEARCHED_COST = 50_000
 _MAX_UNROLLED_TIME = Budget("certificates.unrolled_rounds", 300)
+_HASHED_CONFLICTS = 20_000
 _SAMPLE_SECONDS = 0.5
 _BITS = frozenset([0, 1])
 
@@ -90,11 +92,10 @@ class Certifier:
 
     def equivalence(self, pairing: Pairing, basis: Basis) -> Certificate[Any] | GaveUp:
         if isinstance(basis, Matched):
-            found = self._by_lemmas(basis) if basis.has_our_blocks else _NO_FACTS
-            if found is _NO_FACTS and basis.invariant is not None:
-                found = self._by_cut_points(basis)
+            found = (self._by_lemmas if basis.has_our_blocks else self._by_cut_points)(basis)
             small = sum(model.round_cost for model in self.models) <= _MAX_SEARCHED_COST
-            if found is TOO_HARD or not isinstance(found, GaveUp) or not small:
+            is_wide = _is_wide(basis.claims.translation.network.arithmetic)
+            if not isinstance(found, GaveUp) or not small or (is_wide and _multiplies(basis)):
                 return found
             assert isinstance(self._blank.claim, Equivalent)
             first = self._blank.claim.first
@@ -159,23 +160,30 @@ class Certifier:
         plans = [plan_of(network, node) for node in network.output_cone]
         facts = clocked_facts(matched, FileFacts(lemmas=_lemmas(plans, network.arithmetic)))
         if facts is None:
-            return _NO_FACTS
+            return self._by_cut_points(matched)
         system = self.system(facts)
         equal = constant_clock(system) | equal_bits(matched, system)
-        certificate = self._tried(replace(facts, invariant=Invariant(equal)))
-        if certificate is None and _is_wide(network.arithmetic) and _multiplies(plans):
-            return TOO_HARD
-        found = certificate or self._with_invariant(facts)
+        hashed = replace(facts, invariant=Invariant(equal))
+        # After an edit, the engines may meet an obligation that is too long for one SAT call.
+        if not (found := self._tried(hashed, partial(is_met, conflicts=_HASHED_CONFLICTS))):
+            by_cut_points = self._by_cut_points(matched)
+            if not isinstance(by_cut_points, GaveUp) or _is_wide(network.arithmetic):
+                return by_cut_points
+            found = self._tried(hashed) or self._with_invariant(facts)
         return self._with_derivations(found, network.arithmetic, plans) if found else _NO_FACTS
 
     def _by_cut_points(self, matched: Matched) -> Certificate[Any] | GaveUp:
         # The other certificates are spared the loading of NumPy.
         from verifier.checks.certificates.translations import cut_point_facts
 
+        if matched.invariant is None:
+            return _NO_FACTS
         try:
             facts = cut_point_facts(self._blank, self.models, matched.claims)
         except Undecided as error:
             return GaveUp(error.reason)
+        except Rejected as error:
+            return GaveUp(f"the kernel would reject it: {error}")
         return self._derived(replace(self._blank, facts=facts)) or TOO_HARD
 
     def _with_derivations(
@@ -223,12 +231,16 @@ class Certifier:
         holds = block_text(as_block(found.condition), found.latches) if found.condition else None
         return self._tried(replace(facts, invariant=Invariant(clock | equal, holds)))
 
-    def _tried(self, facts: Fact) -> Certificate[Any] | None:
+    def _tried(
+        self, facts: Fact, test: Callable[[Obligation], bool] | None = None
+    ) -> Certificate[Any] | None:
         """The lemmas are the blocks that the check has proved already."""
         certificate = replace(self._blank, facts=facts)
         duties = [each for each in obligations(certificate, self.models) if not each.is_lemma]
-        met = all(find([Goal(x.aig, x.literal)], self._choice) is None for x in worked_out(duties))
-        return certificate if met else None
+        return certificate if all(map(test or self._is_met, worked_out(duties))) else None
+
+    def _is_met(self, obligation: Obligation) -> bool:
+        return find([Goal(obligation.aig, obligation.literal)], self._choice) is None
 
 
 def stored_alignment(basis: Alignment | Stalling) -> StoredAlignment | int:
@@ -257,8 +269,9 @@ def _is_wide(arithmetic: Arithmetic) -> bool:
     return arithmetic.system.significands.stop > _MAX_SIGNIFICANDS.value
 
 
-def _multiplies(plans: Sequence[Plan]) -> bool:
-    return Multiply() in _operations(plans).values()
+def _multiplies(matched: Matched) -> bool:
+    network = matched.claims.translation.network
+    return Multiply() in _operations([plan_of(network, x) for x in network.output_cone]).values()
 
 
 def _operations(plans: Sequence[Plan]) -> dict[str, Operation]:

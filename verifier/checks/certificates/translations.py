@@ -11,8 +11,10 @@ from msgspec.structs import replace
 from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.aig.words import Word
 from bnlogic.models.base import Model
-from bnlogic.models.dataflow import Origin, OriginValue
+from bnlogic.models.dataflow import Applied, Origin, OriginValue
 from bnlogic.models.network import Network
+from bnlogic.models.operations import Constant, Multiply
+from bnlogic.reference.digits import flat
 from verifier.checks.certificates.clocks import constant_clock
 from verifier.checks.certificates.cut_points import ChosenWindows, Retracing
 from verifier.checks.certificates.members import MemberGates
@@ -33,6 +35,9 @@ from verifier.kernel.cut_points import CutPointFacts, induction_on, system_of
 from verifier.kernel.symbolic import State, SymbolicModel
 from verifier.kernel.systems import ClaimSystem, started
 
+# Past so many significands, a weight may have only a few 1s in its own.
+_MAX_SIGNIFICANDS, _FEW_ROWS = 2**16, 3
+
 
 def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims) -> CutPointFacts:
     """The claims must have been proved by induction. Raises Undecided if that cannot be stored."""
@@ -40,6 +45,10 @@ def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims
     # A built-in block is a window like any other.
     claims.forms = {x: y for x, y in claims.forms.items() if not translation.dataflow.operands(x)}
     timing, induction = _timing(claims), Induction(claims)
+    if _has_wide_product(claims):
+        raise Undecided(
+            "products this wide have a certificate only in an unedited translation of ours"
+        )
     chosen = ChosenWindows(claims, induction)
     holds = all(x in translation.program.rules[x] for x in step.registers)
     # Forgetting spares the glitches of a unit that is reused, but may lose a value that is read.
@@ -69,6 +78,22 @@ def cut_point_facts(blank: Certificate[Any], models: list[Model], claims: Claims
         Retracing(theorems, chosen, members, gates, assumed).conclude(obligation.literal)
         return replace(facts, derivation=theorems.derivation(obligation.literal))
     raise Undecided("the kernel does not unroll the program's step as the proof did")
+
+
+def _has_wide_product(claims: Claims) -> bool:
+    """Whether some window would compare two multipliers that are out of a SAT solver's reach."""
+    dataflow, floats = claims.translation.dataflow, claims.translation.reference.floats
+
+    def is_sparse(factor: object) -> bool:
+        if not isinstance(factor, Constant):
+            return False
+        return sum(flat(floats.constant(factor.member).significand)) <= _FEW_ROWS
+
+    definitions = (dataflow.definitions[x] for x in dataflow.cone(claims.targets()))
+    products = (x for x in definitions if isinstance(x, Applied) and x.operation == Multiply())
+    return floats.system.significands.stop > _MAX_SIGNIFICANDS and not all(
+        any(is_sparse(dataflow.definitions[x]) for x in each.operands) for each in products
+    )
 
 
 def _timing(claims: Claims) -> Facts:
