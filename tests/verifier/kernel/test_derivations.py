@@ -27,6 +27,8 @@ from verifier.checks.equivalence.translation.candidates import candidates
 from verifier.checks.equivalence.translation.problem import Translation
 from verifier.engines.solvers.combinational import simulate
 from verifier.errors import Rejected, Undecided
+from verifier.formats.certificate import VERSION, Certificate, Equivalent
+from verifier.kernel import cut_points
 from verifier.kernel.algebra import StoredCell, StoredNumeral, equality
 from verifier.kernel.derivation import Derivation, derived
 from verifier.kernel.kind import Obligation
@@ -249,6 +251,16 @@ def test_a_code_that_fits_only_the_values_of_a_rule(certified, write):
     # An invariant that only round 0 has would make every step vacuous.
     invariant["equal"]["first"] = "1"
     assert rejection(content)
+
+
+@pytest.mark.slow
+def test_a_network_that_prints_at_its_fixed_point():
+    network = model(f"{NETWORK}attention fixpoint".replace("2 1 2", "1 1 2"))
+    models = [network_to_program(network)[0], network]
+    claims = next(candidates(Translation(pair(*models)), ignore)).claims
+    blank = Certificate(VERSION, Equivalent(), [], None)
+    facts = cut_point_facts(blank, models, claims)
+    assert are_met(cut_points.obligations(msgspec.structs.replace(blank, facts=facts), models))
 
 
 @pytest.mark.slow

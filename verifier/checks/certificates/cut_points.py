@@ -105,13 +105,15 @@ class Retracing:
         ):
             last = (self._dataflow.node(x, origin, max(rounds - 1, 0)) for x in self._chosen.read)
             ends += map(self._of_range, last)
-        numbers = [self._word(x) for x in targets if self._dataflow.operands(x)]
+        numbers = list(map(self._word, targets))
         free = [
             *self._history.values(),
             *flat(numbers),
             *self._literals(x for each in cuts for x, _ in each.checks),
         ]
-        free = independent(self._aig, (x for x in free if self._aig.low[x >> 1]))
+        # The kernel's gates for a condition are not those of its value, so SAT must see into both.
+        is_plain = claims.translation.network.attention.is_unconditional
+        free = independent(self._aig, (x for x in free if is_plain and self._aig.low[x >> 1]))
         self._theorems.follows(question ^ 1, dict.fromkeys(x.theorem for x in ends), free)
 
     def _by_window(self, obligation: StepObligation) -> _Known:
