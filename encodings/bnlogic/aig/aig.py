@@ -164,7 +164,9 @@ class Circuit:
     def of_gates(
         cls, input_count: int, gates: list[tuple[int, int]], outputs: list[int]
     ) -> "Circuit":
-        """The gates stay as they are. Their literals must be numbered as a circuit's are."""
+        """A circuit with exactly these gates. Their literals must be numbered as a circuit's
+        are.
+        """
         circuit = cls(Aig(), [], [])
         circuit.input_count, circuit.gates, circuit.outputs = input_count, gates, outputs
         return circuit

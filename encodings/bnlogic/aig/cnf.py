@@ -6,7 +6,9 @@ Clauses = list[list[int]]
 
 
 def clauses_of(aig: Aig, literal: int) -> Clauses:
-    """They are satisfiable exactly if the literal can be true. Variable 1 is the constant."""
+    """Clauses that are satisfiable exactly if the literal can be true. Variable 1 is the
+    constant.
+    """
     cone = aig.cone([literal])
     number = {variable: at for at, variable in enumerate([0, *cone], 1)}
 
@@ -16,7 +18,8 @@ def clauses_of(aig: Aig, literal: int) -> Clauses:
     clauses = [[-1]]
     for gate, a, b in (map(signed, each) for each in aig.gates(cone)):
         clauses += [-gate, a], [-gate, b], [gate, -a, -b]
-    # It comes last, since CaDiCaL numbers what it derives from a unit before any later clause.
+    # The literal's unit clause comes last, since CaDiCaL numbers what it derives from a unit before
+    # any later clause.
     return [*clauses, [signed(literal)]]
 
 

@@ -12,7 +12,7 @@ from bnlogic.aig.formulas import Conjoiner
 
 class Conjunctions:
     def __init__(self) -> None:
-        # By variable. The constant and the leaves have none.
+        # The operands of each variable. The constant and the leaves have none.
         self.operands: list[tuple[int, ...]] = [()]
         self._gates: dict[tuple[int, ...], int] = {}
 

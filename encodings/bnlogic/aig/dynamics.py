@@ -24,7 +24,8 @@ class Dynamics:
     has_bit_rules: bool
     # Whether those rules were written as shared gates.
     is_netlist: bool
-    # Known if no input ever changes, since each start state then has an attractor to itself.
+    # The number of attractors, which is known if no input ever changes, since each start state then
+    # has an attractor to itself.
     attractor_count: int | None
 
     @property
@@ -57,7 +58,7 @@ class Dynamics:
 
     @property
     def starts_are_closed(self) -> bool:
-        """If so, a step from a start state gives a start state."""
+        """True only if a step from a start state always gives a start state."""
         free = [literal >> 1 for literal in self.start.outputs if literal > TRUE]
         pairs = zip(self.start.outputs, self.step.outputs, strict=True)
         return (

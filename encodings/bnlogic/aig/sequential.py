@@ -64,7 +64,7 @@ class Sequential:
             state = signals.following
 
     def first_bad_round(self, stimulus: Stimulus) -> int | None:
-        """The constraints must hold up to that round, and in it."""
+        """The first round with a bad signal, if the constraints hold up to that round and in it."""
         for round, (_, signals) in enumerate(self.run(stimulus)):
             if not all(signals.constraints):
                 break

@@ -57,7 +57,9 @@ class TransitionSystem:
         finished: int = FALSE,
         inputs: Sequence[int] = (),
     ) -> "TransitionSystem":
-        """Keeps only the latches on which `bad` and `finished` depend."""
+        """Cut a system out of a graph. It keeps only the latches on which `bad` and `finished`
+        depend.
+        """
         needed = set(aig.cone([bad, finished], latches.next_by_variable()))
         kept = [index for index, leaf in enumerate(latches.current) if leaf >> 1 in needed]
         outputs = [*(latches.next[index] for index in kept), bad, finished]

@@ -8,7 +8,7 @@ Word = list[int]
 
 
 def constant(value: int, width: int | None = None) -> Word:
-    """A negative value wraps around."""
+    """The word of a number. A negative value wraps around."""
     return [value >> place & 1 for place in range(value.bit_length() if width is None else width)]
 
 
@@ -98,5 +98,5 @@ def select(aig: Aig, chosen: Iterable[int], rows: Iterable[Sequence[int]], width
 
 
 def increment(aig: Aig, word: Sequence[int], enable: int = TRUE) -> Word:
-    """Wraps around."""
+    """The word plus 1 if `enable` is true. It wraps around."""
     return add(aig, word, [], enable)[: len(word)]

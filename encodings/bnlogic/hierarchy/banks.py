@@ -22,7 +22,7 @@ from bnlogic.numbers.system import Number
 Bytes = NDArray[np.uint8]
 Indices = NDArray[np.int64]
 
-# A bank has no more instances, so that parts of a large program rest while others work.
+# A bank has at most so many instances, so that parts of a large program rest while others work.
 _LANES = 2048
 _MAX_ATTENTION_CONE = 20_000
 
@@ -101,7 +101,7 @@ class _Bank(NamedTuple):
 
 
 class _Layout:
-    """What does not depend on the input."""
+    """The banks and nets of a program, which do not depend on the input."""
 
     def __init__(self, top: Definition) -> None:
         copies: dict[Definition, list[Placement]] = defaultdict(list)
@@ -133,14 +133,14 @@ class _Layout:
         self._root = Placement.outermost(top)
 
     def _place(self, predicate: int) -> tuple[int, int, int]:
-        """The bank, the row and the lane."""
+        """The bank, the row and the lane of a predicate."""
         placement, own = self._root.with_rule(predicate)
         bank, lane = self._lanes[_identity(placement)]
         return bank, self.banks[bank].levels.row[own], lane
 
 
 def _identity(placement: Placement) -> tuple[Definition, int]:
-    """Two copies of one definition never share a result."""
+    """A key for a placement. Two copies of one definition never share a result."""
     return placement.block, placement.results[0][0] if placement.parent else 0
 
 
@@ -157,7 +157,7 @@ _layout_of = lru_cache(maxsize=1)(_Layout)
 
 
 class BankedRun(Run):
-    """Round for round the run of the flat copy."""
+    """The run of a program with blocks, which is round for round that of its flat copy."""
 
     def __init__(self, model: Hierarchy, inputs: Sequence[Number]) -> None:
         self._layout = layout = _layout_of(model.top)

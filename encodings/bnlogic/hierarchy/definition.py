@@ -71,14 +71,14 @@ class Definition:
         )
         self.interior: int = self.interiors[-1] - self.outputs.stop
         blocks = [x.block for x in instances]
-        # These three are of the flat copy.
+        # The next three measures are those of the flat copy.
         self.size: int = sum(map(formula.size, rules.values())) + sum(x.size for x in blocks)
         self.depth: int = max([*map(formula.depth, rules.values()), *(x.depth for x in blocks)])
         self.instance_count: int = sum(1 + x.instance_count for x in blocks)
         self._results: list[tuple[int, int, int]] = []
 
     def definitions(self) -> list["Definition"]:
-        """All that it uses, each after its own parts, and last itself."""
+        """The definitions that this one uses, each after its own parts, and last this one."""
         parts: dict[Definition, dict[Definition, None]] = {}
         pending: list[Definition] = [self]
         while pending:
@@ -130,10 +130,10 @@ class Placement(NamedTuple):
     """One copy of a definition in a flat program."""
 
     block: Definition
-    # Its ports there, and where its interior starts.
+    # The copy's ports in the flat program, and where its interior starts.
     bundles: tuple[Bundle, ...]
     start: int
-    # The placement around it, and its position among the instances of that one.
+    # The placement around this one, and this one's position among that one's instances.
     parent: "Placement | None" = None
     position: int = 0
 
@@ -148,7 +148,7 @@ class Placement(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The names of the instances that lead to it, joined by `_`."""
+        """The names of the instances that lead to this copy, joined by `_`."""
         words, placement = [], self
         while parent := placement.parent:
             words.append(parent.block.instance_name(parent.block.instances[placement.position]))
@@ -196,7 +196,7 @@ class Placement(NamedTuple):
         return Placement(block, bundles, self.atom(self.block.interiors[position]), self, position)
 
     def walk(self, opens: Callable[[Definition], bool] = bool) -> Iterator["Placement"]:
-        """This one and all within it, but for those within a block that `opens` refuses."""
+        """This placement and all within it, except those within a block that `opens` refuses."""
         pending = [self]
         while pending:
             yield (placement := pending.pop())

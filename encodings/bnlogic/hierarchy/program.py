@@ -116,7 +116,7 @@ class Hierarchy(Program):
         return formula.Branches(self.rules[variable]).evaluate(state)
 
     def with_fixed(self, values: Mapping[int, Number]) -> "Hierarchy":
-        """Each of these has a rule at the top level, and gets its value as that rule."""
+        """The program with these predicates constant. Each must have a rule at the top level."""
         old = self.top
         initial = {**old.initial, **{x: int(bit) for x, bit in values.items()}}
         rules = {**old.rules, **{x: terms.constant(int(bit)) for x, bit in values.items()}}
@@ -171,7 +171,9 @@ def flat_copy(block: Definition) -> Program:
 
 
 def _with_prefixes(root: Placement) -> Iterator[tuple[Placement, str]]:
-    """Each name is made from that of the placement around it, so deep nesting costs no more."""
+    """Yield each placement with the prefix of its names. A prefix is made from that of the
+    placement around it, so deep nesting costs no more.
+    """
     path = [(root, "")]
     for placement in root.walk():
         if parent := placement.parent:

@@ -194,7 +194,8 @@ class Parameters:
         # For each parameter a word of SAMPLE_LANES bits: inputs worth simulating.
         self.samples = self._sample(domain, random.Random(0))
         self._admitted: Circuit | None = None
-        # True of the bits that meet the assumption, and so stand for an input of their own.
+        # A literal that is true of the bits that meet the assumption, and so stand for an input of
+        # their own.
         self.meet_assumption = TRUE
         if assumption is not None and count:
             holds = lower_condition(aig, assumption.condition, self.symbolic().__getitem__)

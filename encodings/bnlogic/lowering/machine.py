@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 @dataclass
 class Machine:
-    """It prints in the rounds of `schedule` in which `condition` holds of its latches."""
+    """A lowered model, which prints in the rounds of `schedule` in which `condition` holds of its
+    latches.
+    """
 
     latches: Latches
     condition: int = TRUE

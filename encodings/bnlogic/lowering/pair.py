@@ -19,7 +19,9 @@ from bnlogic.reference.values import SymbolicValue, ValueCircuits
 
 
 def lower_pair(pairing: Pairing, cap: int | None = None) -> LoweredPair:
-    """With a `cap`, a network whose inputs are bits is followed for only so many values a node."""
+    """Lower both sides. With a `cap`, only so many values of each node are tracked in a network
+    whose inputs are bits.
+    """
     aig = Aig()
     parameters = Parameters(aig, pairing.domain, len(pairing.left.inputs), pairing.assumption)
     left, right = (

@@ -13,7 +13,7 @@ from bnlogic.models.self_feeding import SelfFeedingCircuit
 
 
 def lower_program(aig: Aig, program: BooleanModel, inputs: Mapping[int, int]) -> Machine:
-    """`inputs` gives each input's literal."""
+    """The program as a machine. `inputs` gives each input's literal."""
     state = aig.leaves(len(program.state_names))
     following = lower_step(aig, program, state)
     start = {**inputs, **{variable: int(value) for variable, value in program.initial.items()}}

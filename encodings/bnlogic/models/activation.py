@@ -54,7 +54,7 @@ class Activation:
         return next(piece for piece in self.pieces if piece.applies(x))
 
     def rounded(self, into_system: Callable[[Number], Number]) -> "Activation":
-        """With every coefficient rounded. Breakpoints stay exact."""
+        """The activation with every coefficient rounded. Breakpoints stay exact."""
         pieces = []
         for piece in self.pieces:
             terms = tuple((into_system(factor), power) for factor, power in piece.polynomial.terms)
@@ -64,7 +64,9 @@ class Activation:
 
 
 def _built_in(name: str, *rows: tuple[str, str]) -> Activation:
-    """Each row is a condition, and the coefficients from the highest power down to the constant."""
+    """An activation from rows. Each row is a condition, and the coefficients from the highest power
+    down to the constant.
+    """
     pieces = []
     for condition, row in rows:
         *factors, constant = map(parse_number, row.split())

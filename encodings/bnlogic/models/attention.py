@@ -14,7 +14,8 @@ RELATIONS: dict[str, Callable[[Number, Number], bool]] = {
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
-    # By order, so that the two zeros of an IEEE format are equal, and NaN is equal to nothing.
+    # Equality goes by order, so that the two zeros of an IEEE format are equal, and NaN is equal to
+    # nothing.
     "==": lambda a, b: a <= b <= a,
     "!=": lambda a, b: not a <= b <= a,
 }
@@ -97,7 +98,7 @@ class Comparison:
     left: NodeValue | Number
     relation: str
     right: NodeValue | Number
-    # It is added to the right side. An attention's comparisons have none.
+    # The offset is added to the right side. An attention's comparisons have none.
     offset: Number = 0
 
     def moved(self, place: Callable[[int], int]) -> "Comparison":

@@ -27,9 +27,9 @@ class Model(ABC):
     source: str = field(default="", compare=False)
     lines: Sequence[int] = field(default=(), compare=False)
     attention_at: int | None = field(default=None, compare=False)
-    # The names that were given constant values after that.
+    # The names that were given constant values after the reading.
     fixed: Mapping[str, Number] = field(default_factory=dict, compare=False)
-    # The flags without which its file would be read as another model.
+    # The flags without which the model's file would be read as another model.
     flags: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
@@ -114,12 +114,12 @@ class Model(ABC):
 
     @property
     def step_cost(self) -> int:
-        """That of a round in the simulator."""
+        """The cost of a round in the simulator."""
         return self.round_cost + STEP_OVERHEAD
 
     @abstractmethod
     def keeps_value(self, variable: int) -> bool:
-        """Whether its rule is `x :- x`."""
+        """Whether the variable's rule is `x :- x`."""
 
     @abstractmethod
     def fire(self, variable: int, state: Sequence[Number]) -> Number:
@@ -151,7 +151,7 @@ class Model(ABC):
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:
-    """A name that is taken gets underscores, or after three of them a number."""
+    """Make names distinct: one that is taken gets underscores, or after three a number."""
     taken: dict[str, None] = {}
     # Where the search for each name has got to, so that many copies of one cost no more.
     tried: dict[str, int] = {}

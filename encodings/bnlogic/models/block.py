@@ -53,8 +53,8 @@ class Multiplication(Generic[T]):
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """An atom is a position among the inputs followed by the rules, and a rule mentions only
-    earlier ones. An output is an atom, a negated atom or a constant.
+    """Rules without a cycle. An atom is a position among the inputs followed by the rules, and a
+    rule mentions only earlier ones. An output is an atom, a negated atom or a constant.
     """
 
     input_count: int

@@ -26,7 +26,7 @@ def variables_of(atom: Atom) -> list[int]:
 
 @dataclass(frozen=True)
 class Condition:
-    """Its atoms are positions in `comparisons`. A predicate X is the comparison X == 1."""
+    """A formula whose atoms are positions in `comparisons`. A predicate X stands for X == 1."""
 
     code: Formula = (formula.TRUE,)
     comparisons: tuple[Atom, ...] = ()
@@ -143,7 +143,9 @@ def with_defined_sums(claim: Condition) -> Condition:
 
 
 def agreement(count: int, within: Number | None, same_argmax: bool) -> Condition:
-    """Of two outputs of `count` values, one after the other. Only plain equality allows a NaN."""
+    """The condition that two outputs agree. Its variables are their `count` values each, one output
+    after the other. Only plain equality allows a NaN.
+    """
     pairs = [(at, count + at) for at in range(count)]
     if within is None and not same_argmax:
         return all_of(
@@ -159,7 +161,9 @@ def agreement(count: int, within: Number | None, same_argmax: bool) -> Condition
 
 
 def wins(place: int, among: Sequence[int]) -> Condition:
-    """That the variable at a place among some is their greatest. A tie goes to the first."""
+    """The condition that the variable at `place` is the greatest of those `among`. A tie goes to
+    the first.
+    """
     return all_of(
         compared(among[place], ">", x) if at < place else ~compared(x, ">", among[place])
         for at, x in enumerate(among)

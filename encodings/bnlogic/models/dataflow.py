@@ -147,7 +147,7 @@ class Dataflow:
         return self.constant(self.result(operation, members))
 
     def result(self, operation: Operation | Indicator, members: Sequence[Number]) -> Number:
-        """By the reference rounding model."""
+        """The operation's result on these members, by the reference rounding model."""
         arithmetic = self.network.arithmetic
         return round_into(arithmetic.system, operation.exact(members), arithmetic.rounding)
 

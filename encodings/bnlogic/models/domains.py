@@ -164,10 +164,10 @@ class Forms(Domain):
 
 @dataclass(frozen=True)
 class Assumption:
-    """Its condition's variables are positions in a `flat` input."""
+    """A condition on the inputs, whose variables are positions in a `flat` input."""
 
     condition: Condition
-    # Inputs that have it. There is at least one.
+    # Inputs that meet the condition. There is at least one.
     examples: tuple[Input, ...]
 
     def admits(self, given: Input) -> bool:

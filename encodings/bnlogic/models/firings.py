@@ -25,7 +25,9 @@ class TooManyFirings(Exception):
 
 
 class Firing(NamedTuple):
-    """One whose neuron is a copy rounds its operand, which is in another system, into its own."""
+    """A neuron applied to values. A firing whose neuron is a copy rounds its operand, which is in
+    another system, into its own.
+    """
 
     neuron: Neuron
     arithmetic: Arithmetic
@@ -33,7 +35,9 @@ class Firing(NamedTuple):
 
 
 class Firings:
-    """A value is the position of an input, or after those of a firing."""
+    """The distinct firings of some networks. A value is a position among the inputs followed by the
+    firings.
+    """
 
     def __init__(self, system: AnySystem, input_count: int) -> None:
         self.system, self.input_count = system, input_count

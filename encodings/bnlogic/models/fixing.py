@@ -15,7 +15,9 @@ from bnlogic.numbers.system import Number
 
 
 def with_fixed(model: Model, values: Mapping[int, Number]) -> Model:
-    """Each of these variables of the state has its value as its rule and as its initial value."""
+    """The model in which each of these variables of the state has its value as its rule and as its
+    initial value.
+    """
     initial = {**model.initial, **values}
     if isinstance(model, SelfFeedingCircuit):
         following = (int(values.get(latch, x)) for latch, x in enumerate(model.following))
@@ -47,7 +49,9 @@ def _with_fixed_terminals(program: ScProgram, values: Mapping[int, Number]) -> S
 
 
 def from_any_state(model: Model) -> Model:
-    """Every variable of the state is an input, and a Boolean model's inputs are any bits."""
+    """The model in which every variable of the state is an input, and a Boolean model's inputs are
+    any bits.
+    """
     if isinstance(model, ScProgram):
         model = model.iteration
     if isinstance(model, BooleanModel):

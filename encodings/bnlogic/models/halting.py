@@ -22,7 +22,7 @@ class Reason(StrEnum):
 @dataclass(frozen=True)
 class NotHalting:
     reason: Reason
-    # Of the early output, of the silent fixed point, or the first in the cycle.
+    # The round of the early output, of the silent fixed point, or the first in the cycle.
     round: int
     output: RawOutput | None = None
 

@@ -59,7 +59,7 @@ class Contradiction(NamedTuple):
 
 
 class Widened(NamedTuple):
-    # It has the code's length and connectives, and differs only in some bounds.
+    # The new condition has the old one's length and connectives, and differs only in some bounds.
     condition: Condition
     # Pairs of a variable and a member that stands for an interval of it.
     stand_ins: list[tuple[int, Number]]

@@ -29,7 +29,7 @@ class Node(NamedTuple):
 class HeadTraits:
     """What a head does to the logits, beyond the names of its operators."""
 
-    # One for each output. Heads with equal digests compute the same from the same logits.
+    # A digest for each output. Heads with equal digests compute the same from the same logits.
     digests: tuple[str, ...] = ()
     # Each table from the place of a logit to its label.
     labels: frozenset[tuple[object, ...]] = frozenset()
@@ -41,11 +41,11 @@ class HeadTraits:
 class Network(Model):
     arithmetic: Arithmetic
     nodes: tuple[Node, ...]
-    # The operators of its file for which it has only an approximation.
+    # The operators of the network's file for which it has only an approximation.
     approximated: tuple[str, ...] = field(default=(), compare=False)
-    # The shapes of its file's input tensors and output tensors, if the file has tensors.
+    # The shapes of the file's input tensors and output tensors, if the file has tensors.
     shapes: tuple[Shapes, Shapes] | None = field(default=None, compare=False)
-    # The operators at its file's end that were left off, so that it prints their logits.
+    # The operators at the file's end that were left off, so that the network prints their logits.
     head: tuple[str, ...] = field(default=(), compare=False)
     head_traits: HeadTraits = field(default=HeadTraits(), compare=False)
 

@@ -48,8 +48,8 @@ class Arithmetic:
     order: SumOrder = SumOrder.PAIRWISE
     # A wider format in which each rule is computed, before its result is rounded into `numbers`.
     accumulator: IeeeSystem | None = None
-    # It changes no value. It chooses the one-hot blocks of version 0.1.0, whose carries nest once
-    # for each digit, so that the programs that users have stored are still recognised.
+    # This flag changes no value. It chooses the one-hot blocks of version 0.1.0, whose carries nest
+    # once for each digit, so that the programs that users have stored are still recognised.
     nested_carries: bool = False
 
     def __str__(self) -> str:
@@ -72,7 +72,9 @@ class Arithmetic:
 
     @property
     def system(self) -> System:
-        """For the code that knows nothing of IEEE formats, and must never be given one."""
+        """The system (p, q, β), for code that knows nothing of IEEE formats, and must never be
+        given one.
+        """
         if isinstance(self.numbers, IeeeSystem):
             raise TypeError(f"{self.numbers} is no system (p, q, β)")
         return self.numbers
@@ -146,7 +148,7 @@ class Evaluator(ABC, Generic[T]):
         raise TypeError(f"{type(self).__name__} is not for IEEE formats")
 
     def maximum(self, left: T, right: T) -> T:
-        """The first of two that compare as equal, and NaN if either is."""
+        """The greater value: the first of two that compare as equal, and NaN if either is."""
         raise TypeError(f"{type(self).__name__} is not for IEEE formats")
 
     def whole(self, x: T) -> T:
@@ -229,7 +231,7 @@ def _round_recurring_ratio(system: AnySystem, rounding: Rounding, top: int, bott
 
 
 class NumberEvaluator(Evaluator[Number]):
-    """On numbers, by the reference rounding model."""
+    """Evaluates neurons on numbers, by the reference rounding model."""
 
     def __init__(self, arithmetic: Arithmetic) -> None:
         super().__init__(arithmetic)

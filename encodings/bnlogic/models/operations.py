@@ -33,7 +33,7 @@ class Multiply:
 
 @dataclass(frozen=True)
 class Normalise:
-    """Its operand is a raw number of S+(p′, q′)."""
+    """Rounds a raw number of S+(p′, q′) into the system."""
 
     raw: tuple[int, int]
     name = "normalize"

@@ -83,17 +83,19 @@ class Pairing:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is asked for equal outputs on all inputs, in systems (p, q, β)."""
+        """Whether the claim is equal outputs on all inputs, in systems (p, q, β)."""
         rounded = any(side.rounds_into for side in self.sides)
         return not (self.is_relaxed or self.has_ieee or self.assumption or rounded)
 
     @cached_property
     def agreement(self) -> Condition:
-        """For two networks. Its variables are the left's outputs, and then the right's."""
+        """The condition that two networks' outputs agree. Its variables are the left's outputs, and
+        then the right's.
+        """
         return agreement(len(self.left.outputs), self.within, self.same_argmax)
 
     def agrees(self, left: Sequence[Number], right: Sequence[Number]) -> bool:
-        """Given what each side prints."""
+        """Whether two outputs agree, given what each side prints."""
         ours, theirs = self.left.observed(left), self.right.observed(right)
         if not self.is_relaxed:
             return ours == theirs
@@ -272,7 +274,7 @@ def _has_system_line(side: Side) -> bool:
 
 
 def _regrouped(side: Side, guide: Side) -> Side:
-    """With the predicates of each input number as the guide has them."""
+    """The side with the predicates of each input number as the guide has them."""
     variable = dict(zip(side.model.input_names, side.model.inputs, strict=True))
     groups = tuple(tuple(variable[guide.model.names[bit]] for bit in bits) for bits in guide.inputs)
     if _has_system_line(side) and set(groups) != set(side.inputs):

@@ -14,8 +14,9 @@ from bnlogic.numbers.system import Number
 def rerounded(
     network: Network, arithmetic: Arithmetic, member: Callable[[Number], Number]
 ) -> Network:
-    """`member` rounds a number into the new working system. A cast stays only where the new
-    system is an IEEE format that includes the cast's. Raises ValueError if a rule has no form.
+    """The network in another arithmetic. `member` rounds a number into the new working system. A
+    cast stays only where the new system is an IEEE format that includes the cast's. Raises
+    ValueError if a rule has no form.
     """
     keeps_weights = arithmetic.working.numbers == network.arithmetic.working.numbers
 

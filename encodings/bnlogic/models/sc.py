@@ -13,7 +13,7 @@ from bnlogic.numbers.system import Number
 
 @dataclass(frozen=True, kw_only=True)
 class ScProgram(BooleanModel):
-    """The propositions are the inputs, and their rules keep their values.
+    """An SC program. Its propositions are the inputs, and their rules keep their values.
 
     It is no `Program`, so that no method which expects constant initial values is given one.
     """

@@ -64,12 +64,12 @@ class Run:
 
     @property
     def period(self) -> int | None:
-        """That of the run's attractor, once the run is known to be in it."""
+        """The period of the run's attractor, once the run is known to be in it."""
         return self._state_cycle.period
 
     @property
     def attention_period(self) -> int | None:
-        """That of the variables on which the attention depends, once it is known."""
+        """The period of the variables on which the attention depends, once it is known."""
         return self._attention_cycle.period
 
     def is_at_rest(self) -> bool:

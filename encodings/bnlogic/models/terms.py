@@ -14,7 +14,7 @@ def constant(bit: int) -> Formula:
 
 
 def is_literal(term: Formula) -> bool:
-    """Whether it is a constant, an atom or a negated atom."""
+    """Whether the term is a constant, an atom or a negated atom."""
     return len(term) <= 2
 
 

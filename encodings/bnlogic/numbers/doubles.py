@@ -12,7 +12,8 @@ _exact = lru_cache(maxsize=1 << 16)(of_double)
 
 
 class Doubles(Sequence[Number]):
-    """It equals the tuple of its exact numbers and hashes as that does, but makes them on demand.
+    """A sequence that equals the tuple of its exact numbers and hashes as that does, but makes them
+    on demand.
 
     `packed` holds native doubles. They must be finite, and none may be −0.
     """

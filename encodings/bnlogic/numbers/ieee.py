@@ -95,7 +95,9 @@ def of_double(value: float) -> Number:
 
 @dataclass(frozen=True)
 class IeeeSystem:
-    """Its members are the finite values, among them the subnormals and both zeros."""
+    """An IEEE format. Its members are the finite values, among them the subnormals and both
+    zeros.
+    """
 
     name: str
     # The significand's bits, with the hidden one, and the exponent's.
@@ -127,13 +129,15 @@ class IeeeSystem:
         return 2 * self.infinity_code
 
     def members(self) -> Iterator[Number]:
-        """By rising size."""
+        """Every member, by rising size."""
         yield from (0, MINUS_ZERO)
         for code in range(1, self.infinity_code):
             yield from (self.size_of(code), -self.size_of(code))
 
     def size_of(self, code: int) -> Number:
-        """A code is the bits without the sign. Codes are in the order of their sizes."""
+        """The size that a code stands for. A code is the bits without the sign. Codes are in the
+        order of their sizes.
+        """
         exponent = max(code >> self.p - 1, 1)
         significand = code - (exponent - 1 << self.p - 1)
         shift = exponent - self.bias - self.p + 1

@@ -62,7 +62,7 @@ class System:
 
     @cached_property
     def significands(self) -> range:
-        """Those of the members other than zero."""
+        """The significands of the members other than zero."""
         return range(self.base ** (self.p - 1), self.base**self.p)
 
     @cached_property

@@ -27,7 +27,7 @@ Digits = list[Digit]
 
 
 def values(digit: Digit) -> list[int]:
-    """Those that the digit may have."""
+    """The values that the digit may have."""
     return [value for value, wire in enumerate(digit) if wire != NEVER]
 
 
@@ -79,7 +79,7 @@ def equal_constant(digits: Digits, value: int) -> Formula:
 
 class Sum(NamedTuple):
     digits: Digits
-    # Into each place, and out of the last.
+    # The carries into each place, and out of the last.
     carries: list[Formula]
 
 

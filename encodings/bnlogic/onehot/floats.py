@@ -75,7 +75,7 @@ class FloatRules(DigitRules):
         return self._round(plus, exponent, 0, exact, 1, 2), cells
 
     def _exponent(self, name: str, x: Numeral, bound: int) -> Digits:
-        """With enough digits for any value up to ±bound."""
+        """The exponent of x, with enough digits for any value up to ±bound."""
         width = len(x.exponent) + 1
         while self.base ** (width - 1) <= bound:
             width += 1

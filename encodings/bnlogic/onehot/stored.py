@@ -1,4 +1,4 @@
-"""Tells which blocks a stored program was made of. A wrong guess only costs time."""
+"""Tells which one-hot blocks a stored program was made of. A wrong guess only costs time."""
 
 from collections.abc import Iterable
 from dataclasses import replace

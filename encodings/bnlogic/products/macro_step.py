@@ -18,8 +18,8 @@ MAX_ROUNDS = 100_000
 
 
 def macro_step_system(pair: LoweredPair, alignment: Alignment) -> TransitionSystem | None:
-    """Bad where the alignment's claim fails or two outputs differ. None if the claim is plainly
-    false, or too large to build.
+    """A system that is bad where the alignment's claim fails or two outputs differ. None if the
+    claim is plainly false, or too large to build.
     """
     if not alignment.is_orderly() or max(*alignment.start, *alignment.step) > MAX_ROUNDS:
         return None

@@ -16,7 +16,9 @@ from bnlogic.products.stalling import with_schedule
 
 
 def safety_system(circuit: Sequential, *, any_round: bool = False) -> TransitionSystem:
-    """Bad when the constraints have held so far and, unless `any_round`, a bad signal is true."""
+    """A system that is bad when the constraints have held so far and, unless `any_round`, a bad
+    signal is true.
+    """
     aig, latches = Aig(), Latches()
     free, inputs = aig.leaves(len(circuit.free_names)), aig.leaves(len(circuit.input_names))
     signals = _instance(aig, circuit, free, inputs, latches)
@@ -30,7 +32,7 @@ def safety_system(circuit: Sequential, *, any_round: bool = False) -> Transition
 
 
 def miter(left: Sequential, right: Sequential) -> TransitionSystem:
-    """Bad when, from one stimulus, an output differs."""
+    """A system that is bad when, from one stimulus, an output differs."""
     aig, latches = Aig(), Latches()
     free, inputs = aig.leaves(len(left.free_names)), aig.leaves(len(left.input_names))
     first, second = (_instance(aig, x, free, inputs, latches).outputs for x in (left, right))

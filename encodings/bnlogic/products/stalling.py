@@ -11,7 +11,8 @@ from bnlogic.models.attention import ALWAYS, Every
 
 
 def stalling_product(pair: LoweredPair, max_wait: int, first: int | None) -> TransitionSystem:
-    """Bad when two outputs differ, or when a side has waited for more than `max_wait` rounds.
+    """A system that is bad when two outputs differ, or when a side has waited for more than
+    `max_wait` rounds.
 
     So a safe system proves both halves of equivalence, for all outputs or for the `first` ones.
     """
@@ -43,7 +44,7 @@ def stalling_product(pair: LoweredPair, max_wait: int, first: int | None) -> Tra
 
 
 def printing_system(aig: Aig, parameters: Parameters, machine: Machine) -> TransitionSystem:
-    """Bad when the machine prints."""
+    """A system that is bad when the machine prints."""
     latches, printing, over = with_schedule(aig, machine)
     return TransitionSystem.of(aig, parameters.leaves, parameters.samples, latches, printing, over)
 
@@ -51,8 +52,8 @@ def printing_system(aig: Aig, parameters: Parameters, machine: Machine) -> Trans
 def halting_system(
     aig: Aig, parameters: Parameters, machine: Machine, fixed: int, wrong: int, time: int
 ) -> TransitionSystem:
-    """Bad unless the machine is `fixed` by round `time`, prints exactly while it is, and is not
-    `wrong` then.
+    """A system that is bad unless the machine is `fixed` by round `time`, prints exactly while it
+    is, and is not `wrong` then.
     """
     latches, printing, _ = with_schedule(aig, machine)
     clock = aig.leaves(time.bit_length())

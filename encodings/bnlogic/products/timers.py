@@ -56,7 +56,9 @@ def _conjuncts(aig: Aig, literal: int) -> tuple[int, ...]:
 
 
 def _rounds_due(step: Circuit, state: tuple[int, ...]) -> Schedule | None:
-    """`step` gives the next state, and then whether this round is due."""
+    """The rounds that are due, if a schedule can name them. `step` gives the next state, and then
+    whether this round is due.
+    """
     seen, due = dict[tuple[int, ...], int](), list[int]()
     while state not in seen:
         round = seen[state] = len(seen)

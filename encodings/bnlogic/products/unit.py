@@ -32,8 +32,8 @@ class Unit:
     def unrolled(
         self, aig: Aig, operands: Sequence[Word], from_reset: bool, warm_up: int
     ) -> Unrolled:
-        """The operands are applied in cycle `warm_up` alone. Unless it is `from_reset`, the run
-        starts in a set of states that has every reachable one.
+        """Unroll a run in which the operands are applied in cycle `warm_up` alone. Unless it is
+        `from_reset`, the run starts in a set of states that has every reachable one.
         """
         known = self.circuit.resets if from_reset else self._constant_latches
         state = [aig.leaf() if value is None else value for value in known]

@@ -21,7 +21,7 @@ from bnlogic.reference.values import SymbolicValue, ValueCircuits, choice, relat
 
 class Symbolic(NamedTuple):
     value: SymbolicValue
-    # Those of its system. A choice needs none.
+    # The circuits of the value's system. A choice needs none.
     circuits: ValueCircuits | None = None
 
     @classmethod
@@ -30,7 +30,7 @@ class Symbolic(NamedTuple):
 
 
 def rounded(x: Symbolic, target: ValueCircuits) -> Symbolic:
-    """Into another system of the same base. The target's rounding is `nearest`."""
+    """Round into another system of the same base. The target's rounding is `nearest`."""
     if not isinstance(x.value, Float):
         system = target.arithmetic.numbers
         return Symbolic(choice(target.aig, ((converted(system, a), b) for a, b in x.value.items())))

@@ -98,7 +98,7 @@ class NumberCircuits(ABC):
 
     @abstractmethod
     def value(self, x: Float) -> Number:
-        """Where every bit is a constant."""
+        """The number that x stands for. Every bit must be a constant."""
 
     @abstractmethod
     def member_or_zero(self, bits: Sequence[int]) -> Float:
@@ -184,7 +184,9 @@ class FloatCircuits(NumberCircuits):
         return self.round(number._replace(offset=offset, digits=digits))
 
     def exact_sum(self, a: Float, b: Float) -> Exact:
-        """Or, if the operands are far apart, a number that rounds as their sum does."""
+        """The exact sum or, if the operands are far apart, a number that rounds as their sum
+        does.
+        """
         aig, digits, p = self.aig, self.digits, self.system.p
         swap = words.less(aig, a.size, b.size)
         big, small = self.mux(swap, b, a), self.mux(swap, a, b)
@@ -203,7 +205,7 @@ class FloatCircuits(NumberCircuits):
         return Exact(big.negative, big.exponent, 1, exact, leading_zeros=p + 1)
 
     def exact_product(self, a: Float, b: Float, digits: Digits | None = None) -> Exact:
-        """`digits` is the product of the significands, if the caller has it."""
+        """The exact product. `digits` is the product of the significands, if the caller has it."""
         negative = self.aig.xor(a.negative, b.negative)
         exponent = words.add(self.aig, a.exponent, b.exponent)
         digits = digits or self.digits.multiply(a.significand, b.significand).product

@@ -95,7 +95,7 @@ class IeeeCircuits(NumberCircuits):
         )
 
     def round_product(self, a: Float, b: Float, product: Term) -> Float:
-        """`product` is exactly a·b where both are finite."""
+        """The rounded product. `product` is exactly a·b where both are finite."""
         undefined, infinite = self._special_product(a, b)
         infinities = [(infinite, product.negative)]
         return self._unless_special(self.round(product), [undefined], infinities)
@@ -137,7 +137,7 @@ class IeeeCircuits(NumberCircuits):
         return words.add(self.aig, exponent, words.constant(amount, len(exponent)))[:-1]
 
     def product(self, x: Term, y: Term, bits: Word) -> Term:
-        """`bits` is the product of the terms' bits."""
+        """The product of two terms. `bits` is the product of the terms' bits."""
         powers = words.add(self.aig, x.exponent, y.exponent)[:-1]
         exponent = self._plus(powers, 1 - self.system.bias)
         return Term(self.aig.xor(x.negative, y.negative), exponent, bits)
@@ -154,7 +154,9 @@ class IeeeCircuits(NumberCircuits):
         return Term(x.negative, words.subtract(self.aig, x.exponent, shift)[0], flat(digits))
 
     def sum(self, a: Term, b: Term) -> Term:
-        """Or a number that rounds as it does. A term whose top bit is 0 must be the smaller."""
+        """The exact sum, or a number that rounds as that does. A term whose top bit is 0 must be
+        the smaller.
+        """
         aig = self.aig
 
         def rank(x: Term) -> Word:
@@ -176,7 +178,7 @@ class IeeeCircuits(NumberCircuits):
         return Term(negative, self._plus(big.exponent, 1), bits)
 
     def _shifted_down(self, bits: Word, amount: Word) -> Word:
-        """The lowest bit takes in all that is shifted out."""
+        """The bits shifted down. The lowest bit takes in all that is shifted out."""
         aig, stages = self.aig, len(bits).bit_length()
         far = aig.any(amount[stages:])
         for place, bit in enumerate(amount[:stages]):
@@ -186,7 +188,7 @@ class IeeeCircuits(NumberCircuits):
         return bits
 
     def round(self, number: Term) -> Float:
-        """It needs two bits more than the format has."""
+        """Round a term, which must have two bits more than the format."""
         aig, system = self.aig, self.system
         negative, exponent, bits = self.normalised(number)
         lacking, _ = words.subtract(aig, words.constant(1, len(exponent)), exponent)

@@ -63,7 +63,7 @@ class IeeeSpecification:
         return aig.all([fits, equal, self._same(x.negative, given.negative)])
 
     def is_product(self, product: Term, x: Term, y: Term, bits: Word) -> int:
-        """Given that `bits` is the product of their bits."""
+        """Whether `product` is x·y, given that `bits` is the product of their bits."""
         aig = self.aig
         powers = words.add(aig, self._whole(x.exponent), self._whole(y.exponent))[:-1]
         return aig.all(
@@ -140,7 +140,7 @@ class IeeeSpecification:
         nearest = int(self._rounding is Rounding.NEAREST)
         greatest = words.constant(system.infinity_code - 1 + nearest)
         for dropped in range(1 - p, count + 1):
-            # That of the members whose last place is the lowest bit that is kept.
+            # The exponent field of the members whose last place is the lowest bit that is kept.
             field = self._whole(x.exponent, dropped + p - count)
             moved = [FALSE] * -dropped + x.bits[max(dropped, 0) :]
             kept, lost = words.resized(moved, p), x.bits[: max(dropped, 0)]

@@ -24,7 +24,7 @@ def quotient(circuits: IeeeCircuits, x: Float, divisor: Number) -> Float:
 
 
 def nearest_whole(circuits: IeeeCircuits, x: Float) -> Float:
-    """A tie goes to the even number, and a zero is +0.
+    """The nearest whole number. A tie goes to the even one, and a zero is +0.
 
     From 2^(p−1) on every member is whole. So adding that number rounds a smaller one as is wanted,
     and taking it away again is exact.
@@ -37,5 +37,5 @@ def nearest_whole(circuits: IeeeCircuits, x: Float) -> Float:
 
 
 def greater(circuits: IeeeCircuits, a: Float, b: Float) -> Float:
-    """The first of two that compare as equal, and NaN if either is."""
+    """The greater value: the first of two that compare as equal, and NaN if either is."""
     return circuits.mux(circuits.aig.or_(circuits.less(a, b), circuits.is_nan(b)), b, a)

@@ -80,7 +80,7 @@ class Specification:
         return words.less(self.aig, word, words.constant(max(bound, 0)))
 
     def leads_with_zeros(self, digits: Digits, count: int) -> int:
-        """Exactly so many."""
+        """Whether the digits lead with exactly so many zeros."""
         top = digits[len(digits) - count :]
         return self.aig.and_(self.aig.any(flat(top)) ^ 1, self.aig.any(digits[-1 - count]))
 

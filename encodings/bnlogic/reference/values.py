@@ -172,7 +172,7 @@ class ValueCircuits(Evaluator[SymbolicValue]):
         return self.aig.any([lit for value, lit in x.items() if RELATIONS[relation](value, bound)])
 
     def compare(self, left: SymbolicValue, relation: str, right: SymbolicValue) -> int:
-        """A choice may hold numbers that the system lacks."""
+        """Compare two values exactly. A choice may hold numbers that the system lacks."""
         aig = self.aig
         if not isinstance(right, Float):
             return aig.any(

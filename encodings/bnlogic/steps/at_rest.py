@@ -39,7 +39,9 @@ class AtRest:
 
 
 def delay_at_rest(attention: Attention, time: int, network: Network, round: int) -> int | None:
-    """For a program that is at rest by `time`. None if it may print earlier, or stop printing."""
+    """A bound on the delay of a program that is at rest by `time`. None if it may print earlier, or
+    stop printing.
+    """
     ours, theirs = _latest(attention, time), _latest(network.attention, round)
     # Output n is in round n at the earliest, and one in round 0 does not count.
     return max(x.start + x.step for x in (ours, theirs)) if ours and theirs else None

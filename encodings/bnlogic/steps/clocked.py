@@ -35,7 +35,7 @@ class Clocked:
 
     program: Program
     control: Control
-    # The network's.
+    # The network's attention.
     attention: Attention
     start: int
     period: int

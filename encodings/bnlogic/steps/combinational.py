@@ -15,12 +15,12 @@ class Combinational(NamedTuple):
     program: Program
     block: Block
     delay: int
-    # After so many, its other predicates are at rest too.
+    # After so many rounds, the definition's other predicates are at rest too.
     settling_time: int
 
 
 def combinational(definition: Definition) -> Combinational | None:
-    """None if a predicate is on a cycle."""
+    """The definition as a function of its inputs, or None if a predicate is on a cycle."""
     program = flat_copy(definition)
     if (wires := resting_wires(program)) is None:
         return None
@@ -33,6 +33,8 @@ def combinational(definition: Definition) -> Combinational | None:
 
 
 def number_count(definition: Definition, width: int) -> int | None:
-    """How many numbers it takes, if it takes whole ones and gives one number or one bit."""
+    """How many numbers the definition takes, if it takes whole ones and gives one number or one
+    bit.
+    """
     count, rest = divmod(len(definition.inputs), width)
     return count if not rest and len(definition.outputs) in (1, width) else None

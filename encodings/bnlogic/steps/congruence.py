@@ -48,7 +48,8 @@ class Congruence:
             following += [read[x.following] for x in rows]
             is_stable = self._split(zip(classes.values(), following, strict=True)) == classes
         wrong += self._wrong(terms, read, netlist.prints, Origin.STATE)
-        # If this cannot be true, and every block computes its plan, the two sides are equivalent.
+        # If this literal cannot be true, and every block computes its plan, the two sides are
+        # equivalent.
         self.differs = self.aig.any(wrong) if netlist.is_regular else TRUE
 
     @property

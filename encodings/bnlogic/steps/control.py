@@ -77,11 +77,13 @@ class Control:
     transient: int
     period: int
     _first: Mapping[int, int]
-    # They go at least up to round `transient + period`.
+    # The toggles are listed at least up to round `transient + period`.
     _toggles: Mapping[int, list[int]]
 
     def waveforms(self, start: int, rounds: int) -> Waveforms:
-        """Of the predicates that are read, for the stretch from `start` to `start + rounds`."""
+        """The waveforms of the predicates that are read, for the stretch from `start` to `start +
+        rounds`.
+        """
         first, shifted = {}, {}
         end = self.transient + self.period
         for predicate, toggles in self._toggles.items():
@@ -160,7 +162,7 @@ def _outermost(rule: Formula) -> list[int]:
 
 
 def _simulated(program: Program, predicates: set[int], read: list[int]) -> Control | None:
-    """None if the predicates take too long to repeat."""
+    """Run the predicates until they repeat. None if that takes too long."""
     cone = sorted(program.cone(read))
     place = {predicate: at for at, predicate in enumerate(cone)}
     alone = Program(

@@ -21,14 +21,14 @@ class RegisterRow(NamedTuple):
 
 class PrintedNumbers(NamedTuple):
     printing: Print
-    # In the order of the pair's outputs.
+    # The printed values, in the order of the pair's outputs.
     numbers: list[int]
     # The leaves that the condition reads and that are one-bit results, each with that value.
     tests: dict[int, int]
 
 
 class Netlist:
-    """It has the values on which a print ever depends. Each is a call, or is in `sources`."""
+    """The values on which a print ever depends. Each is a call, or is in `sources`."""
 
     def __init__(self, values: Values, step: ProgramStep, program: Side, network: Side) -> None:
         assert program.form is not None

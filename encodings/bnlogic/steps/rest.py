@@ -26,8 +26,8 @@ class Rest(NamedTuple):
 
 
 def rest_of(aig: Aig, program: Program, inputs: Mapping[int, int], seen: int) -> Rest | None:
-    """`inputs` has the literal of each input, and some run is known to take `seen` rounds. None if
-    the rounds are too many to unroll.
+    """Lower the program to its values at rest. `inputs` has the literal of each input, and some run
+    is known to take `seen` rounds. None if the rounds are too many to unroll.
     """
     if wires := resting_wires(program):
         literals = wires.lower(aig, program, inputs)

@@ -47,7 +47,7 @@ class Wires:
         return max(rounds or 0 for rounds in self.rounds)
 
     def lower(self, aig: Conjoiner, program: Program, held: Mapping[int, int]) -> dict[int, int]:
-        """The literal at which each comes to rest, given the literals of the held ones."""
+        """The literal at which each wire comes to rest, given the literals of the held ones."""
         literals, rules = dict(held), program.rules
         for variable in self.order:
             literals[variable] = lower_formula(aig, rules[variable], literals)
@@ -55,8 +55,8 @@ class Wires:
 
 
 def resting_wires(program: Program) -> Wires | None:
-    """If every input keeps its value and no other predicate is on a cycle, these are the others.
-    Every run then ends in a fixed point.
+    """The predicates other than the inputs, if every input keeps its value and no other predicate
+    is on a cycle. Every run then ends in a fixed point.
     """
     if not all(map(program.keeps_value, program.inputs)):
         return None

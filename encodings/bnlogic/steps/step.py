@@ -14,9 +14,9 @@ class Register(NamedTuple):
     """A predicate whose value at the start of a step is read in that step."""
 
     leaf: int
-    # At the start of the first step, as a literal over the inputs.
+    # The register's value at the start of the first step, as a literal over the inputs.
     first: int
-    # At the start of the next step, as a literal over the registers.
+    # The register's value at the start of the next step, as a literal over the registers.
     following: int
 
 

@@ -67,7 +67,9 @@ class Stretch:
                     yield first, predicate, literal
 
     def _demand(self, wanted: int, at: int) -> None:
-        """This is the inner loop of large proofs."""
+        """Build a predicate's literal in a round, after all that it needs. This is the inner loop
+        of large proofs.
+        """
         firsts, lasts, literals = self._first, self._last, self._literal
         rules, control, end = self._rules, self._control.predicates, self._control.last
         pending = [(wanted, at)]
@@ -133,7 +135,9 @@ class Stretch:
         return True
 
     def _store(self, predicate: int, round: int, first: int, last: int, literal: int) -> None:
-        """The interval has the round, and no earlier entry of the predicate has."""
+        """Store a literal for an interval. That must contain `round`, which no earlier entry of the
+        predicate does.
+        """
         self._budget -= 1
         if self._budget < 0:
             raise OverBudget

@@ -14,7 +14,9 @@ from bnlogic.steps.wiring import Values, WiredStretch
 
 
 def step_at_rest(values: Values, network: Network, slowest: int, budget: int) -> ProgramStep | None:
-    """`slowest` bounds the rounds after which all the predicates of a call are at rest."""
+    """The step of a program without a clock. `slowest` bounds the rounds after which all the
+    predicates of a call are at rest.
+    """
     program, graph = values.skeleton.program, values.graph
     if (round := resting_round(network)) is None or (time := _rest(values.skeleton)) is None:
         return None

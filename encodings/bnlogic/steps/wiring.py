@@ -53,7 +53,9 @@ class Values:
         return value
 
     def leaves(self, value: int, count: int) -> tuple[int, ...]:
-        """Those of a call's result. Gathered again in their order, they are the same value."""
+        """The leaves for the bits of a call's result. Gathered again in their order, they are the
+        same value.
+        """
         if value not in self._leaves:
             leaves = self._leaves[value] = tuple(self.graph.leaf() for _ in range(count))
             self._known[Gathered(leaves)] = value
@@ -92,7 +94,9 @@ class WiredStretch(Stretch):
                 self._work_out(self._supply(lack))
 
     def _work_out(self, pending: list[_Wanted]) -> None:
-        """A call only waits for earlier rounds, so this ends."""
+        """Work out the pending calls and arguments. A call only waits for earlier rounds, so this
+        ends.
+        """
         while pending:
             wanted, round = pending[-1]
             if self._known(wanted, round):
@@ -112,7 +116,7 @@ class WiredStretch(Stretch):
         return None
 
     def _call(self, at: int, round: int) -> list[_Wanted]:
-        """Like the next two methods, it does its work or else returns what that has to wait for."""
+        """Work out a call's value in a round, or else return what that has to wait for."""
         _, bundles, _, delay = self._skeleton.calls[at]
         if round < delay:
             raise Unsettled(at)

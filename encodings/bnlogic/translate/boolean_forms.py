@@ -27,7 +27,9 @@ class Retimed(NamedTuple):
 
 
 def as_program(model: BooleanModel) -> Retimed:
-    """The model's variables keep their names and positions, and any new predicates follow them."""
+    """The model as a BNL program. Its variables keep their names and positions, and any new
+    predicates follow them.
+    """
     if program := plain_program(model):
         return Retimed(program)
     if isinstance(model, ScProgram):
@@ -37,8 +39,9 @@ def as_program(model: BooleanModel) -> Retimed:
 
 
 def as_sc(program: Program) -> ScProgram:
-    """It runs round for round. An input that changes becomes a variable, which starts as a new
-    proposition. Those come first, with the inputs that keep their values, in the inputs' order.
+    """An SC program that runs round for round as the BNL program does. An input that changes
+    becomes a variable, which starts as a new proposition. Those come first, with the inputs that
+    keep their values, in the inputs' order.
     """
     changing = [x for x in program.inputs if not program.keeps_value(x)]
     held = set(program.inputs).difference(changing)

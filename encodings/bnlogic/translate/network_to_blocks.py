@@ -27,7 +27,7 @@ class Use(NamedTuple):
     # None for a block that copies its operand, which gives a constant a row.
     operation: Operation | None
     operands: tuple[Operand, ...]
-    # The node that it is part of, or None for the attention.
+    # The node that the use is part of, or None for the attention.
     node: int | None
 
 
@@ -37,7 +37,7 @@ class BlockTranslation:
     uses: Sequence[Use]
     # For each node, the row that its registers load.
     loads: Sequence[int]
-    # The atoms of its condition are rows of one predicate.
+    # The atoms of the attention's condition are rows of one predicate.
     attention: Attention
     period: int
 
@@ -81,7 +81,7 @@ def network_to_blocks(network: Network) -> BlockTranslation:
 
 
 def _rounds_to_rest(block: Block) -> int:
-    """Each output is a rule of its own."""
+    """The rounds that a block takes to come to rest, if each output is a rule of its own."""
     ready = [0] * block.input_count
     for rule in (*block.rules, *block.outputs):
         ready.append(1 + max((ready[atom] for atom in rule if atom >= 0), default=0))

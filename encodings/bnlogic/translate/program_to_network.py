@@ -39,7 +39,7 @@ class ClockedNetwork:
 def program_to_network(
     program: Program, system: AnySystem, activation: Activation
 ) -> ClockedNetwork:
-    """`activation` is the built-in relu or heaviside."""
+    """Translate a program. `activation` is the built-in relu or heaviside."""
     return _Builder(program, activation).build(system)
 
 
@@ -63,7 +63,7 @@ class _Builder:
         self.initial: dict[int, Number] = dict(program.initial)
         self.aig = Aig()
         self.state = self.aig.leaves(len(program.rules))
-        # By literal and parity.
+        # The signals, by literal and by the parity of their rounds.
         self.signals = {(leaf, 0): _Signal(index, 0) for index, leaf in enumerate(self.state)}
 
     def build(self, system: AnySystem) -> ClockedNetwork:

@@ -1,4 +1,6 @@
-"""Guesses the program from which `program_to_network` made a network. It needs a proof."""
+"""Guesses the program from which `program_to_network` made a network. The guess is not trusted, and
+must be proved.
+"""
 
 from dataclasses import replace
 
@@ -18,7 +20,9 @@ class _Unrecognised(Exception):
 
 
 def recover_program(network: Network) -> Program | None:
-    """It has the network's inputs and print list, in the same order."""
+    """The guessed program, with the network's inputs and print list in the same order. None if the
+    network is of another design.
+    """
     try:
         return _Recovery(network).program()
     except _Unrecognised:
