@@ -32,7 +32,9 @@ class NotUnrollable(Exception):
 
 
 class UnrolledNetwork:
-    """Its methods raise NotUnrollable. `firings` grows with what `at` is asked for."""
+    """A network as firings on its inputs. The methods may raise NotUnrollable. `firings` grows with
+    what `at` is asked for.
+    """
 
     def __init__(self, network: Network) -> None:
         self._network, self.firings = network, Firings(network.numbers, len(network.inputs))

@@ -21,7 +21,7 @@ _SIMULATED_GATES = 3_000_000
 
 @dataclass(frozen=True)
 class BadRun:
-    """Its last round is its first bad one."""
+    """A run whose last round is its first bad one."""
 
     method: str
     stimulus: Stimulus

@@ -23,7 +23,7 @@ from verifier.evidence.shrinking import simplify
 from verifier.runtime.effort import Budget
 from verifier.runtime.supervision import supervise
 
-# In the units of `Model.round_cost`.
+# What sampling may cost, in the units of `Model.round_cost`.
 _SAMPLING_COST = Budget("prove.sampling_cost", 10**6, without_simulation=0)
 _SHRINKING_COST = 15 * 10**6
 _SAMPLED_INPUTS = 8
@@ -34,7 +34,7 @@ _SILENCE_SECONDS = 5.0
 @dataclass(frozen=True)
 class PropertyProof:
     method: str
-    # Whether it rests on the numbers of a network, and not on its circuit.
+    # Whether the proof rests on the numbers of a network, and not on its circuit.
     is_by_bounds: bool = False
 
 
@@ -86,7 +86,7 @@ class PropertyCheck:
         return violation
 
     def ever_prints(self) -> bool | None:
-        """None if that is not quickly decided."""
+        """Whether any run has an output round. None if that is not quickly decided."""
         return self.has_printed or supervise(self._ever_prints, None, _SILENCE_SECONDS).result
 
     def _ever_prints(self, _: object) -> bool | None:
@@ -156,7 +156,7 @@ class PropertyCheck:
         return UnrolledQuery(firings, self._assumption.condition, anywhere)
 
     def system(self, lowered: LoweredModel) -> TransitionSystem:
-        """Its bad states are the output rounds in which the condition is false."""
+        """A system whose bad states are the output rounds in which the condition is false."""
         aig, machine = lowered.aig, lowered.machine
         failing = aig.and_(machine.condition, lowered.holds(self._always) ^ 1)
         return printing_system(aig, lowered.parameters, replace(machine, condition=failing))

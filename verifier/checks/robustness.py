@@ -109,5 +109,5 @@ def brackets(
 
 
 def _short(value: Number) -> Number:
-    """With four significant digits."""
+    """The value with four significant digits."""
     return Fraction(Context(prec=4).divide(value.numerator, value.denominator))

@@ -56,7 +56,9 @@ class _IeeeProof:
         yield from self._summing(x, y)
 
     def product(self) -> Claims:
-        """Every factoring is proved, since the proof of a user's multiplier may rest on any."""
+        """The claims about the product. Every factoring is proved, since the proof of a user's
+        multiplier may rest on any.
+        """
         aig, floats, spec, (a, b, _) = self.aig, self._floats, self._spec, self._operands
         ways, free = factorings(floats, a, b), aig.leaves(2 * floats.system.p)
         first = ways[0]

@@ -59,14 +59,16 @@ def product_identity(a: Word, b: Word, columns: Columns) -> Terms:
 def rewritten(
     aig: Aig, a: Word, b: Word, columns: Columns, effort: int = _EFFORTS[-1]
 ) -> IntegerProduct | None:
-    """None if the polynomial grows too long."""
+    """Rewrite the columns' sum minus a·b. None if the polynomial grows too long."""
     inputs = {literal >> 1 for literal in a + b}
     rewriting = rewrite(aig, product_identity(a, b, columns), len(columns), inputs, effort)
     return IntegerProduct(a, b, columns, rewriting) if rewriting else None
 
 
 def integer_products(aig: Aig, roots: Sequence[int], a: Word, b: Word) -> Iterator[IntegerProduct]:
-    """Among the gates below the roots. Each candidate gets a little effort before any gets more."""
+    """Yield candidates for a·b among the gates below the roots, each with its remainder. Each
+    candidate gets a little effort before any gets more.
+    """
     candidates: Iterable[Columns] = _candidates(aig, roots, a, b)
     for effort in _EFFORTS:
         too_long = []

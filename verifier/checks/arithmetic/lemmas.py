@@ -25,7 +25,7 @@ _MAX_WHOLE_PRODUCT_BY_BDD = 1024
 
 
 class Lemmas:
-    """Hands out the blocks of one arithmetic, and proves each before it first does."""
+    """Hands out the blocks of one arithmetic, and proves each before its first use."""
 
     def __init__(
         self, arithmetic: Arithmetic, choice: EngineChoice, progress: Callable[[str], None]

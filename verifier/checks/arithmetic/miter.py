@@ -17,7 +17,7 @@ from verifier.runtime.effort import simulates
 
 class MiterAnswer(NamedTuple):
     method: str
-    # None for a proof.
+    # An input on which the design is wrong, or None for a proof.
     witness: Witness | None
     is_by_algebra: bool = False
 

@@ -1,4 +1,5 @@
-"""Proves by parts that the digits of a multiplier are the product of its operands.
+"""Proves by parts that the digits of a built-in multiplier are the product of its operands. For a
+design whose cells are not known, see `product_cut`.
 
 One miter of two multipliers is out of reach past a dozen bits. But each cell's contract is a small
 question about its own gates, and the contracts add up to the product, which is plain algebra.

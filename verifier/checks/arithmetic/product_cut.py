@@ -69,7 +69,9 @@ def _is_wide(miter: Miter) -> bool:
 
 
 def decide_product(miter: Miter, choice: EngineChoice) -> MiterAnswer | None:
-    """None if one miter is better, or if neither an integer product nor a fault is found."""
+    """Decide a multiplier by a cut. None if one miter is better, or if neither an integer product
+    nor a fault is found.
+    """
     if not _is_wide(miter) or choice is EngineChoice.BDD:
         return None
     entrants = [(0.0, partial(_by_cut, miter))]
@@ -96,7 +98,8 @@ class _Regular(NamedTuple):
     holds: int
     got: Word
     factoring: Factoring
-    # Its position among the miter's, and the variables of the design that were replaced.
+    # The factoring's position among the miter's, and the variables of the design that were
+    # replaced.
     position: int
     equals: dict[int, int]
 
@@ -169,8 +172,8 @@ class _CutSearch:
     def _cut(
         self, regular: _Regular, product: IntegerProduct, depth: int | None
     ) -> MiterAnswer | None:
-        """None if the free leaves allow a fault that no operands are found to show. Without a
-        `depth` no leaf is free.
+        """Decide the miter with a cut at this product. None if the free leaves allow a fault that
+        no operands are found to show. Without a `depth` no leaf is free.
         """
         miter, aig, (a, b, result) = self._miter, self._aig, regular.factoring
         total = _summed(aig, product.columns)

@@ -109,7 +109,7 @@ class ArithmeticCheck:
         return replace(proof, time=outcome.time, exact=outcome.exact)
 
     def failure_at_rest(self, lemmas: Lemmas) -> Incorrect | None:
-        """For a program without a cycle, whose time is not asked for."""
+        """A failure of a program without a cycle, or None. Its time is not checked."""
         expected = self._operands.expected(self._plan)
         bridges = self._operands.bridges()
         assert self._rules is not None
@@ -193,7 +193,9 @@ class ArithmeticCheck:
     def _confirmed(
         self, miter: Miter, rest: Rest, witness: Witness, method: str
     ) -> Incorrect | None:
-        """None if the witness's run is right, and only had not yet come to rest."""
+        """The witness as a replayed failure. None if its run is right, and only had not yet come to
+        rest.
+        """
         operands = self._operands
         failure = self._judge(operands.parameters.given(witness), method)
         if failure is None:

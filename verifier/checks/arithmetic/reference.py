@@ -31,7 +31,9 @@ def prove_reference(
     choice: EngineChoice,
     progress: Callable[[str], None],
 ) -> str:
-    """Returns the method. Every verdict rests on these circuits, so a failure is a `ToolFault`."""
+    """Prove an operation's reference circuit, and return the method. Every verdict rests on these
+    circuits, so a failure is a `ToolFault`.
+    """
     system = arithmetic.system
     operands = Operands(arithmetic, operand_form(operation, system), operation.arity)
     proof = _Proof(operands, choice)
@@ -136,7 +138,7 @@ class _Proof:
         yield from self._rounding(exact)
 
     def _rounding(self, shape: Exact) -> Claims:
-        """On any sign, exponent and digits, of the same widths."""
+        """The claims about rounding, on any sign, exponent and digits of the widths of `shape`."""
         aig, spec = self._aig, self._spec
         exact = shape._replace(
             negative=aig.leaf(),

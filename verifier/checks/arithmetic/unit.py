@@ -79,7 +79,9 @@ class UnitCheck:
         return outcome
 
     def _decide(self, from_reset: bool, warm_up: int) -> str | WrongResult | None:
-        """None if the run that is found goes wrong only from a start that no reset gives."""
+        """Decide one unrolling. None if the run that is found goes wrong only from a start that no
+        reset gives.
+        """
         miter, unrolled = self._miter(from_reset, warm_up)
         method, witness, _ = self._answer(miter)
         if witness is None:

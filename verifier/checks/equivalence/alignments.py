@@ -13,7 +13,7 @@ _STEPS_TRIED = 8
 def scheduled_alignments(
     left: Schedule, right: Schedule, seen: Collection[RoundPair]
 ) -> Iterator[Alignment]:
-    """Those in which the n-th round of one schedule goes with the n-th of the other.
+    """Yield alignments in which the n-th round of one schedule goes with the n-th of the other.
 
     `seen` are the rounds of outputs that agreed in some run, which an alignment must allow.
     """
@@ -30,7 +30,7 @@ def scheduled_alignments(
 
 
 def observed_alignments(seen: Collection[RoundPair]) -> Iterator[Alignment]:
-    """Those that continue the pattern of the rounds seen."""
+    """Yield alignments that continue the pattern of the rounds seen."""
     pairs = sorted(seen)
     if not pairs:
         return

@@ -25,7 +25,7 @@ from verifier.results import Delay
 
 
 def decide_unrolled(pairing: Pairing, settings: Settings) -> Outcome | None:
-    """None if the pair is not of that kind."""
+    """Decide the pair on its unrolled firings. None if the networks cannot be unrolled so."""
     networks = [side.model for side in pairing.sides if isinstance(side.model, Network)]
     domain, count = pairing.domain, len(pairing.left.inputs)
     assert isinstance(domain, Members)

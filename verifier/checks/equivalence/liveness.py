@@ -1,4 +1,6 @@
-"""One side has an output and the other has not. Is the other slow, or silent for ever?"""
+"""Liveness: one side has an output and the other has not. Is the other slow, or silent for ever?
+`bnlogic.products.stalling` has the product whose bound on waiting raises the question.
+"""
 
 import math
 

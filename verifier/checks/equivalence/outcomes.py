@@ -44,7 +44,7 @@ class Wired:
 
     network: Network
     netlist: "Netlist"
-    # The last stage of their `Congruence`.
+    # The last stage of the `Congruence` of the network and the netlist.
     classes: Mapping[int, int]
     # The definitions that were taken whole.
     meanings: "Mapping[Definition, Meaning]"
@@ -60,7 +60,7 @@ Basis = Alignment | Stalling | Matched | Wired | Indirect
 
 
 def ignore(_: str) -> None:
-    """For a search that nobody watches."""
+    """Drop a message of a search that nobody watches."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Proof:
     # Builds a system that is safe if nothing is ever printed. None if something surely is.
     printing: Callable[[], TransitionSystem] | None
     basis: Basis
-    # Whether a bad state of that system is sure to be real.
+    # Whether a bad state of the system of `printing` is sure to be real.
     exact: bool = True
 
 

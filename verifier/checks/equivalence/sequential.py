@@ -70,14 +70,16 @@ def value_caps(pairing: Pairing) -> tuple[int | None, ...]:
 
 @dataclass(frozen=True)
 class OutputCount:
-    """Says how many outputs a bound on the rounds covers, lest one before the first reassure."""
+    """Says how many outputs a bound on the rounds covers. A bound that ends before the first output
+    would otherwise reassure the user for nothing.
+    """
 
     lowered: LoweredPair
     seen: Sample
     first: int | None
 
     def by(self, last: int, side: int | None = None) -> str:
-        """The bound is on both sides' rounds, or on those of one `side`."""
+        """The end of a sentence on the outputs up to round `last` of both sides, or of `side`."""
         machines = self.lowered.machines
         count, where = min(x.schedule.count_before(last + 1) for x in machines), ""
         if any(machine.condition != TRUE for machine in machines):
@@ -105,7 +107,7 @@ class _Search:
         self._outputs_established = 0
 
     def run(self) -> Outcome | None:
-        """None if the product has a counterexample that is not real."""
+        """Search until there is an outcome. None if the product's counterexample is not real."""
         self._next_alignment()
         self._pool.after(head_start(len(self._lowered.aig)), self._start_product, self)
         while self._seen.difference is None:

@@ -124,9 +124,9 @@ def _printing(pairing: Pairing) -> TransitionSystem:
 def _by_way_of(
     program: Program, slowdown: int, pairing: Pairing, settings: Settings
 ) -> Proof | Refutation | None:
-    """A network against a model that computes on its bits, by way of a program that is equivalent
-    to the first in S and to the second bit for bit. One round of the program takes that model at
-    most `slowdown` rounds.
+    """Decide a network against a model that computes on its bits, by way of a program that is
+    equivalent to the first in S and to the second bit for bit. One round of the program takes that
+    model at most `slowdown` rounds.
     """
     bits, numbers = sorted(pairing.sides, key=lambda side: side.form is None)
     # The second link pairs by position, so the first must place the bits in the same way.

@@ -63,7 +63,9 @@ def run_in_step(pairing: Pairing, settings: Settings) -> str | None:
 
 
 def sampled_difference(pairing: Pairing, first: int | None) -> Difference | None:
-    """From thousands of runs, for two networks that compute alike and may print in step."""
+    """Look for a difference in thousands of runs of two networks that compute alike and may print
+    in step.
+    """
     left, right = pairing.left.model, pairing.right.model
     assert isinstance(left, Network)
     assert isinstance(right, Network)

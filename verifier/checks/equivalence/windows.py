@@ -34,7 +34,7 @@ class DifferenceWindows:
     boundary: int
 
     def is_never_true_nearby(self, literal: int, choice: EngineChoice) -> bool:
-        """In the steps that differ, on any operands."""
+        """Try to prove the literal false in just the operations that differ, on any operands."""
         values = self._frontier(literal, [*self.state.values(), *self.shared])
         operands, members, _ = self._fresh(len(values))
         return self._is_never_true(
@@ -42,7 +42,9 @@ class DifferenceWindows:
         )
 
     def is_never_true_in_context(self, literal: int, choice: EngineChoice) -> bool:
-        """In whole rules, on the values that their sources' last steps can give."""
+        """Try to prove the literal false in whole rules, on the values that the last operations of
+        their sources can give.
+        """
         network, reached = self.network, set(self.aig.leaves_below([literal]))
         nodes = [node for node, bits in self.state.items() if not reached.isdisjoint(bits)]
         needs = {node: self._free_positions(node) for node in nodes}
@@ -119,7 +121,9 @@ class DifferenceWindows:
     def are_never_true(
         self, literals: Sequence[int], choice: EngineChoice, _: object = None
     ) -> bool:
-        """False means only that this could not be shown. It can be a worker's whole work."""
+        """Whether every literal is proved false in some window; False refutes nothing. The unused
+        argument lets the method serve as a worker's function.
+        """
         return all(
             self.is_never_true_nearby(each, choice) or self.is_never_true_in_context(each, choice)
             for each in literals

@@ -35,7 +35,9 @@ class WordedDecision:
 
 
 def is_greatest(model: Model, place: int) -> Condition:
-    """That this place of the print list wins, and no output is NaN. A tie goes to the first."""
+    """The condition that this place of the print list wins, and no output is NaN. A tie goes to the
+    first.
+    """
     return defined(model, wins(place, model.printed))
 
 
@@ -104,7 +106,7 @@ def _observed(model: Model, given: Input, decision: Decision) -> Observation:
 
 
 def _prints_bits(model: Model) -> bool:
-    """A sign counts as a bit."""
+    """Whether the model prints only bits. A sign counts as a bit."""
     if not isinstance(model, Network):
         return True
     sets = exact_sets(model, None)

@@ -7,7 +7,9 @@ from verifier.engines.solvers.choice import EngineChoice
 
 
 def oracle_for(problem: ReasonProblem, choice: EngineChoice) -> Oracle | None:
-    """Returns None for a recurrent network whose circuit would fill the memory."""
+    """The oracle that suits the problem. None for a recurrent network whose circuit would fill the
+    memory.
+    """
     if isinstance(network := problem.model, Network):
         from verifier.checks.reasons.unrolled import UnrolledOracle
         from verifier.engines.bounds.branch_and_bound import MAX_GATES

@@ -29,7 +29,7 @@ from verifier.runtime.effort import Budget
 from verifier.runtime.supervision import supervise
 
 _FIRST_SECONDS, _GROWTH, _FAILURES_IN_A_ROW = 2.0, 4, 4
-# In the units of `Model.round_cost`, for one witness.
+# What tidying one witness may cost, in the units of `Model.round_cost`.
 _TIDYING_COST = 10**6
 _QUICK_ANSWERS = Budget("reasons.quick_answers", 1)
 

@@ -48,7 +48,9 @@ class UnrolledOracle(Oracle):
 
     @classmethod
     def of(cls, problem: ReasonProblem, choice: EngineChoice) -> Self | None:
-        """Returns None if the decision's round depends on the input, or is too late."""
+        """The oracle for a problem. None if the decision's round depends on the input, or is too
+        late.
+        """
         network, condition = problem.model, problem.decision.condition
         if not isinstance(network, Network):
             return None
@@ -64,7 +66,9 @@ class UnrolledOracle(Oracle):
         return cls(problem, UnrolledQuery(unrolled.firings, problem.assumed, bad), choice)
 
     def order(self) -> list[int]:
-        """Those come first that can move the decision least, by its slope at the given input."""
+        """The features, first those that can move the decision least, by its slope at the given
+        input.
+        """
         if self._judge is None:
             return super().order()
         slopes = self._judge.survey(self._point).ascent

@@ -35,7 +35,7 @@ from verifier.formats.scanner import shown
 
 _MOST_OUTPUTS = 64
 _WORTH_REORDERING = 30
-# In the units of `Model.round_cost`.
+# What the samples may cost, in the units of `Model.round_cost`.
 _SAMPLING_COST, _MOST_SAMPLES = 2 * 10**6, 16
 
 

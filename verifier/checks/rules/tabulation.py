@@ -61,7 +61,9 @@ def tabulated(
 
 
 def _circuit(firings: Firings, condition: Condition, low: int) -> Circuit | None:
-    """Returns None unless each rule's weights have few sizes, and the circuit is small."""
+    """The condition as a circuit on the inputs. None unless each rule's weights have few sizes, and
+    the circuit is small.
+    """
     sizes = (set(map(magnitude, x.neuron.weights)) for x in firings.listed)
     if max(map(len, sizes), default=0) > _FEW_SIZES.value:
         return None

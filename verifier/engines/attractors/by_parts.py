@@ -72,7 +72,9 @@ def _with_condition(system: Dynamics, query: LongRunQuery) -> Circuit:
 
 
 def _leaf_counts(parts: Decomposition, observed: Container[int]) -> dict[Part, _Counts] | None:
-    """None if some leaf has too many cycles, or too long runs. The largest leaves start first."""
+    """Count the cycles of each leaf. None if some leaf has too many cycles, or too long runs. The
+    largest leaves start first.
+    """
     leaves = sorted(parts.leaves, key=lambda part: len(part[0]))
     size = 1 + len(leaves) // (_JOBS_OF_A_CORE * core_count())
     jobs = [leaves[at : at + size] for at in range(0, len(leaves), size)]

@@ -1,4 +1,4 @@
-"""Attractors by SAT and model counting.
+"""Attractors by SAT and model counting. `convergence` finds the periods, and `tallies` counts.
 
 Once the transient time and the periods are known, the states of each period are listed if they are
 few, and else counted. Where the start states are few and the unrolled runs are large, SAT could do

@@ -30,7 +30,8 @@ _MEMBERS = {
     EngineChoice.BDD: {"by_bdd": 0.0},
 }
 
-# These join a count of attractors that is slow, where every state on a cycle is reached.
+# The seconds after which `by_parts` and `by_period` join a count of attractors that is slow, where
+# every state on a cycle is reached.
 _PARTS_LATE = Budget("attractors.parts_late", 1.5)
 _PERIODS_LATE = Budget("attractors.periods_late", 8.0)
 _MAX_DECOMPOSED_LATCHES = 2000
@@ -50,8 +51,8 @@ def answer(
     established: Established = lambda *_: None,
     counted: Callable[[Counted], None] = lambda _: None,
 ) -> Finding:
-    """The periods that are `established` are those of all attractors, and a period is `counted`
-    among the attractors that the query wants.
+    """Race the engines on a query. The periods that are `established` are those of all attractors,
+    and a period is `counted` among the attractors that the query wants.
     """
     if query.condition and query.ask in (Ask.ENDS_IN, Ask.NEAREST):
         system, condition, _ = system.cone(query.condition)

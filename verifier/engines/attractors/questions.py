@@ -61,7 +61,7 @@ class LongRunQuery:
 @dataclass(frozen=True)
 class FoundCycle:
     period: int
-    # One of its states.
+    # One of the cycle's states.
     state: list[int]
     basin: int | None = None
 

@@ -1,4 +1,6 @@
-"""The attractors of one period, listed if they are few and else counted, and their basins."""
+"""Counts the attractors of one period, and their basins. Few are listed, and many go to a model
+counter.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -44,7 +44,7 @@ _THREAD_POOLS = ThreadpoolController()
 @dataclass(frozen=True)
 class Decided:
     method: str
-    # None if no input is bad.
+    # A bad input, or None if there is none.
     bad: list[Number] | None = None
 
 
@@ -69,7 +69,9 @@ def decide_query(
     choice: EngineChoice,
     established: Callable[[str], None],
 ) -> Decided | GaveUp:
-    """`examples` are inputs that meet the assumption. The search starts from them."""
+    """Decide whether some input is bad. `examples` are inputs that meet the assumption. The search
+    starts from them.
+    """
     firings = query.firings
     if not firings.input_count:
         return Decided(

@@ -23,7 +23,7 @@ class Climber:
         self._tried: set[bytes] = set()
 
     def random_points(self, boxes: Array) -> Array:
-        """One in each box: anywhere, at a corner, on a face, or of a size that is anywhere."""
+        """A point in each box: anywhere, at a corner, on a face, or of a size that is anywhere."""
         rng, (low, high) = self._rng, boxes.clip(-LARGE, LARGE)
         kind = rng.integers(8, size=boxes.shape[-1])
         at_end = rng.random(low.shape) < np.select([kind < 2, kind > 4], [1, 0.5], 0)
@@ -51,8 +51,8 @@ class Climber:
         return None
 
     def search(self, boxes: Array, examples: Array, exactly: bool) -> list[Number] | None:
-        """`examples` is inputs × points. Only a search that goes `exactly` can find an input that
-        is bad by rounding alone, and it is many times slower.
+        """Look for a bad input. `examples` is inputs × points. Only a search that goes `exactly`
+        can find an input that is bad by rounding alone, and it is many times slower.
         """
         scorer, doubtful = self._scorer, 1 + min(_DOUBTFUL_COST // self._weights, 500)
         cost = _SAMPLING_COST if exactly else _ESTIMATING_COST

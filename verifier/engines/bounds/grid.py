@@ -38,7 +38,7 @@ class NodeBounds(NamedTuple):
 
 
 def doubles(value: Number) -> tuple[float, float]:
-    """The nearest below and the nearest above."""
+    """The nearest double below the value, and the nearest above."""
     near = float(max(-_MAX_DOUBLE, min(value, _MAX_DOUBLE)))
     top, bottom = near.as_integer_ratio()
     excess = top * value.denominator - value.numerator * bottom
@@ -88,7 +88,7 @@ class Grid(Evaluator[NodeBounds]):
         return np.where(power < self._least, self._least, power * self._spacing)
 
     def snapped(self, values: Array, whole: Callable[[Array], Array] = np.rint) -> Array:
-        """To members, in the direction of `whole`, where the grid is exact."""
+        """Move values to members, in the direction of `whole`, where the grid is exact."""
         if not self.is_exact:
             return values
         gap = self.gap(np.ascontiguousarray(values))
@@ -97,7 +97,9 @@ class Grid(Evaluator[NodeBounds]):
     def rounded(
         self, ends: Array, error: Array | float = 0.0, inexact: Array | Mask | bool = True
     ) -> NodeBounds:
-        """`ends` must round as the exact results do. Where not `inexact`, no error is added."""
+        """Bounds on the rounded results. `ends` must round as the exact results do. Where not
+        `inexact`, no error is added.
+        """
         gap, share = self.gap(ends), 0.5 if self._nearest else 1.0
         if self.is_exact:
             result = (np.rint if self._nearest else np.trunc)(ends / gap) * gap
@@ -126,7 +128,7 @@ class Grid(Evaluator[NodeBounds]):
         return NodeBounds(np.reshape(doubles(member), (2, 1, 1)))
 
     def add(self, left: NodeBounds, right: NodeBounds) -> NodeBounds:
-        """`right` may be an exact product."""
+        """Bounds on the rounded sums. `right` may be an exact product."""
         total, lack = two_sum(left.ends, right.ends)
         if self.is_exact:
             # An inexact sum goes to its odd neighbour, which rounds as the exact sum does.
@@ -142,8 +144,8 @@ class Grid(Evaluator[NodeBounds]):
         return self.add(addend, _product(left, right))
 
     def quotients(self, x: NodeBounds, divisors: Array) -> NodeBounds:
-        """Doubles have over twice the digits of an exact grid, so that rounding a quotient of two
-        members twice is harmless (Figueroa, 1995).
+        """Bounds on the rounded quotients. Doubles have over twice the digits of an exact grid, so
+        that rounding a quotient of two members twice is harmless (Figueroa, 1995).
         """
         ends = np.where(divisors > 0, x.ends, x.ends[::-1]) / divisors
         return self.rounded(ends, x.error / np.abs(divisors) * (1 + SLACK), divisors != 1)

@@ -17,7 +17,7 @@ _OUTWARD = np.array([-np.inf, np.inf]).reshape(2, 1, 1)
 
 
 class Layer:
-    """Its firings have the places in `span` among all values. Inputs come before any layer."""
+    """Firings that have the places in `span` among all values. Inputs come before any layer."""
 
     def __init__(self, firings: list[Firing], start: int, place: NDArray[np.intp]) -> None:
         neuron, arithmetic, _ = firings[0]

@@ -87,7 +87,7 @@ class Margins:
         return is_chosen
 
     def sides(self, spans: Array, ranges: Array | None = None) -> Sides:
-        """`spans` has the ends of the forms."""
+        """Whether the condition can be true, and whether false, given the ends of the forms."""
         margins, count = self._margins(spans), spans.shape[-1]
         rows = np.broadcast_to(self._rows[..., None], (*self._rows.shape, count))
 

@@ -49,7 +49,8 @@ class Pieces:
         self._regions = [(doubles(a)[0], doubles(b)[1], x) for a, b, x in regions]
         self._is_whole, self._is_curved = activation.is_whole, activation.order > 1
         self.is_linear = len(regions) == 1 and not self._is_curved and not self._is_whole
-        # Whether it is the identity or a ReLU, before any rounding into a narrower format.
+        # Whether the activation is the identity or a ReLU, before any rounding into a narrower
+        # format.
         self.is_plain = not self._is_whole and activation.pieces in _PLAIN
         self.is_stepped = self._is_whole or bool(narrow) or activation.order == 0
 
@@ -92,8 +93,8 @@ class Pieces:
         return results
 
     def plain_lines(self, total: NodeBounds) -> Lines:
-        """For an activation that `is_plain`. Below a ReLU the slope is 0 or 1, and the line stays
-        valid if that slope times the rounded sum is replaced by any α ≤ 1 times it.
+        """The lines of an activation that `is_plain`. Below a ReLU the slope is 0 or 1, and the
+        line stays valid if that slope times the rounded sum is replaced by any α ≤ 1 times it.
         """
         low, high = total.ends
         slopes, offsets = np.ones_like(total.ends), 0 * total.ends
@@ -115,7 +116,9 @@ class Pieces:
         return _hull([(x.applies, x.results.ends) for x in self._parts(ends)], ends)
 
     def lines(self, total: NodeBounds, result: Array) -> Lines:
-        """`result` is the `range`. Of a few slopes, each side gets the best in the middle."""
+        """The lines of any activation, whose `range` is `result`. Of a few slopes, each side gets
+        the best in the middle.
+        """
         ends, parts = total.ends, self._parts(total.ends)
         shapes = [_shape(x, part) for (_, _, x), part in zip(self._regions, parts, strict=True)]
         first, last = result
@@ -174,7 +177,7 @@ def regions_of(
 
 
 def _hull(spans: list[tuple[Array, Array]], argument: Array) -> Array:
-    """Of those that apply. It is unknown where the argument is."""
+    """The hull of the spans that apply. It is unknown where the argument is."""
     low, high = np.inf + 0 * argument[0], -np.inf + 0 * argument[1]
     for applies, ends in spans:
         low = np.minimum(low, np.where(applies, ends[0], np.inf))

@@ -57,10 +57,10 @@ class Backward(NamedTuple):
     coefficients: Rows
 
 
-# It takes a span's number and the coefficients of its values. It gives coefficients g for its
-# rounded sums such that the bound stays valid with g · sums added, or None.
+# An adjustment takes a span's number and the coefficients of its values. It gives coefficients g
+# for its rounded sums such that the bound stays valid with g · sums added, or None.
 Adjustment = Callable[[int, Array], Array | None]
-# It bounds the rows of the sums that are taken back to the inputs.
+# A refiner bounds the rows of the sums that are taken back to the inputs.
 Refiner = Callable[["Propagation", Rows, Lanes], Backward]
 
 
@@ -91,7 +91,7 @@ class Propagation:
         self.relaxations: dict[int, Relaxation] = {}
         # The boxes in which the allowance of a quick propagation is a large part of some range.
         self.is_blurred = np.zeros(count, bool)
-        # It covers the error of doubles in a sum with a term for every value.
+        # This slack covers the error of doubles in a sum with a term for every value.
         longest = max((layer.weights.shape[1] for layer in stack.layers), default=0)
         self.slack = SLACK + (stack.size + longest) * 2.0**-51
         low, high = self.ends[:, stack.spans[0]].transpose(0, 2, 1)

@@ -14,7 +14,9 @@ _ROUNDS, _JOINS, _GUESSES = 32, 150, 100
 
 
 def is_never_bad(network: Network, boxes: list[Box], bad: Condition) -> bool:
-    """In no round of its schedule. False means only that this could not be shown."""
+    """Whether `bad` is proved false in every round of the network's schedule. False means only that
+    this could not be shown.
+    """
     nodes = sorted(network.cone(bad.variables))
     position = {node: at for at, node in enumerate(nodes)}
     firings = Firings(network.numbers, len(nodes))

@@ -62,7 +62,7 @@ class Assessment(NamedTuple):
 
 
 def box_ends(boxes: Sequence[Box], count: int, system: AnySystem) -> Array:
-    """2 × inputs × boxes."""
+    """The ends of the boxes, as 2 × inputs × boxes."""
     ends = np.empty((2, count, len(boxes)))
     ends[0], ends[1] = doubles(-system.greatest)[0], doubles(system.greatest)[1]
     for at, box in enumerate(boxes):
@@ -102,7 +102,9 @@ class Scorer:
         return boxes
 
     def assess(self, boxes: Array) -> Assessment:
-        """The ends of the inputs must be members, where the grid is exact."""
+        """Bound the question in each box. The ends of the inputs must be members, where the grid is
+        exact.
+        """
         stack, inputs = self.stack, self.stack.spans[0]
         free = (boxes[0, inputs] < boxes[1, inputs]).any(axis=1).sum()
         has_many, is_first = free > _SPLIT_INPUTS.value, np.isnan(boxes[0, inputs.stop : -1]).all()
@@ -225,7 +227,9 @@ class Scorer:
         return live[stack.spans[0]]
 
     def sides(self, ends: Array) -> tuple[Sides, Propagation]:
-        """By intervals alone, which is all that a point needs."""
+        """Whether the condition can be true, and whether false, by intervals alone, which is all
+        that a point needs.
+        """
         found = Propagation(self.stack, ends, linear=False)
         return self._margins.sides(self._forms.intervals(found.ends)), found
 

@@ -23,7 +23,7 @@ _BATCHES_PER_SEARCH = 2
 class Frontier(NamedTuple):
     """The boxes that are still open. In each array they are the last axis."""
 
-    # Each is an array of its own, so that choosing some of them copies none.
+    # Each box is an array of its own, so that choosing some of them copies none.
     boxes: NDArray[Any]
     # Of each box's parent: the bound's margin, and the margin at a point.
     margins: Array
@@ -56,7 +56,7 @@ def _apart(boxes: Array) -> NDArray[Any]:
 
 class Remainder(NamedTuple):
     open: Frontier
-    # Those that doubles cannot split any further.
+    # The boxes that doubles cannot split any further.
     stuck: Frontier
     bad: list[Number] | None = None
 
@@ -69,7 +69,7 @@ class Splitter:
         self._owes_exact_search, self._tried_boxes = owes_exact_search, 0
 
     def run(self, frontier: Frontier, seconds: float) -> Remainder:
-        """It takes at least one step, if a box is open."""
+        """Split boxes for so many seconds. This takes at least one step, if a box is open."""
         deadline, stuck = time.monotonic() + seconds, frontier.taken(slice(0))
         while frontier.size:
             chosen = self._chosen(frontier)
@@ -81,7 +81,7 @@ class Splitter:
         return Remainder(frontier, stuck)
 
     def _chosen(self, frontier: Frontier) -> Mask:
-        """Half are far from a proof, and half are near a bad input."""
+        """The boxes to split next. Half are far from a proof, and half are near a bad input."""
         batch, chosen = self._scorer.batch, np.zeros(frontier.size, bool)
         if frontier.size <= batch or frontier.size * frontier.boxes[0].size > _MAX_OPEN_ENTRIES:
             chosen[-batch:] = True
@@ -163,7 +163,7 @@ def _taken(found: Assessment, which: Mask) -> Assessment:
 
 
 def _middle(low: Array, high: Array) -> Array:
-    """At least `low`, and below `high` if that is greater."""
+    """The point at which to cut: at least `low`, and below `high` if that is greater."""
     a, b = low.clip(-LARGE, LARGE), high.clip(-LARGE, LARGE)
     near, far = np.maximum(np.minimum(np.abs(a), np.abs(b)), 1), np.maximum(np.abs(a), np.abs(b))
     by_size = np.where((a < 0) & (b > 0), 0, np.sqrt(near * far) * np.sign(a + b))

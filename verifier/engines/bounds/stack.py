@@ -80,7 +80,7 @@ class Stack:
 
 
 def _matrix(entries: Array, at: tuple[Any, Any], shape: tuple[int, int]) -> Any:
-    """Entries in the same place are added up."""
+    """A matrix with these entries. Those in the same place are added up."""
     if (size := shape[0] * shape[1]) <= max(_MAX_DENSE, _SPARSITY * len(entries)):
         return np.bincount(at[0] * shape[1] + at[1], entries, size).reshape(shape)
     from scipy.sparse import csr_array
@@ -124,7 +124,7 @@ def fits_doubles(firings: Firings) -> bool:
 
 
 def _constants(firings: Firings) -> Iterator[Number]:
-    """Those of the rules in formats up to float32 always fit, and are left out."""
+    """The rules' constants, except in formats up to float32, where they always fit."""
     systems = {each.arithmetic.working for each in firings.listed}
     wide = {x for x in systems if not (x.is_ieee and includes(FLOAT32, x.numbers))}
     rules = {

@@ -52,7 +52,9 @@ class _Rectifiers:
 
 
 class Multipliers:
-    """Those of all layers that some rows reach. `start` is rows × places, with NaN for none."""
+    """The multipliers of all layers that some rows reach. `start` is rows × places, with NaN for
+    none.
+    """
 
     def __init__(self, found: Propagation, rows: Rows, lanes: Lanes, start: Array | None) -> None:
         self.layers = {

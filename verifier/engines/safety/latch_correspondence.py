@@ -26,7 +26,7 @@ _STEPS_PER_WITNESS = 4
 class Correspondence:
     # The literal that each latch always equals, where latch i is variable i + 1.
     equal: list[int]
-    # None if the equalities exclude the bad states.
+    # The system with equal latches merged, or None if the equalities exclude the bad states.
     smaller: TransitionSystem | None
 
 

@@ -155,8 +155,8 @@ class _FrameSearch:
         return self._starts.solve([self._initial[literal] for literal in cube])
 
     def _needed_to_block(self, cube: Cube, level: int) -> Cube | None:
-        """If frame `level` − 1 has no step into the cube from outside it, a part for which that
-        holds.
+        """If frame `level` − 1 has no step into the cube from outside it, return a part of the cube
+        for which that still holds.
         """
         if self._step.queries > _QUERIES_PER_SOLVER:
             self._renew()

@@ -28,13 +28,14 @@ class Unsafe:
     method: str
     parameters: list[int]
     depth: int
-    # For each step up to that one. It may be left empty for a system that has no inputs.
+    # The inputs of each step up to `depth`. The list may be left empty for a system that has no
+    # inputs.
     inputs: Sequence[Sequence[int]] = ()
 
 
 Answer = Safe | Unsafe | GaveUp
 
-# Called with n when no run has a bad state among its first n.
+# Called with n when no run has a bad state among its first n states.
 DepthReport = Callable[[int], None]
 Engine = Callable[[TransitionSystem, DepthReport], Answer]
 

@@ -15,8 +15,8 @@ from bnlogic.aig.aig import FALSE, TRUE, Aig, Circuit
 
 @contextmanager
 def _without_networkx() -> Iterator[None]:
-    """dd loads it to draw graphs, which takes longer than many a proof. Only a worker goes without,
-    since the caller's own process may want the drawings.
+    """Keep dd from loading networkx for its drawings, which takes longer than many a proof. Only a
+    worker goes without, since the caller's own process may want the drawings.
     """
     hides = multiprocessing.parent_process() is not None and "networkx" not in sys.modules
     if hides:
@@ -60,7 +60,7 @@ class Manager:
     """
 
     def __init__(self, small: bool = False) -> None:
-        """A `small` one is much quicker to set up."""
+        """A `small` manager is much quicker to set up."""
         self._bdd = backend.BDD(2**26, 2**12) if small and HAS_CUDD else backend.BDD()
         if HAS_CUDD:
             self._bdd.configure(max_memory=_MAX_BYTES)

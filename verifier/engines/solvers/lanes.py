@@ -19,7 +19,9 @@ def simulated(
 def words_below(
     aig: Aig, roots: Iterable[int], patterns: Mapping[int, int], mask: int
 ) -> dict[int, int]:
-    """`patterns` has a word for each leaf, by its literal."""
+    """The word of each variable below the roots. `patterns` has a word for each leaf, by its
+    literal.
+    """
     return simulated(aig, aig.cone(roots), {x >> 1: word for x, word in patterns.items()}, mask)
 
 

@@ -8,7 +8,7 @@ from pysat.solvers import Cadical195, Glucose4
 from bnlogic.aig.aig import Aig
 from verifier.runtime.effort import Budget
 
-# A test sets it to 0, so that every call with a bound on its conflicts gives up.
+# A test sets this budget to 0, so that every call with a bound on its conflicts gives up.
 _BOUNDED_CALLS = Budget("sat.bounded_calls", 1)
 
 
@@ -138,7 +138,7 @@ class HittingSets:
         self._hitman = Hitman(htype="sorted")
 
     def add(self, members: Iterable[int], weights: Mapping[int, int] | None = None) -> None:
-        """The set must not be empty. A member without a weight counts as 1."""
+        """Add a set to be hit, which must not be empty. A member without a weight counts as 1."""
         self._hitman.hit(sorted(members), weights)
 
     def least(self) -> frozenset[int]:

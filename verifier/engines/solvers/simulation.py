@@ -26,12 +26,12 @@ class Batch(NamedTuple):
 
     parameters: Sequence[int]
     mask: int
-    # The inputs of the steps are drawn with it.
+    # The seed from which the inputs of the steps are drawn.
     seed: int = 0
 
     def inputs(self, system: TransitionSystem) -> Iterator[list[int]]:
-        """For each step. In half of the lanes an input is even, and in the rest it seldom leaves
-        one value, as a reset or an enable does.
+        """Yield the words of the inputs for each step. In half of the lanes an input is even, and
+        in the rest it seldom leaves one value, as a reset or an enable does.
         """
         draw = partial(random.Random(self.seed).getrandbits, self.mask.bit_length())
         habits = [(draw(), draw()) for _ in range(system.input_count)]

@@ -134,7 +134,9 @@ class SweptGraph:
         return None
 
     def sweep(self, roots: Sequence[int], impatient: bool = False) -> None:
-        """If it is `impatient`, merging stops once a few pairs have been too hard."""
+        """Merge equal gates below the roots. With `impatient`, merging stops once a few pairs have
+        been too hard.
+        """
         source, copies, landmarks = self._source, self._copies, self._landmarks
         for variable in source.cone(roots, done=copies):
             if a := source.low[variable]:

@@ -1,4 +1,4 @@
-"""A network and a netlist on many inputs at once, step by step. It only proposes counterexamples.
+"""Simulates a network and a netlist on many inputs at once. This only proposes counterexamples.
 
 Calls of one block that do not depend on one another go through its gates together, and one whose
 operands have not changed is left out.
@@ -143,10 +143,10 @@ class NetworkBatches:
 
 
 class StepValues(NamedTuple):
-    """The opening or a step. The table is overwritten by the next."""
+    """The values of the opening or of one step. The next step overwrites the table."""
 
     table: NumberTable
-    # With the network's round that goes with each.
+    # Each print, after the network's round that goes with it.
     prints: list[tuple[int, Shown]]
 
 

@@ -39,7 +39,7 @@ Found = tuple[Divergence | None, tuple[Cause, ...]]
 
 
 class _Done(NamedTuple):
-    """An operation on this input. None stands for bits that are no number."""
+    """An operation as it ran on the counterexample. None stands for bits that are no number."""
 
     operation: Operation | None
     operands: Sequence[Number | None]
@@ -62,7 +62,7 @@ class _Due(NamedTuple):
 
 class _Fault(NamedTuple):
     due: _Due | None
-    # What the program has in its place, and the lines that give it.
+    # What the program has in the place of the result that is `due`, and the lines that give it.
     actual: Number | None
     causes: tuple[Cause, ...]
 

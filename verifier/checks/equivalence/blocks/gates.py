@@ -1,4 +1,4 @@
-"""A block on many operands at once."""
+"""Simulates a block on many operands at once."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ class BlockGates:
         return len(self._cone)
 
     def on_words(self, inputs: Sequence[int], lanes: int) -> list[int]:
-        """A word has one bit for each lane."""
+        """The words of the outputs, given those of the inputs. A word has one bit for each lane."""
         words, mask = dict(enumerate(inputs, 1)), (1 << lanes) - 1
         self._graph.simulate(self._cone, words, mask)
         return [word_of(x, words, mask) for x in self._outputs]

@@ -60,7 +60,7 @@ class Meanings:
         self._flaws: dict[Definition, Incorrect | bool] = {}
         # The definitions that are taken whole. Any other is opened, and its parts are looked at.
         self.of: dict[Definition, Meaning] = {}
-        # The symbols that each leaves outside the calls.
+        # The symbols that each definition leaves outside the calls.
         self.loose: dict[Definition, int] = {}
         for definition in program.top.definitions():
             parts = [x.block for x in definition.instances]
@@ -83,7 +83,7 @@ class Meanings:
 
     @property
     def unfit(self) -> list[Definition]:
-        """Those that are known to have a flaw."""
+        """The definitions that are known to have a flaw."""
         return [x for x, flaw in self._flaws.items() if flaw]
 
     def failing_operands(self) -> list[Number]:
@@ -91,7 +91,7 @@ class Meanings:
         return [self._form.decode(x) or 0 for each in failures for x in self._form.split(each.bits)]
 
     def verdict_on(self, definition: Definition) -> str:
-        """On one that has a flaw."""
+        """Say in words what is wrong with a definition that has a flaw."""
         steps, flaw = self.of[definition].plan.steps, self.flaw(definition)
         kind = _KINDS[type(steps[-1].operation)] if steps else "a copy"
         told = f"is nearest to {kind}, but is wrong"
@@ -135,7 +135,9 @@ class Meanings:
         return Meaning(function, gates, plan, -hits / len(samples))
 
     def _candidates(self, count: int, is_bit: bool, got: list[list[int]]) -> Iterator[Plan]:
-        """The first two samples are all 0 and all 1, so a built-in constant shows in them."""
+        """Yield the plans that a definition may compute. The first two samples are all 0 and all 1,
+        so a built-in constant shows in them.
+        """
         for plan in self._plans:
             compares = bool(plan.steps) and isinstance(plan.steps[-1].operation, Compare)
             if (plan.input_count, compares) == (count, is_bit):
@@ -147,7 +149,9 @@ class Meanings:
                 yield Plan(1, (step,), 1) if count else Plan(0, (), Constant(member))
 
     def _draw(self, count: int) -> list[list[Number]]:
-        """Two comparisons may differ at one breakpoint alone, so each breakpoint is tried."""
+        """Draw sample operands. Two comparisons may differ at one breakpoint alone, so each
+        breakpoint is tried.
+        """
         rng, system = random.Random(0), self._network.system
 
         def drawn() -> list[Number]:

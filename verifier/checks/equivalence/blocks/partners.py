@@ -10,8 +10,8 @@ from bnlogic.steps.netlist import Netlist, RegisterRow
 def partners(
     netlist: Netlist, stages: Sequence[Mapping[int, int]], network: Network, names: Sequence[str]
 ) -> list[tuple[RegisterRow, int]]:
-    """A row goes with a node of the last class that it shared with one, or with its namesake if
-    no row is left in the class of that. `stages` are those of a `Congruence`.
+    """Pair each row with a node from the last class in which the row had one. A node of the row's
+    name goes first, if that node's class has no row left. `stages` are those of a `Congruence`.
     """
     count, found, before = len(network.nodes), dict[int, int](), dict.fromkeys(stages[0], 0)
     for stage in stages:

@@ -25,7 +25,7 @@ _PROPOSED_OF_A_BATCH = 2
 
 
 def input_words(side: Side, form: Form, lanes: Sequence[Input]) -> dict[int, Words]:
-    """By input node."""
+    """For each input node, the words of its form's bits in these lanes."""
     encode, words = cache(lambda member: "".join(map(str, form.encode(member)))), {}
     for at, (node,) in enumerate(side.inputs):
         columns = zip(*(encode(given[at][0]) for given in reversed(lanes)), strict=True)

@@ -116,7 +116,9 @@ def _operation(
 
 
 def _by_structure(claims: Claims) -> Blame | None:
-    """For an edited copy of our own program whose registers are unknown."""
+    """Blame the first operation that differs in shape. This serves an edited copy of our own
+    program whose registers are unknown.
+    """
     translation = claims.translation
     ends = {predicate: x.following for predicate, x in claims.step.registers.items()}
     value, rule = first_edit(claims, list(map(claims.following, translation.nodes)), ends)

@@ -69,7 +69,7 @@ def _timings(translation: Translation, progress: Callable[[str], None]) -> Itera
 
 
 def _lowered(timing: Timing, leaders: dict[int, int]) -> list[ProgramStep]:
-    """A register has the leaf of its leader."""
+    """Lower the timing's steps, with each register on the leaf of its leader."""
     graph, leaves = Conjunctions(), dict[int, int]()
 
     def leaf_of(register: int) -> int:

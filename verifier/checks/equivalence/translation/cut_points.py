@@ -68,8 +68,9 @@ class CutPoints:
         self.missing.add(value)
 
     def find_again(self, value: int, inner: Iterable[int], members: Mapping[int, Number]) -> bool:
-        """In a scope that derives the `inner` values, with a counterexample among the samples. Says
-        whether that gives other gates, which determine the value.
+        """Look for the value's gates again, in a scope that derives the `inner` values and with a
+        counterexample among the samples. Says whether that gives other gates, which determine the
+        value.
         """
         if value not in self._sought:
             return False
@@ -94,7 +95,7 @@ class CutPoints:
         return {x: self._matcher.best(matches[x]) for x in lowest}
 
     def give_up(self, values: Collection[int]) -> None:
-        """No gate is claimed to hold these any more."""
+        """Drop every claim that a gate holds one of these values."""
         for value in values:
             self._claims.replace(value, {})
             self._sought.pop(value, None)

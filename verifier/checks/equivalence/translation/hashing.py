@@ -57,7 +57,9 @@ def _is_one(translation: Translation, value: int) -> bool:
 
 
 def has_our_blocks(claims: Claims) -> bool | None:
-    """A guess, from the first operations on the inputs. None if there are no such."""
+    """Guess from the first operations on the inputs whether the program is made of our one-hot
+    blocks. None if there are no such operations.
+    """
     translation, step = claims.translation, claims.step
     if largest_block(translation.network) > MAX_BLOCK_SYMBOLS:
         return False
@@ -93,7 +95,9 @@ def by_name(claims: Claims) -> Correspondence | None:
 
 
 def by_shape(claims: Claims) -> tuple[Correspondence, dict[int, int]] | None:
-    """Also gives, for each register, the one that stands for its class."""
+    """Pair registers with the bits of nodes by the shape of their rules. Also gives, for each
+    register, the one that stands for its class.
+    """
     translation, step = claims.translation, claims.step
     graph, nodes, registers = step.graph, translation.nodes, step.registers
     forms = {translation.state(x): [graph.leaf() for _ in translation.form_codes] for x in nodes}

@@ -24,7 +24,9 @@ from verifier.checks.equivalence.translation.windows import Windows
 
 
 class SteppedNetwork:
-    """Its latches are the nodes at the start of a step. It serves for one system."""
+    """The network with the nodes at the start of a step as its latches. An instance can build only
+    one system.
+    """
 
     def __init__(self, claims: Claims) -> None:
         self._claims, self._translation = claims, claims.translation
@@ -54,7 +56,9 @@ class SteppedNetwork:
         return self._parameters.decode(parameters[: len(self._parameters.leaves)])
 
     def watching(self, windows: Windows, faults: Sequence[Fault]) -> TransitionSystem:
-        """Bad where a window fails on the members of a run. So if it is safe, they all hold."""
+        """A system that is bad where a window fails on the members of a run. So if it is safe, they
+        all hold.
+        """
         wrong: dict[bool, list[int]] = {False: [], True: []}
         open_bits: list[int] = []
         dataflow = self._translation.dataflow
@@ -68,8 +72,8 @@ class SteppedNetwork:
         return self._system(self._aig.any(wrong[True]), self._aig.any(wrong[False]), open_bits)
 
     def product(self, first: int | None) -> TransitionSystem:
-        """Bad where the program's step prints otherwise than the network, among the `first`
-        outputs. It rests on no claim.
+        """A system that is bad where the program's step prints otherwise than the network, among
+        the `first` outputs. It rests on no claim.
         """
         aig, step = self._aig, self._claims.step
         registers = list({x.leaf: x for x in step.registers.values()}.values())
@@ -142,7 +146,7 @@ class SteppedNetwork:
 
 
 def network_printing(translation: Translation) -> TransitionSystem:
-    """Bad when the network prints."""
+    """A system that is bad when the network prints."""
     aig, network = Aig(), translation.network
     parameters = _parameters(aig, translation)
     inputs = zip(translation.inputs(), parameters.groups, strict=True)

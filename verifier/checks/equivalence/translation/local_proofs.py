@@ -56,7 +56,7 @@ class LocalProver:
         self._table = cache(self._members)
 
     def cases(self, window: Window) -> int:
-        """How many settings its free slots have."""
+        """How many settings the window's free slots have."""
         half = self._system.member_count // 2
         return math.prod(
             1 + half * len(x.signs) if x.listed is None else len(x.listed)
@@ -67,11 +67,13 @@ class LocalProver:
         return self.cases(window) <= _FEW_CASES and self._choice is not EngineChoice.BDD
 
     def is_wide(self, window: Window) -> bool:
-        """Whether it has more free members than any one operation."""
+        """Whether the window has more free members than any one operation."""
         return sum(x.listed is None for x in _free(window).values()) > 2
 
     def refute(self, window: Window, hint: Failure | None = None) -> Failure | None:
-        """On samples alone, many of which have the members of the hint."""
+        """Look for a failure of the window on samples alone, many of which have the members of the
+        hint.
+        """
         circuit, open_count = self._circuit(window)
         filled, mask = self._translation.samples.of_slots(window.slots)
         rng, free = random.Random(0), _free(window)
@@ -84,7 +86,7 @@ class LocalProver:
         return {at: self._reference.member(filled[at], lane) for at in free} if hits else None
 
     def decide(self, window: Window) -> Failure | None:
-        """None if the window holds."""
+        """Members on which the window fails, or None if it holds."""
         circuit, open_count = self._circuit(window)
         free, width = _free(window), self._reference.floats.width
         if circuit.outputs == [FALSE]:
@@ -106,7 +108,9 @@ class LocalProver:
         return known[window] if known else self.refute(window) or self._solve(window)
 
     def _circuit(self, window: Window) -> tuple[Circuit, int]:
-        """From the bits of the free slots, and then so many open bits, to whether a check fails."""
+        """A circuit from the bits of the free slots, and then some open bits, to whether a check
+        fails; and the number of open bits.
+        """
         aig = Aig()
         bits = {at: aig.leaves(self._reference.floats.width) for at in _free(window)}
         wrong, open_bits = self._windows.lower(aig, window, bits.__getitem__)
@@ -189,9 +193,9 @@ def _merged(aig: Aig, root: int, equal: Mapping[int, int], leaves: Mapping[int, 
 def _any_member(
     floats: FloatCircuits, allowed: Range, samples: Word, patterns: dict[int, int]
 ) -> tuple[int, Float]:
-    """Whether it is not zero, and its bits if so, on new leaves that reach the whole range. Their
-    words for the samples go into `patterns`. Digits and exponent have leaves of their own, so that
-    a multiplier depends on few.
+    """Any member of the range, on new leaves: whether it is not zero, and its bits if so. The
+    leaves' words for the samples go into `patterns`. Digits and exponent have leaves of their own,
+    so that a multiplier depends on few.
     """
     aig, system = floats.aig, floats.system
     if allowed.listed is not None:

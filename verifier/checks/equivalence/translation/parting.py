@@ -34,7 +34,7 @@ Bits = dict[int, tuple[int, Code]]
 class Spot(NamedTuple):
     node: int
     value: int
-    # Otherwise the value is loaded into registers.
+    # Whether the value is printed. If not, it is loaded into registers.
     is_printed: bool
 
 
@@ -155,7 +155,9 @@ class Parting:
         return value
 
     def bits_of(self, value: int, cut_points: CutPoints) -> Bits:
-        """Those in which the program has its own result for a value. Empty if they are unknown."""
+        """The bits in which the program has its own result for a value. Empty if they are
+        unknown.
+        """
         if value == self.spot.value:
             return self.bits
         if value not in cut_points.missing:

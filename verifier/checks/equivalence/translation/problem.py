@@ -20,7 +20,9 @@ from verifier.formats.names import quoted
 
 
 class Translation:
-    """What does not depend on where the program's steps begin."""
+    """A network and its supposed translation, with all that does not depend on where the program's
+    steps begin.
+    """
 
     def __init__(self, pairing: Pairing) -> None:
         self.pairing = pairing
@@ -88,7 +90,7 @@ class Claim(NamedTuple):
 
 
 class Claims:
-    """Those about one step. Only `axioms` and `forms` are true as they stand."""
+    """The claims about one step. Only `axioms` and `forms` are true as they stand."""
 
     def __init__(self, translation: Translation, step: ProgramStep) -> None:
         self.translation, self.step = translation, step
@@ -126,7 +128,7 @@ class Claims:
             self.of_gate[variable].append(Claim(value, code))
 
     def replace_at(self, variable: int, claims: Sequence[Claim]) -> None:
-        """The claims must be about different values."""
+        """Replace the claims about a gate. The new ones must be about different values."""
         for value, _ in self.of_gate[variable]:
             del self.of_value[value][variable]
         self.of_gate[variable] = list(claims)

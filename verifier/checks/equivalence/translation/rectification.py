@@ -26,7 +26,7 @@ class End(NamedTuple):
 
 class Suspect(NamedTuple):
     predicate: int
-    # A gate of it whose other value mends lane 0, if there is one.
+    # A gate of the predicate whose other value mends lane 0, if there is one.
     gate: int | None
 
 
@@ -37,8 +37,9 @@ def suspects(
     others: Sequence[End],
     lanes: tuple[int, int],
 ) -> list[Suspect]:
-    """The likeliest first. `lanes` are those in which the `ends` are wrong, lane 0 among them, and
-    those in which they are right. A suspect must not spoil the `others`, which are right in lane 0.
+    """The suspect rules, the likeliest first. `lanes` are those in which the `ends` are wrong, lane
+    0 among them, and those in which they are right. A suspect must not spoil the `others`, which
+    are right in lane 0.
     """
     (failing, passing), graph = lanes, step.graph
     cone = {x for x in graph.cone(end.literal for end in ends) if graph.operands[x]}

@@ -30,7 +30,9 @@ _JOINED = (
 
 
 class Fault(NamedTuple):
-    """An obligation that fails in every window. This is the smallest, with its counterexample."""
+    """An obligation that fails in every window. The smallest of them is kept, with its
+    counterexample.
+    """
 
     obligation: StepObligation
     scope: Scope
@@ -75,8 +77,9 @@ class Refinement:
     def run(
         self, pool: Pool, on_slow: Callable[[], None], until: Callable[[], object]
     ) -> tuple[Induction, list[Fault]] | None:
-        """The induction holds if there are no faults. Where there are, other obligations may still
-        be open. None if `until` came true. `on_slow` is called once the work may take long.
+        """Return the induction and its faults. It holds if there are none. Where there are, other
+        obligations may still be open. None if `until` came true. `on_slow` is called once the work
+        may take long.
         """
         for turn in count(1):
             self._settings.progress("collecting the obligations")
@@ -123,7 +126,9 @@ class Refinement:
     def _answer_failures(
         self, failing: Sequence[StepObligation], windows: dict[StepObligation, _GrowingWindow]
     ) -> _Turn:
-        """Each gets a new guess, or else a larger window, or else is a fault."""
+        """Give each failing obligation a new guess, or else a larger window, or else make it a
+        fault.
+        """
         is_mended, faults = False, []
         for obligation in failing:
             if self._mend(obligation, windows[obligation]):
@@ -134,7 +139,9 @@ class Refinement:
         return _Turn(is_mended, faults)
 
     def accept(self, faults: Sequence[Fault]) -> None:
-        """Their windows have been proved for the members that runs can reach."""
+        """Count these faults' obligations as met, since their windows have been proved for the
+        members that runs can reach.
+        """
         self._accepted.update(x.obligation.key for x in faults)
 
     def _windows_of(self, obligation: StepObligation) -> _GrowingWindow:
@@ -166,7 +173,9 @@ class Refinement:
         until: Callable[[], object],
         report: Callable[[], None],
     ) -> None:
-        """The smallest go first, so that an `unknown` leaves few open."""
+        """Decide windows until one fails. The smallest go first, so that an `unknown` leaves few
+        open.
+        """
         report()
         pending = sorted(windows, key=self._prover.cases, reverse=True)
         for window, verdict in work_queue(

@@ -21,7 +21,7 @@ from verifier.checks.equivalence.translation.signatures import Matches, Signatur
 
 class Region(NamedTuple):
     signatures: Signatures
-    # The words of the values that it starts from, and of those that are derived from them.
+    # The words of the values that the region starts from, and of those that are derived from them.
     numbers: dict[int, Word]
     # Gates outside the region that it reads, and that were taken to be constant.
     quiet: dict[int, int]
@@ -54,7 +54,9 @@ class Regions:
     def growing(
         self, value: int, inner: Collection[int], lanes: Sequence[Mapping[int, Number]]
     ) -> Iterator[Region]:
-        """From the smallest scope on, and last with only the members that the runs have reached."""
+        """Yield the value's regions from the smallest scope on, and last with only the members that
+        the runs have reached.
+        """
         for attempt, scope in enumerate(self._translation.scopes.growing([value], inner)):
             if len(inner) == len(scope.free) == 1 and not (attempt or lanes):
                 yield self._shared(value, scope)
@@ -64,8 +66,9 @@ class Regions:
     def of_scope(
         self, value: int, scope: Scope, lanes: Sequence[Mapping[int, Number]]
     ) -> Iterator[Region]:
-        """The second takes a gate that was constant in the runs to be so. Each of `lanes` has
-        members to try.
+        """Yield the scope's region, and then the one in which each gate that was constant in the
+        runs is taken to be constant, if that uses any such gate. Each of `lanes` has members to
+        try.
         """
         extra = [{at: each[x] for at, x in enumerate(scope.values) if x in each} for each in lanes]
         filled, mask = self._translation.samples.of_slots(scope.slots, extra)
@@ -88,7 +91,9 @@ class Regions:
         return region._replace(numbers=numbers)
 
     def _reached(self, value: int, inner: Collection[int]) -> Iterator[Region]:
-        """This starts the search on a cycle of nodes whose registers are known only in part."""
+        """Yield the region on the members that the runs have reached. It starts the search on a
+        cycle of nodes whose registers are known only in part.
+        """
         translation, mask = self._translation, self._runs.mask
         dataflow, scopes = translation.dataflow, translation.scopes
         scope = scopes.around([value], {x for x in dataflow.cone([value]) if dataflow.operands(x)})

@@ -45,7 +45,9 @@ _PRODUCT_LATE = Budget("translation.product_late", 2.0, without_simulation=20.0)
 
 
 def match(pairing: Pairing, settings: Settings) -> Proof | Refutation | None:
-    """None if no step of the program is found that keeps the network's pace."""
+    """Decide a network against a program. None if no step of the program is found that lines up
+    with the network's rounds.
+    """
     translation = Translation(pairing)
     best: _Attempt | None = None
     for candidate in candidates(translation, settings.progress):
@@ -102,7 +104,9 @@ class _Attempt:
         return self._by_product()
 
     def _by_cut_points(self, pool: Pool) -> Proof | Refutation | None:
-        """None if the product has answered first, or is all that is left."""
+        """Decide the pair by cut points. None if the engines on the product of the step and the
+        network have answered first, or are all that is left.
+        """
         self._cut_points.find_all(self._candidate.open)
         refinement = Refinement(self._claims, self._cut_points, self._settings)
         late = _PRODUCT_LATE.value * head_start(self._claims.boundary)
@@ -158,7 +162,9 @@ class _Attempt:
     def _runs_near(
         self, fixed: Mapping[int, Number], depth: int = 0, varied: bool = False
     ) -> SimulatedSteps:
-        """Some inputs are `fixed`, in all lanes or, if `varied`, in the first and most others."""
+        """Simulate runs in which some inputs are `fixed`: in all lanes or, if `varied`, in the
+        first and most others.
+        """
         translation, lanes = self._translation, lane_count(self._claims)
         inputs = translation.samples.of_inputs(len(translation.pairing.left.inputs), lanes)
         for at, member in fixed.items():
@@ -176,7 +182,9 @@ class _Attempt:
         return Refutation(method, difference, blame) if difference else None
 
     def _start_product(self, pool: Pool, after: float) -> None:
-        """It starts only once, and sooner if the pool would be idle."""
+        """Give the product to the engines after so many seconds, or sooner if the pool would be
+        idle. Later calls do nothing.
+        """
 
         def start() -> None:
             network = SteppedNetwork(self._claims)

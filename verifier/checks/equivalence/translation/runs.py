@@ -69,7 +69,7 @@ class Frame(NamedTuple):
 
     @property
     def prints(self) -> list[Print]:
-        """Those whose round the schedules have in this step."""
+        """The prints whose round the schedules have in this step."""
         number = self.number
         return [
             x for x in self.phase.prints if x.steps is None or x.steps.next_from(number) == number

@@ -68,7 +68,9 @@ class Scopes:
         return Ranges(self._dataflow)
 
     def around(self, roots: Sequence[int], inner: Collection[int]) -> Scope:
-        """The slots are in the order in which a search from the roots finishes them."""
+        """The scope that derives the `inner` values. Its slots are in the order in which a search
+        from the roots finishes them.
+        """
         slots: dict[int, Slot] = {}
         place: dict[int, int] = {}
         pending = list(reversed(roots))
@@ -106,7 +108,9 @@ class Scopes:
         return Constant(*listed) if listed is not None and len(listed) == 1 else None
 
     def _count(self, value: int) -> int:
-        """How many members would be free in the value's place. It is 0 if it cannot be derived."""
+        """How many members would be free in the value's place. The count is 0 if the value cannot
+        be derived.
+        """
         definition = self._dataflow.definitions[value] if value >= 0 else None
         if isinstance(definition, OriginValue):
             network, node = self._dataflow.network, definition.node

@@ -164,7 +164,9 @@ class _Controller:
         return Retiming(clocked, period, longest, self._program, (self._enable, self._idle))
 
     def _explore(self) -> dict[_State, list[_State]] | None:
-        """Every state of a run is among these, or one with a smaller bound in `unsettled`."""
+        """The graph of the controller's states, or None if that is too much work. Every state of a
+        run is in it, or differs from one in it only by a smaller bound in `unsettled`.
+        """
         initial, depth = self._program.initial, self._wires.settling_time
         choices = [[int(initial[x])] if x in initial else [0, 1] for x in self._followed]
         graph: dict[_State, list[_State]] = {}

@@ -46,7 +46,7 @@ class Matcher:
         number: Word,
         novel: Callable[[Matches, Collection[int]], Collection[int]],
     ) -> tuple[Matches, bool]:
-        """Also says whether the matches determine the number.
+        """The variables that hold the number in some code, and whether they determine it.
 
         If the known codes do not, bits may be open at zero, and failing that new codes are learnt.
         `novel` picks the variables worth that, given the matches and all that would fit.
@@ -92,7 +92,9 @@ class Matcher:
     def _determine(
         self, signatures: Signatures, touched: dict[int, set[int]], number: Word, nonzero: int
     ) -> bool:
-        """Field by field, since in a wide system a few digits tell all samples apart."""
+        """Whether the variables determine the number. It is asked field by field, since in a wide
+        system a few digits tell all samples apart.
+        """
         words, mask = signatures.words, signatures.mask
         known = {0, nonzero} | {words[x] & nonzero ^ flip for x in touched for flip in (0, nonzero)}
         for field in self._codebook.parts:

@@ -16,7 +16,9 @@ _CONFLICTS, _CASES_AT_ONCE = 2000, 32
 
 
 class Successor(NamedTuple):
-    """Either flag may be true without cause, but is false only if that is proved."""
+    """A next state of the controller. Either flag may be true without cause, but is false only if
+    that is proved.
+    """
 
     bits: tuple[int, ...]
     from_moving_wires: bool
@@ -40,7 +42,7 @@ class Successors:
         self._solved = cache(self._solve)
 
     def of(self, state: Sequence[int]) -> list[Successor] | None:
-        """None if that is too much work."""
+        """The successors of a state, or None if finding them is too much work."""
         copies = dict(zip(self._followed, state, strict=True))
 
         def copy(literal: int) -> int:

@@ -20,8 +20,8 @@ _Meaning = tuple[tuple[int, Code] | None, int]
 
 @dataclass(frozen=True)
 class Window:
-    """It holds if, for all members in the free slots, each check's literal is its code of the
-    `target` slot. The literals are in the graph of the `Windows` that made it.
+    """A question that holds if, for all members in the free slots, each check's literal is its code
+    of the `target` slot. The literals are in the graph of the `Windows` that made it.
     """
 
     slots: tuple[Slot, ...]

@@ -30,11 +30,12 @@ _PRODUCTS_PER_TERM = 64
 
 @dataclass(frozen=True)
 class Rewriting:
-    """All that is needed to do it again without a search."""
+    """All that is needed to repeat a rewriting without a search."""
 
-    # In order. A cell is put in the place of its gate, and a plain variable is complemented.
+    # The steps, in order. A cell is put in the place of its gate, and a plain variable is
+    # complemented.
     steps: list[CutFunction | int]
-    # It equals the given polynomial on every input.
+    # The remainder equals the given polynomial on every input.
     remainder: Terms
 
 
