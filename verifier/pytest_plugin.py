@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Each spec file, and whether it was only found in a folder.
 _FILES = pytest.StashKey[dict[Path, bool]]()
-# Those that are to run even where pytest's own search does not come by them.
+# The spec files that are to run even where pytest's own search does not come by them.
 _WANTED = pytest.StashKey[list[Path]]()
 _COLLECTED = pytest.StashKey[set[Path]]()
 _HELP = "spec files of bnl-verify, folders of them or patterns, to run as tests"

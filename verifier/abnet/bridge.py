@@ -77,7 +77,7 @@ def final_value(network: Network, known: Sequence[Number]) -> Number:
 
 
 def truth_table(network: Network) -> list[bool]:
-    """Of a `later_network`, in counting order."""
+    """The truth table of a `later_network`, in counting order."""
     return [final_value(network, x) == 1 for x in product((0, 1), repeat=len(network.inputs))]
 
 

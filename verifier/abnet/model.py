@@ -14,7 +14,7 @@ from verifier.errors import InputError
 FORMS = ("compact", "layered", "mean")
 MAX_WIDTH = 12
 MAX_LAYERS = 100
-# Of all tables between two hidden layers together, which training holds at once.
+# The most entries of all tables between two hidden layers together, which training holds at once.
 MAX_TABLE_ENTRIES = 2**26
 # The squares of features and weights must stay within a double.
 MAX_SIZE = 1e50

@@ -21,7 +21,9 @@ _LEAST, _GREATEST = 1e-200, 1e200
 
 
 def predictions(network: Network, width: int, features: Array) -> Array:
-    """`network` is a `sign_network` whose first layer has this width."""
+    """The network's sign for each row. `network` is a `sign_network` whose first layer has this
+    width.
+    """
     count, columns = features.shape[1], _Columns(network.arithmetic)
     first = [columns.signs(node.neuron, features) for node in network.nodes[count : count + width]]
     seen, which = np.unique(np.column_stack(first), axis=0, return_inverse=True)

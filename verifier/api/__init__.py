@@ -1,1 +1,1 @@
-"""What only Python callers see: models in memory, number systems, and results on display."""
+"""What only Python callers see: models in memory, number systems, and argument types."""

@@ -22,7 +22,7 @@ from verifier.cli.progress import progress_display
 
 
 def formula_option(*names: str, help: str, required: bool = False) -> Callable[[F], F]:
-    """If it is given several times, all the formulas must hold."""
+    """A flag that takes a formula. If it is given several times, all the formulas must hold."""
     return _joined_option(names, "\n", metavar="F", help=help, required=required)
 
 

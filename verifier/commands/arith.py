@@ -195,7 +195,7 @@ def _built_in(session: Session[ArithQuestion, ArithResult]) -> None:
 def _prove(
     session: Session[ArithQuestion, ArithResult], program: BooleanModel, text: str | None
 ) -> None:
-    """`text` is that of the built-in program, and None for the user's."""
+    """Prove the program. `text` is that of the built-in program, and None for the user's."""
     request, task = session.request, session.request.task
     session.publish(replace(session.result, size=program.size))
 

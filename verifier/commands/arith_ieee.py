@@ -26,7 +26,7 @@ class IeeeQuestion(Question[ArithResult]):
     operation: str
     system: IeeeSystem
     rounding: Rounding
-    # None for the reference circuit.
+    # The unit's file, or None for the reference circuit.
     file: str | None
     wiring: Wiring
     # The assumption as it was typed, and as it was read.

@@ -97,7 +97,7 @@ class AroundCheck:
     def _asked(
         self, at: int, radius: Number, seconds: float | None
     ) -> PropertyProof | Violation | GaveUp | None:
-        """None if the time runs out."""
+        """Decide the claim within a radius of one point. None if the time runs out."""
         network, claim, notes = self._network, self._claim(at), list[str]()
         self._session.progress(f"proving around point {at + 1} of {len(self._points):,}")
         inputs = all_of([self._assumed, self._around.box(self._points[at], radius)])

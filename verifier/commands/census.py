@@ -37,7 +37,7 @@ _PERIODS_NAMED = 40
 
 @dataclass(frozen=True, kw_only=True)
 class CensusQuestion(DynamicsQuestion[R]):
-    """It counts attractors, and either lists `limit` of them or groups them all. Its
+    """A question that counts attractors, and either lists `limit` of them or groups them all. Its
     `extras.output` is the file of --csv.
     """
 

@@ -58,7 +58,9 @@ def certify_transient(
 def certify_census(
     session: Session[Any, Any], model: Model, listed: Sequence[Attractor], only_fixed: bool
 ) -> None:
-    """`listed` must be all that the question counts."""
+    """Attach the certificate of a count of attractors. `listed` must be all that the question
+    counts.
+    """
     asked = session.request
     cycles = [Cycle(x.period, long_run.values_text(x.states[0].values())) for x in listed]
     flags = asked.all_states, asked.assume, asked.where
@@ -98,7 +100,9 @@ def certify_circuit(session: Session[Any, Any], path: str) -> None:
 
 
 def certify_unit(session: Session[Any, Any], data: bytes, unit: Unit, check: "UnitCheck") -> None:
-    """`data` is the content of the file that `check` has proved."""
+    """Attach the certificate of an IEEE unit. `data` is the content of the file that `check` has
+    proved.
+    """
     from verifier.checks.certificates.units import unit_facts
 
     asked = session.request
@@ -126,7 +130,9 @@ def _circuit_file(path: str, data: bytes) -> File:
 
 
 def _of_model(session: Session[Any, Any], claim: Claim, model: Model, find: _Finder) -> None:
-    """`model` is the one that was checked, after any `--all-states`."""
+    """Attach the certificate of a claim about one model. `model` is the one that was checked, after
+    any `--all-states`.
+    """
     if is_aiger(model.source):
         session.attach(CERTIFICATE, GaveUp(CIRCUIT_NOT_STORED))
     elif isinstance(model, Network) and model.arithmetic.is_ieee:

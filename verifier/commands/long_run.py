@@ -43,7 +43,7 @@ class DynamicsQuestion(Question[R]):
     assume: str | None = None
 
     def load_starts(self, session: Session[Self, R], flag: str = "--assume") -> Starts:
-        """`flag` is what the user calls `assume`."""
+        """Read the model and its start states. `flag` is what the user calls `assume`."""
         model = self.load(session)
         with session.reading([self.file]) as notes:
             starts = Starts(model, self.assume, flag, notes)

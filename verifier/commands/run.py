@@ -132,7 +132,7 @@ class _RunRequest:
         return result, {self.vcd: vcd_text([ShownRun(model, inputs, last)])}
 
     def _circuit(self, channel: Channel[Any]) -> tuple[RunResult, dict[str, str]]:
-        """Rounds past those of the given input have all inputs 0."""
+        """Run an AIGER circuit. Rounds past those of the given input have all inputs 0."""
         from verifier.commands import aiger
 
         with channel.reading([self.path]) as notes:

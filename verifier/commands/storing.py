@@ -59,7 +59,7 @@ class Store:
         )
 
     def pair_in_advance(self, pairing: Pairing, first: int | None) -> None:
-        """What is exported if no verdict comes."""
+        """Attach the export that is written if no verdict comes."""
         if self._extras.exports(".aig"):
             wait = sample(pairing, first, _SAMPLE_SECONDS).longest_wait
             facts = Facts(self.certifier.listed_sides(pairing, None), wait)
@@ -99,7 +99,9 @@ class Store:
         return Facts(self.certifier.listed_sides(pairing, None), stored_alignment(basis))
 
     def halting(self, time: int, find: Callable[[], Certificate[Any] | GaveUp] | None) -> None:
-        """`time` is the claim's. `find` is None if the claim is not proved."""
+        """Attach the export and the certificate of a claim of halting by round `time`. `find` is
+        None if the claim is not proved.
+        """
         self._export(self.certifier.halting_facts(), time)
         if find is not None:
             self._certify(find, False)
@@ -131,7 +133,9 @@ class Store:
 def store_blocks(
     claim: Claim, models: Sequence[tuple[Model, str | None]], proof: Proof, channel: Channel[Any]
 ) -> bool:
-    """For a network and a program with blocks. False if the flat copy is to be tried instead."""
+    """Attach the certificate of a network and a program with blocks. False if the flat copy is to
+    be tried instead.
+    """
     from verifier.checks.certificates.blocks import blocks_certificate
 
     channel.progress("proved; finding the facts for a certificate")

@@ -55,7 +55,7 @@ def path_argument(path: str) -> str:
 
 
 def run_arguments(model: Model, inputs: Sequence[Number]) -> list[str]:
-    """Those of a `verify` command that runs the model's file on these inputs."""
+    """The arguments of a `verify` command that runs the model's file on these inputs."""
     arguments = ["run", path_argument(model.source)]
     arguments += model.flags
     if model.fixed:

@@ -37,7 +37,7 @@ _TRACED_NAMES = 500
 
 
 def counterexample(pairing: Pairing, difference: Difference) -> Counterexample:
-    """Without its causes, which take longer to find."""
+    """The difference as a counterexample, without its causes, which take longer to find."""
     naming = replace(pairing.naming_side, rounds_into=None)
     inputs = zip(naming.model.input_names, naming.own_inputs(difference.input), strict=True)
     sides = list(zip(pairing.sides, difference.outputs, strict=True))
@@ -55,8 +55,9 @@ def counterexample(pairing: Pairing, difference: Difference) -> Counterexample:
 
 
 def causes(pairing: Pairing, difference: Difference) -> tuple[Cause, ...]:
-    """The attention if only the output rounds differ. Else the rules in which two networks differ,
-    or the rounding steps behind the difference, or failing those the rules that gave the outputs.
+    """What is behind a difference: the attention if only the output rounds differ. Else the rules
+    in which two networks differ, or the rounding steps behind the difference, or failing those the
+    rules that gave the outputs.
     """
     position = _differing_positions(pairing, difference)[0]
     affordable = steps_within(pairing, _SECONDS)

@@ -62,7 +62,7 @@ def unit_counterexample(
     values: Sequence[Number],
     expected: Number,
 ) -> ArithCounterexample:
-    """`values` are those of a, b and the unit's result."""
+    """A unit's failed run as a counterexample. `values` are those of a, b and the unit's result."""
     a, b, got = values
     finite, cycle = is_finite(a) and is_finite(b), len(stimulus.inputs) - 1
     exact = (real(a) * real(b) if multiplies else real(a) + real(b)) if finite else expected
@@ -102,7 +102,7 @@ def shown_run(
     expected: Number,
     outcome: RawOutput | NotHalting,
 ) -> ShownRun:
-    """It leads to the first wrong bit."""
+    """The failed run for a report, with the first wrong bit as its focus."""
     if isinstance(outcome, NotHalting):
         return ShownRun(program, bits, outcome.round + ROUNDS_AFTER)
     wanted = Form(form.system).encode(expected)
@@ -118,7 +118,9 @@ def _unrounded(plan: Plan, inputs: Sequence[Number]) -> Number:
 
 
 def _digits(form: Form, bits: Sequence[Number]) -> str:
-    """As in `-0.2001 × 3^+120`. A group of bits that is not one-hot stands in brackets."""
+    """A form's bits as text, as in `-0.2001 × 3^+120`. A group of bits that is not one-hot stands
+    in brackets.
+    """
     base = form.system.base
     groups = [list(bits[start : start + base]) for start in range(2, form.width, base)]
     digits = [

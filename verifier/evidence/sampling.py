@@ -24,7 +24,7 @@ class Sample:
     difference: Difference | None = None
     # The rounds of outputs that agreed.
     rounds: set[RoundPair] = field(default_factory=set)
-    # The same, run by run.
+    # The rounds of outputs that agreed, run by run.
     runs: list[list[RoundPair]] = field(default_factory=list)
     longest_wait: int = 0
     # A lower bound of the computation delay.
@@ -56,7 +56,7 @@ def sample_rounds(
 
 
 def sample_network(pairing: Pairing, side: Side, partner: Callable[[int], int] | None) -> Sample:
-    """From one side alone, given a proof that the other prints in the `partner` round."""
+    """Sample one side alone, given a proof that the other prints in the `partner` round."""
     result, budget = Sample(), max(_ROUNDS_ALONE, 10**6 // side.model.step_cost)
     for given in islice(_random_inputs(pairing), _SAMPLED_INPUTS):
         run = run_of(side.model, side.own_inputs(given))

@@ -36,7 +36,7 @@ class SignalTable:
         self._owner = {variable: each for each in everything for variable in each.variables}
 
     def of(self, variables: Collection[int]) -> list[Signal]:
-        """The signals that they are part of, each once."""
+        """The signals that the variables are part of, each once."""
         names = self._model.names
         return list(dict.fromkeys(self._owner.get(x) or Signal(names[x], (x,)) for x in variables))
 

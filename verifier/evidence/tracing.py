@@ -74,7 +74,9 @@ def trace_of(
 
 
 def _named(model: Model, table: SignalTable, show: str | Sequence[str]) -> list[Signal]:
-    """A name is that of a number or of a variable, or else a pattern for such."""
+    """The signals that `show` names. A name is that of a number or of a variable, or else a pattern
+    for such.
+    """
     known = {name: Signal(name, (x,)) for x in model.listed for name in [model.names[x]]}
     known = {x.name: x for x in (*_rows(model), *table.of(model.listed))} | known
     names = [show] if show in list(known) else show.split(",") if isinstance(show, str) else show

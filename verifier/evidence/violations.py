@@ -11,7 +11,7 @@ from verifier.evidence.explanation import firing, replay_flags, rounding_causes
 from verifier.evidence.rounding import blame
 from verifier.results import Cause, ProveCounterexample
 
-# In the units of `Model.round_cost`.
+# What explaining may cost, in the units of `Model.round_cost`.
 _EXPLAINING_COST = 4 * 10**6
 _CAUSES, _SHORT_RULE = 2, 8
 

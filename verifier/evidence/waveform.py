@@ -34,7 +34,7 @@ def vcd_text(runs: Sequence[ShownRun]) -> str:
 
 
 def bits_vcd_text(names: Sequence[str], rows: Iterable[Sequence[int]]) -> str:
-    """A row has each name's bit in one round."""
+    """A dump of single bits. A row has each name's bit in one round."""
     text, round = io.StringIO(), 0
     with _writer(text) as writer:
         waves = [
@@ -53,7 +53,9 @@ def _writer(text: io.StringIO) -> VCDWriter:
 
 
 def _plain(name: str) -> str:
-    """A viewer reads a space as the end of a name, and brackets and dots as structure."""
+    """A name that is safe for a viewer, which reads a space as the end of a name, and brackets and
+    dots as structure.
+    """
     return re.sub(r"[^A-Za-z0-9_]", "_", name) or "_"
 
 

@@ -19,7 +19,7 @@ VERSION = 1
 class Columns(msgspec.Struct, frozen=True):
     """How the training table was read, so that another is read in the same way."""
 
-    # All its columns, and the places among them of the features and of the label.
+    # All of the table's columns, and the places among them of the features and of the label.
     names: list[str]
     features: list[int]
     label: int

@@ -19,7 +19,9 @@ _CONSTANTS = {"true": terms.ALWAYS, "1": terms.ALWAYS, "false": terms.NEVER, "0"
 
 
 def _parity(operands: list[Formula]) -> Formula:
-    """Pairing off keeps the formula balanced. It stops early if the result will be refused."""
+    """The exclusive or of the operands. Pairing off keeps the formula balanced, and stops early if
+    the result will be refused.
+    """
     for at in range(0, 2 * len(operands) - 2, 2):
         if len(operands[-1]) <= MAX_SYMBOLS:
             operands.append(terms.differ(operands[at], operands[at + 1]))

@@ -39,7 +39,9 @@ def read_aiger(path: str, data: bytes, notes: list[str]) -> Sequential:
 
 
 class AigerReader:
-    """Once `circuit` has been called, it also tells where the parts of the circuit stand."""
+    """A reader of one file. Once `circuit` has been called, it also tells where the parts of the
+    circuit stand.
+    """
 
     def __init__(self, path: str, data: bytes, notes: list[str]) -> None:
         binary = data.startswith(b"aig ")
@@ -84,7 +86,8 @@ class AigerReader:
         }
         names = self._symbols(counts)
         self.latch_lines, self._outputs = [row.line for row in states], results
-        # Those of the outputs and then of the bad signals. Unlike the circuit's, they may repeat.
+        # The symbols of the outputs and then of the bad signals. Unlike the circuit's, they may
+        # repeat.
         self.output_symbols = names["o"] + names["b"]
         leaves = distinct([*names["i"], *names["l"]])
         return Sequential(

@@ -102,7 +102,7 @@ class Transient(Record, frozen=True, tag="transient", tag_field="command"):
 
 class Cycle(Record, frozen=True):
     period: int
-    # One of its states: the value of each variable, with commas between them.
+    # One of the cycle's states: the value of each variable, with commas between them.
     state: str
 
 
@@ -185,7 +185,9 @@ Claim = Equivalent | Halts | Computes | IsUnit | Transient | Attractors | FixedP
 
 
 class File(Record, frozen=True):
-    """It has `text`, or else `packed`: its bytes in xz and then base64."""
+    """A file inside a certificate. It has `text`, or else `packed`: its bytes in xz and then
+    base64.
+    """
 
     name: str
     text: str | None = None
@@ -245,7 +247,7 @@ class Facts(Fact, frozen=True, tag="induction"):
     sides: list[FileFacts]
     # Of an equivalence: how the rounds pair up, or the most rounds that one side waits.
     alignment: StoredAlignment | Whole | None = msgspec.field(default=None, name="timing")
-    # Without one, the whole run is unrolled.
+    # Without an invariant, the whole run is unrolled.
     invariant: Invariant | None = None
 
 
@@ -257,7 +259,9 @@ class Certificate(Record, Generic[F], frozen=True):
 
 
 def certificate_text(certificate: Certificate[Any]) -> str:
-    """It is written in format 1 if that can hold it, so that earlier releases can check it."""
+    """The certificate as JSON. It is written in format 1 if that can hold it, so that earlier
+    releases can check it.
+    """
     content = msgspec.to_builtins(certificate) | {"format": VERSION}
     if len(facts := msgspec.json.encode(content["facts"])) > _MOST_PLAIN_BYTES:
         content["facts"] = _packed(facts)

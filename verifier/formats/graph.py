@@ -49,7 +49,7 @@ def svg_text(model: Model, notes: list[str]) -> str:
 
 
 def _edges(model: Model) -> list[tuple[int, int, bool]]:
-    """Each has its source, its reader, and whether it acts within a round."""
+    """The graph's edges. Each has its source, its reader, and whether it acts within a round."""
     count = len(model.state_names)
     rules = [(x, y, False) for x, readers in enumerate(model.readers) for y in readers if y < count]
     return rules + [(x, y, True) for y in sorted(model.derived) for x in model.derived_from(y)]

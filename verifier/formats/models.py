@@ -27,7 +27,7 @@ from verifier.formats.sbml.qual import read_sbml
 class FileFormat:
     name: str
     extensions: tuple[str, ...]
-    # It takes the path, a list to which it adds notes for the user, and `--approximate`.
+    # A reader takes the path, a list to which it adds notes for the user, and `--approximate`.
     read: Callable[[str, list[str], bool], Model | Sequential]
     # A text format can also be read from a copy of its text, such as a certificate holds.
     parse: Callable[[Source], Model] | None = None

@@ -19,7 +19,7 @@ def constant_of(system: AnySystem, written: Number) -> Number:
 class RoundedNumbers:
     def __init__(self, source: Source) -> None:
         self._source = source
-        # What each became, and the line of its first use.
+        # What each number became, and the line of its first use.
         self._changed: dict[Number, tuple[Number, int]] = {}
 
     def member(self, system: AnySystem, line: int, written: Number) -> Number:

@@ -10,7 +10,7 @@ from verifier.results import PointResult, ProveResult, Verdict
 
 
 def around_summary(result: ProveResult, violation: list[str]) -> Summary:
-    """`violation` has the lines of the counterexample."""
+    """The summary of the points. `violation` has the lines of the counterexample."""
     points, file = result.points, subject(result, result.file)
     radius = result.radius
     if radius == "max":

@@ -122,7 +122,9 @@ class Supervisor:
     """The host's end of a process that runs `verifier.runtime.supervisor`."""
 
     def __init__(self, descriptors: Sequence[int] = ()) -> None:
-        """It inherits these descriptors and standard error, and no others."""
+        """Start a supervisor, which inherits these descriptors and standard error, and no
+        others.
+        """
         self.is_busy = False
         self._rights = _rights()
         self._connection, theirs = Pipe()
@@ -135,7 +137,8 @@ class Supervisor:
                 "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP,
             }
         else:
-            # In a group of its own, it gets none of the signals that are meant for the host.
+            # In a process group of its own, the supervisor gets none of the signals that are meant
+            # for the host.
             options = {"pass_fds": [handle, *descriptors], "process_group": 0}
         # With -P, a module in the current folder cannot take the place of one that we import.
         start = f"from verifier.runtime.supervisor import serve; serve({handle})"
@@ -160,7 +163,9 @@ class Supervisor:
         progress: Progress | None,
         is_abandoned: Callable[[], bool],
     ) -> Reply[T]:
-        """`message` is the order, pickled. The supervisor stays busy unless it has replied."""
+        """Send an order and wait for its reply. `message` is the order, pickled. The supervisor
+        stays busy unless it has replied.
+        """
         self.is_busy = True
         patience = (order.limits.seconds or float("inf")) + _OVERTIME_SECONDS
         deadline = time.monotonic() + patience
@@ -184,7 +189,7 @@ class Supervisor:
                 return Reply(order.default)
 
     def _receive(self) -> Reply[Any] | Exception | str | None:
-        """None if nothing has come for a moment."""
+        """The supervisor's next message, or None if nothing has come for a moment."""
         if self._connection.poll(_POLL_SECONDS):
             answer: Reply[Any] | Exception | str = self._connection.recv()
             return answer
@@ -232,12 +237,14 @@ class _PlainPickler(pickle.Pickler):
 
 
 def _search_path() -> list[str]:
-    """The host's own, on which our packages are found even if it has changed its folder since."""
+    """The host's search path, on which our packages are found even if it has changed its folder
+    since.
+    """
     entries = []
     for entry in sys.path:
         with suppress(OSError):
             entries.append(os.path.abspath(entry))
-    # It is imported only here, so that the command line does without it.
+    # `bnlogic` is imported only here, so that the command line does without it.
     import bnlogic
 
     roots = (str(Path(__file__).parents[2]), str(Path(bnlogic.__file__).parents[1]))

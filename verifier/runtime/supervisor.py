@@ -36,7 +36,7 @@ class Order(Generic[T]):
 class Surroundings:
     """What the host may change between two calls, and a check must see as the host does."""
 
-    # None if the folder has been deleted.
+    # The host's working folder, or None if that has been deleted.
     folder: str | None
     environment: dict[str, str]
     search_path: list[str]
@@ -74,7 +74,9 @@ def serve(handle: int) -> None:
     parent = os.getppid()
 
     def host_has_spoken(seconds: float = 0.0) -> bool:
-        """Its death counts too, since a forked copy of it may keep the connection open."""
+        """Whether the host has sent something. Raises EOFError if it has died, even where a forked
+        copy of it keeps the connection open.
+        """
         if os.getppid() != parent:
             raise EOFError
         return host.poll(seconds)

@@ -66,7 +66,7 @@ def cause_of_death(exit_code: int | None) -> Killed | Crashed:
 
 
 def _ignore(_: object) -> None:
-    """For reports that nobody wants."""
+    """Drop a report that nobody wants."""
 
 
 @dataclass(eq=False)
@@ -108,7 +108,7 @@ class Pool:
         on_report: Callable[[Any], None] = _ignore,
         owner: object = None,
     ) -> int:
-        """Returns the worker's process id."""
+        """Start a worker, and return its process id."""
         receiver, sender = _CONTEXT.Pipe(duplex=False)
         process = _CONTEXT.Process(target=_serve, args=(work, sender, os.getpid()))
         # A daemon may not have children, lest they be orphaned. Ours die with their parent.

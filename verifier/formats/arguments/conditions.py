@@ -13,7 +13,9 @@ from verifier.formats.scanner import Statement, shown, statements
 
 
 def read_condition(flag: str, text: str, model: Model, places: Mapping[str, int]) -> Condition:
-    """`places` has the names that the formula may use. Several lines must all hold."""
+    """Read a flag's formula. `places` has the names that the formula may use. Several lines must
+    all hold.
+    """
     source = Source.of_text(flag, text)
 
     def variable(statement: Statement) -> int:

@@ -128,7 +128,7 @@ class Neighbourhoods:
 
 
 def _in_order(point: dict[str, Given], names: Sequence[str], notes: list[str]) -> list[Given]:
-    """By the labels, unless none of them is the name of an input."""
+    """The point's values, ordered by their labels unless none of them is the name of an input."""
     if point.keys().isdisjoint(names):
         notes.append("the point's labels are not the inputs' names, so it is taken by position")
         return list(point.values())

@@ -13,7 +13,7 @@ NAMES = ("a", "b", "z")
 
 
 def read_operand_condition(text: str, system: IeeeSystem) -> Condition:
-    """Several lines must all hold."""
+    """Read the formula. If it has several lines, all must hold."""
     source = Source.of_text("--assume", text)
     if not (parts := [_formula(statement, system) for statement in statements(source)]):
         raise source.error("there is no formula", 1, 1)

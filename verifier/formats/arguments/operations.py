@@ -25,7 +25,7 @@ RawSpec = str | tuple[int, int]
 class Task:
     plan: Plan
     arithmetic: Arithmetic
-    # That of the operands.
+    # The form of the operands.
     form: Form
 
 

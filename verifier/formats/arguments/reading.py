@@ -43,7 +43,7 @@ class Reading:
         return self.applied([self.read(path, notes, keeps_blocks) for path in paths], notes)
 
     def read(self, path: str, notes: list[str], keeps_blocks: bool = False) -> Model:
-        """The model is not ready for use until it has been through `applied`."""
+        """Read one model. It is not ready for use until it has been through `applied`."""
         return load(path, notes, self.approximate, keeps_blocks)
 
     def applied(self, models: list[Model], notes: list[str]) -> list[Model]:

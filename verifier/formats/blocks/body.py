@@ -59,7 +59,7 @@ class _Call(NamedTuple):
 
 
 def is_declaration(statement: Statement) -> bool:
-    """Whether it is neither a rule, nor an initial value, nor an instance."""
+    """Whether the statement is neither a rule, nor an initial value, nor an instance."""
     return {":-", "^", "="}.isdisjoint(statement.tokens)
 
 

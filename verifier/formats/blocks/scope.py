@@ -62,7 +62,9 @@ class RowScope:
         self._inputs.update([port.name] * is_input)
 
     def drive(self, statement: Statement, head: Mention, counters: Counters, width: int) -> int:
-        """Returns how many predicates the head has. A new name without an index has `width`."""
+        """Record that a statement drives the head, and return how many predicates that has. A new
+        name without an index has `width`.
+        """
         name, span, at = head
         if name in self._inputs:
             raise statement.error(

@@ -9,7 +9,7 @@ from bnlogic.numbers.system import Number
 from verifier.formats.scanner import Statement, name_of, shown
 
 MAX_WIDTH = 10**6
-# It stands for the indices of a one-hot form.
+# This word stands for the indices of a one-hot form.
 NUMBER = "number"
 
 # The value of each counter of a `for`.

@@ -26,7 +26,7 @@ from verifier.formats.onnx.elements import (
     require,
 )
 
-# The result of each of these is a member of its operand's type, so it needs no rounding.
+# The result of each of these operators is a member of its operand's type, so it needs no rounding.
 EXACT = ("Relu", "Neg", "Sign", "Abs", "Max", "Min")
 
 X = Polynomial(((1, 1),))

@@ -30,26 +30,29 @@ class Refused(Exception):
 
 @dataclass(eq=False, slots=True)
 class Rule:
-    """Without operands it is an input, or a constant if it has a bias."""
+    """A node that has no name yet. Without operands it is an input, or a constant if it has a
+    bias.
+    """
 
     weights: Sequence[float] | Doubles = ()
     operands: Sequence["Rule"] = ()
     bias: float = 0.0
     activation: Activation = IDENTITY
     name: str = ""
-    # Its result is rounded into a narrower type than its sum is in, so nothing more fits into it.
+    # Whether the rule's result is rounded into a narrower type than its sum is in, so nothing more
+    # fits into it.
     is_sealed: bool = False
     divisor: float = 1.0
     takes_maximum: bool = False
 
     @property
     def is_bare(self) -> bool:
-        """Whether an activation can still become a part of it."""
+        """Whether an activation can still become a part of the rule."""
         return bool(self.operands) and self.activation is IDENTITY and not self.is_sealed
 
     @property
     def is_open_sum(self) -> bool:
-        """Whether a divisor can still become a part of it, and a bias if it has none."""
+        """Whether a divisor can still become a part of the rule, and a bias if it has none."""
         return self.is_bare and self.divisor == 1 and not self.takes_maximum
 
 
@@ -61,9 +64,9 @@ class Call:
     """A node that fits its schema. An input that is left out is None."""
 
     inputs: list[Tensor | None]
-    # Those that the schema has a default for are filled in.
+    # The attributes that the schema has a default for are filled in.
     attributes: Mapping[str, Any]
-    # The names of its results. One that is left out has the empty name.
+    # The names of the node's results. One that is left out has the empty name.
     outputs: Sequence[str]
     opset: int
     # ONNX's codes for the types of the inputs, and for that of the results. The latter is the first

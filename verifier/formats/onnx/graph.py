@@ -48,7 +48,7 @@ from verifier.formats.scanner import shown
 
 _COMPUTING = layers.OPERATORS | activations.OPERATORS | pooling.OPERATORS | classical.OPERATORS
 _EXACT = (*activations.EXACT, *pooling.EXACT)
-# These round nothing, or say themselves in which type they compute.
+# These operators round nothing, or say themselves in which type they compute.
 _OTHERS = shapes.OPERATORS | steps.OPERATORS | quantising.OPERATORS
 OPERATORS = {*_COMPUTING, *_OTHERS, "Cast", "CastLike"}
 

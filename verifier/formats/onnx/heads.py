@@ -26,12 +26,12 @@ _POSITIVE = ("Softmax", "Sigmoid", "Normalizer")
 
 @dataclass(frozen=True)
 class Head:
-    """It stands for a tensor that is in the order of the logits, or that is a label."""
+    """The stand-in for a tensor that is in the order of the logits, or that is a label."""
 
     logits: Tensor
     operators: tuple[str, ...] = ()
     is_label: bool = False
-    # It stands for all nodes so far, with their attributes and constants.
+    # The digest covers all nodes so far, with their attributes and constants.
     digest: str = ""
     labels: tuple[object, ...] = ()
     saturates: bool = False
@@ -193,7 +193,7 @@ def _classifier(call: Call) -> list[Head]:
     return [label, scores.then(name) if name else scores]
 
 
-# Each gives None if it does not keep the order.
+# Each function gives None if its node does not keep the order.
 OPERATORS: dict[str, Callable[[Call, Head, Sequence[Head | None]], Head | None]] = {
     "Softmax": _softmax("Softmax"),
     "LogSoftmax": _softmax("LogSoftmax"),

@@ -78,7 +78,7 @@ def _gemm(call: Call) -> Tensor:
 
 
 def _batch_normalization(call: Call) -> Tensor:
-    """It is one product and one sum, whose constants are worked out beforehand."""
+    """Normalise by one product and one sum, whose constants are worked out beforehand."""
     training = call.attributes.get("training_mode") or call.attributes.get("is_test") == 0
     require(not training and not any(call.outputs[1:]), "it is in training mode")
     require(call.attributes.get("spatial", 1) == 1, "`spatial` is not 1")
@@ -129,7 +129,7 @@ def _rnn_activations(call: Call, sides: int) -> list[Activation]:
 
 
 def _rnn(call: Call) -> list[Tensor]:
-    """It is unrolled. The input's sum gets both biases, and is added to that of the state."""
+    """Unroll an RNN. The input's sum gets both biases, and is added to that of the state."""
     shared, swapped = call.shared, call.choice("layout", 0, 1)
     direction = call.choice("direction", "forward", "reverse", "bidirectional")
     x, weights, feedback = call[0].swapaxes(0, swapped), call.constant(1), call.constant(2)

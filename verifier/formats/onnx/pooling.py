@@ -21,11 +21,11 @@ from verifier.formats.onnx.elements import (
 from verifier.formats.onnx.shapes import axes_of
 from verifier.formats.onnx.windows import windows_of
 
-# The result of each of these is one of its operands, so it needs no rounding.
+# The result of each of these operators is one of its operands, so it needs no rounding.
 EXACT = ("MaxPool", "GlobalMaxPool", "ReduceMax")
 
 _PADDING, _OVERHANG = -1, -2
-# It takes the elements, and the count that a mean is over.
+# Such a function takes the elements, and the count that a mean is over.
 _Combine = Callable[[Sequence[Element], int], Element]
 
 

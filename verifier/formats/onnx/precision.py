@@ -83,7 +83,9 @@ class Precision:
 
 
 def _has_inner_sum(result: Tensor) -> bool:
-    """Whether its operator has computed a value on the way. Only such a rule is without a name."""
+    """Whether the result's operator has computed a value on the way. Only such a rule is without a
+    name.
+    """
     rows = {id(x.operands): x.operands for x in result.flat if isinstance(x, Rule) and not x.name}
     return any(x.operands and not x.name for row in rows.values() for x in row)
 

@@ -117,7 +117,9 @@ def _not_read(bracket: Bracket) -> str:
 
 
 def _computed(operator: str, terms: list[LinearTerm]) -> LinearTerm:
-    """The operands are used up. Raises ValueError if the result is not linear."""
+    """Apply an operator to the terms, which are used up. Raises ValueError if the result is not
+    linear.
+    """
     if operator in "*/":
         if sum(map(_bits, terms)) > _MAX_BITS:
             raise ValueError(f"a product is past the limit of {_MAX_BITS:,} bits")

@@ -14,7 +14,7 @@ _TOKEN = re.compile(r';.*|(?:"[^"]*")+|\|[^|]*\||\[[^\][();]*\]|[^\s();"|[]+|\S'
 
 @dataclass(slots=True)
 class Word:
-    # Its offset in the text.
+    # The offset in the text.
     at: int
     text: str
 
