@@ -120,13 +120,16 @@ class RecheckQuestion(Question[RecheckResult]):
 
 def _described(file: File) -> str:
     fixed = ",".join(f"{name}={value}" for name, value in file.fix.items())
-    return in_sentence(f"{file.name} with {fixed}" if fixed else file.name)
+    return in_sentence(file.name) + f" with {in_sentence(fixed)}" * bool(fixed)
 
 
 def _has_changed(file: File) -> bool:
     try:
         if not os.path.isfile(file.name) or (copy := file.data()) == read_bytes(file.name):
             return False
+        if copy.startswith(b"aig "):
+            # In binary AIGER the bytes of line endings are operands of gates.
+            return True
         return "\n".join(read_source(file.name).lines).encode() != copy
     except InputError:
         return True

@@ -176,8 +176,10 @@ def _quoted(formula: str) -> str:
 
 def in_sentence(text: str, mark: str = "") -> str:
     """A certificate's text for a claim's sentence, between marks or else escaped. A line break, a
-    control character or a backquote could make the sentence seem to say more than is checked.
+    control character or a backquote could make the sentence seem to say more than is checked, and
+    so could several words without marks.
     """
+    mark = "`" if " " in text else mark
     return f"{mark}{text}{mark}" if text.isprintable() and "`" not in text else repr(text)
 
 

@@ -8,11 +8,13 @@ Every state that is reached is among those.
 from collections.abc import Iterator
 
 from bnlogic.aig import words
+from bnlogic.aig.aig import TRUE
 from bnlogic.models.base import Model
 from bnlogic.models.fixing import from_any_state
 from verifier.formats.certificate import Certificate, Fact, FixedPoints
-from verifier.kernel.kind import Obligation
+from verifier.kernel.kind import Deferred, Obligation
 from verifier.kernel.runs import Runs, formula_on_state
+from verifier.kernel.solving import not_vacuous
 from verifier.kernel.witnesses import listed_states
 
 
@@ -21,13 +23,17 @@ class NoneBesides(Fact, frozen=True, tag="fixed-points"):
     witnesses: list[str]
 
 
-def obligations(certificate: Certificate[NoneBesides], models: list[Model]) -> Iterator[Obligation]:
+def obligations(
+    certificate: Certificate[NoneBesides], models: list[Model]
+) -> Iterator[Obligation | Deferred]:
     claim, (model,) = certificate.claim, models
     assert isinstance(claim, FixedPoints)
     model = from_any_state(model) if claim.all_states else model
     runs, where = Runs(model, claim.assume, {}), formula_on_state("--where", claim.where, model)
     aig, state = runs.aig, list(runs.state.values())
     listed = listed_states(runs, claim, where, certificate.facts.witnesses)
+    if not listed and runs.admitted != TRUE:
+        yield not_vacuous(aig, runs.admitted)
     is_listed = aig.any(words.equal(aig, state, runs.bits_of(each)) for each in listed)
     kept = filter(model.keeps_value, range(len(model.names)))
     labels = [label for variable in kept for label in runs.machine.labels(variable)]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pysat.solvers import Cadical195
 
-from bnlogic.aig.aig import FALSE
+from bnlogic.aig.aig import FALSE, Aig
 from bnlogic.aig.cnf import Clauses, clauses_of, dimacs_text
 from verifier.errors import GaveUp, InputError, Rejected, Undecided
 from verifier.kernel import lrat, outside
@@ -102,6 +102,18 @@ def discharge(obligation: Obligation, checker: str | None, stem: str | None = No
             Path(f"{stem}.lrat").write_bytes(proof)
         except OSError as error:
             raise InputError(f"--proofs cannot be written: {error.strerror}") from None
+
+
+def not_vacuous(aig: Aig, admitted: int) -> Deferred:
+    """That some input is admitted. Without one any claim is true, and the commands refuse it."""
+    return Deferred("some input meets the assumption", partial(_require_input, aig, admitted))
+
+
+def _require_input(aig: Aig, admitted: int) -> list[Obligation]:
+    with Cadical195(bootstrap_with=clauses_of(aig, admitted)) as solver:
+        if not solver.solve():
+            raise Rejected("no input meets its assumption, so there is nothing to prove")
+    return []
 
 
 def _proof(statement: str, clauses: Clauses, with_hints: bool) -> bytes:

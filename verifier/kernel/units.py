@@ -28,7 +28,8 @@ from verifier.formats.arguments.operand_conditions import read_operand_condition
 from verifier.formats.arguments.ports import MAX_LATENCY, Wiring, unit_of
 from verifier.formats.certificate import Certificate, Fact, IsUnit, Record
 from verifier.kernel.derivation import Derivation, derived
-from verifier.kernel.kind import Obligation
+from verifier.kernel.kind import Deferred, Obligation
+from verifier.kernel.solving import not_vacuous
 
 
 class UnitCase(Record, frozen=True):
@@ -52,19 +53,23 @@ class UnitRun(NamedTuple):
     # The reference's integer product, if it multiplies.
     product: Word
     obligation: Obligation
+    # Whether the operands meet the assumption.
+    admitted: int
 
 
-def obligations(certificate: Certificate[UnitCases], _: list[Model]) -> list[Obligation]:
+def obligations(certificate: Certificate[UnitCases], _: list[Model]) -> list[Obligation | Deferred]:
     claim, (file,), cases = certificate.claim, certificate.files, certificate.facts.cases
     assert isinstance(claim, IsUnit)
     if file.fix or claim.system not in FORMATS or claim.rounding not in list(Rounding):
         raise Rejected("its claim has no IEEE format, has no rounding, or fixes a name")
     wiring = Wiring(claim.operands, claim.result, claim.tie, claim.latency)
     unit = unit_of(read_aiger(file.name, file.data(), []), FORMATS[claim.system], wiring)
-    found = []
+    found: list[Obligation | Deferred] = []
     for cycle, case in enumerate(cases):
         run = unit_run(claim, unit, cycle, cycle < len(cases) - 1, case.factoring)
         found += derived(run.obligation, case.derivation)
+    if run.admitted != TRUE:
+        found.append(not_vacuous(run.obligation.aig, run.admitted))
     return found
 
 
@@ -89,4 +94,4 @@ def unit_run(claim: IsUnit, unit: Unit, cycle: int, from_reset: bool, factoring:
     when = f"in cycle {cycle}" if from_reset else f"from cycle {cycle} on"
     statement = f"the result is right for operands {when}"
     obligation = Obligation(statement, aig, aig.and_(counts, is_right ^ 1))
-    return UnitRun(floats, operands, unrolled, expected, product, obligation)
+    return UnitRun(floats, operands, unrolled, expected, product, obligation, counts)

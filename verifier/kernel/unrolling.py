@@ -36,6 +36,7 @@ from verifier.formats.certificate import (
 from verifier.kernel.induction import MAX_UNROLLED_ROUNDS, literal_of
 from verifier.kernel.kind import Deferred, Obligation
 from verifier.kernel.runs import Runs, formula_on_state, signals_of
+from verifier.kernel.solving import not_vacuous
 from verifier.kernel.witnesses import check_slowest, listed_states
 
 Rounds = Annotated[int, msgspec.Meta(ge=0, le=MAX_UNROLLED_ROUNDS)]
@@ -101,6 +102,8 @@ def obligations(
         runs = Runs(model, claim.assume, facts.values, model.cone(formula.variables))
         probe, statement = runs.holds(formula), "every run ends where the formula holds"
     aig, state = runs.aig, list(runs.state.values())
+    if not listed and runs.admitted != TRUE:
+        yield not_vacuous(aig, runs.admitted)
     covered = aig.any(aig.all(literal_of(runs.start, x) for x in y.given) for y in facts.cases)
     yield Obligation("each start state is in a case", aig, aig.and_(runs.admitted, covered ^ 1))
     following = dict(runs.following)

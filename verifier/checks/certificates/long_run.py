@@ -36,6 +36,7 @@ from verifier.formats.certificate import (
 )
 from verifier.kernel import fixed_points
 from verifier.kernel.induction import MAX_UNROLLED_ROUNDS
+from verifier.kernel.kind import worked_out
 from verifier.kernel.runs import Runs, numbers_in
 from verifier.kernel.unrolling import Case, Unrolling
 
@@ -76,7 +77,7 @@ def census_facts(blank: Certificate[None], stored: Model) -> Fact:
     if isinstance(claim, FixedPoints):
         facts = fixed_points.NoneBesides(witnesses)
         tried = Certificate(blank.format, claim, blank.files, facts)
-        duties = fixed_points.obligations(tried, [stored])
+        duties = worked_out(fixed_points.obligations(tried, [stored]))
         if all(find_quickly(x.aig, x.literal, EngineChoice.SAT) is None for x in duties):
             return facts
     system = Starts(model, claim.assume, "--assume", []).lowered.dynamics()
