@@ -95,6 +95,8 @@ def obligations(certificate: Certificate[Blocks], models: list[Model]) -> list[O
     plans, delays = dict[Definition, Plan](), dict[Definition, int]()
     for block in program.top.definitions()[:-1]:
         if block.name in facts.plans:
+            if block.size > _MAX_LOOSE_SYMBOLS:
+                raise Rejected(f"block `{block.name}` is too large for a lemma")
             count, function = number_count(block, form.width), combinational(block)
             if count is None or function is None:
                 raise Rejected(f"block `{block.name}` has a cycle, or takes no whole numbers")

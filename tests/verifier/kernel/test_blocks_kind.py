@@ -83,3 +83,20 @@ def _step(operation, *operands):
 def test_a_forged_fact_is_rejected(real, field, change, reason):
     forged = real | {"facts": real["facts"] | {field: change(real["facts"][field])}}
     assert reason in rejection(forged)
+
+
+def test_a_plan_for_a_vast_block_is_rejected_without_its_flat_copy():
+    header = "block b{}(x[number]) -> y[number]\n"
+    text = "system 1 1 2\n" + header.format(0) + f"y[number] :- {' & '.join('x' * 200)}\nend\n"
+    for at in range(20):
+        text += header.format(at + 1) + f"z = b{at}(x)\ny = b{at}(z)\nend\n"
+    files = {"p.bnl": text + "a[number] :- a\nb = b20(a)\nprint b", "n.nn": "system 1 1 2\na :- a"}
+    timing = {"start": [0, 0], "step": [1, 1], "early": [], "slots": []}
+    facts = {"kind": "blocks", "plans": {"b20": {"steps": [], "result": 0}}, "timing": timing}
+    forged = {
+        "format": 2,
+        "claim": {"command": "equiv"},
+        "files": [{"name": name, "text": x} for name, x in files.items()],
+        "facts": facts | {"derivations": {}, "round": 0, "rows": [], "equal": []},
+    }
+    assert "too large for a lemma" in rejection(forged)
