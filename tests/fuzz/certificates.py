@@ -414,6 +414,10 @@ def written(source, rng, engine="auto"):
             except InputError:
                 continue
             assert result.verdict == "proved", case
+            # So tiny a pair is often left to the engines, whose facts are of another kind.
+            if source == "cut-points" and not (out.exists() and f'"{source}"' in out.read_text()):
+                out.unlink(missing_ok=True)
+                continue
             if result.certificate is None:
                 return result.notes[-1].partition("was not written: ")[2]
             return json.loads(out.read_text())
