@@ -12,7 +12,7 @@ import verifier
 from bnlogic.aig.aig import Aig
 from bnlogic.lowering.dynamics import LoweredModel
 from support import counter, held, model
-from verifier.engines.attractors import by_parts, by_period
+from verifier.engines.attractors import by_inputs, by_parts, by_period
 from verifier.engines.attractors.cycle_search import cycles_of
 from verifier.engines.attractors.questions import Ask, Counted, LongRunQuery, behaviour_of
 from verifier.engines.attractors.step_clauses import StepClauses
@@ -78,6 +78,17 @@ def test_the_counts_of_the_parts_add_up(seed, limit_effort):
     by_period.solve(lowered.dynamics(), query, news.append)
     counted = [x for x in news if isinstance(x, Counted)]
     assert counted == [Counted(x.period, census.by_period[x.period]) for x in counted] != []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_transient_time_input_by_input_is_that_of_brute_force(seed, limit_effort):
+    """With a single lane, most guesses are wrong and SAT must find each slower run."""
+    limit_effort({"inputs.conflicts": 1000 * (seed % 2)}, simulation=seed % 3 == 0)
+    rng = random.Random(seed)
+    subject = network(rng, rng.randint(6, 10), rng.choice([0, 1, 4, 5]), 2)
+    lowered, times = LoweredModel(subject), brute_force.long_run(subject).times
+    found = by_inputs.solve(lowered.dynamics(), LongRunQuery(Ask.TRANSIENT), lambda _: None)
+    assert found.time == max(times.values()) == times[tuple(found.parameters)]
 
 
 def test_cycles_side_by_side_multiply_with_their_phases():

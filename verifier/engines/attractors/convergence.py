@@ -162,9 +162,7 @@ class StraySearch:
             return False
         seen, solver = self.seen, self._solver
         while not self._has_enough:
-            longest = [
-                x for x in seen.periods if not any(y > x and y % x == 0 for y in seen.periods)
-            ]
+            longest = seen.longest_periods
             strays = [solver.encode(self._frames.returns(seen.time, x) ^ 1) for x in longest]
             found = (
                 solver.solve(strays)

@@ -34,6 +34,9 @@ _MEMBERS = {
 # every state on a cycle is reached.
 _PARTS_LATE = Budget("attractors.parts_late", 1.5)
 _PERIODS_LATE = Budget("attractors.periods_late", 8.0)
+# This joins a search for the transient time that is slow.
+_INPUTS_LATE = Budget("attractors.inputs_late", 4.0)
+_SPLITTING = ("by_parts", "by_inputs")
 _MAX_DECOMPOSED_LATCHES = 2000
 # SAT on the whole has so many seconds before it gives way to a decomposition that has worked.
 _SECONDS_FOR_THE_WHOLE = 4.0
@@ -65,12 +68,14 @@ def answer(
         members = members | {"by_period": _PERIODS_LATE.value}
         if not query.basins and system.latch_count <= _MAX_DECOMPOSED_LATCHES:
             members |= {"by_parts": _PARTS_LATE.value}
+    if query.ask is Ask.TRANSIENT and choice is not EngineChoice.BDD and system.has_bit_rules:
+        members = members | {"by_inputs": _INPUTS_LATE.value}
     periods: set[int] = set()
     time, started, has_given_way = 0, monotonic(), False
 
     def enter(name: str, late: float, gives_way: bool) -> None:
         work = partial(_solve, name, gives_way, system, query)
-        contest.enter(name, work, late, note, resume if name == "by_parts" else None)
+        contest.enter(name, work, late, note, resume if name in _SPLITTING else None)
 
     def give_way_to_parts() -> None:
         nonlocal has_given_way

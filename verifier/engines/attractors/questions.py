@@ -135,6 +135,11 @@ class Seen:
     def has_cycle(self) -> bool:
         return max(self.periods, default=1) > 1
 
+    @property
+    def longest_periods(self) -> list[int]:
+        """Those that divide no other."""
+        return [x for x in self.periods if not any(y > x and y % x == 0 for y in self.periods)]
+
     def include(self, other: "Seen") -> None:
         self.periods = other.periods | self.periods
         if other.time > self.time:
@@ -151,7 +156,7 @@ class Counted:
 
 @dataclass(frozen=True)
 class Decomposed:
-    """The system has been split into few enough maps without inputs to search each."""
+    """The system has few enough inputs, or maps without inputs, to search them one by one."""
 
 
 # Called with periods that occur and a time that some run needs, or with other news on the way.
