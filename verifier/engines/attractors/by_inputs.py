@@ -20,7 +20,7 @@ from bnlogic.aig.dynamics import Dynamics
 from bnlogic.lowering.inputs import skewed_word
 from verifier.engines.attractors.frames import MAX_GATES, TooLong, around, most_rounds
 from verifier.engines.attractors.questions import (
-    Decomposed,
+    Ask,
     Finding,
     Longest,
     LongRunQuery,
@@ -39,7 +39,8 @@ METHOD = "SAT, input by input"
 
 _LANES = Budget("inputs.lanes", 1024, without_simulation=1)
 _CONFLICTS_OF_A_LEMMA, _CONFLICTS = 100, Budget("inputs.conflicts", 1000)
-_MAX_INPUTS = 32
+# With more, the cases are too many, and a core is better left to the other engines.
+_MAX_INPUTS = 16
 _PAUSE, _MISSES, _MISSES_AT_LAST = 3, 3, 24
 _JOBS_OF_A_CORE = 4
 
@@ -48,6 +49,7 @@ _Cube = frozenset[tuple[int, int]]
 
 
 def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
+    assert query.ask is Ask.TRANSIENT
     if not system.starts_are_closed:
         return GaveUp("")
     system, total = resynthesised(system), Seen()
@@ -55,7 +57,6 @@ def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     order = sorted(filter(reads.__getitem__, system.held()), key=reads.__getitem__, reverse=True)
     if len(order) > _MAX_INPUTS:
         return GaveUp("")
-    report(Decomposed())
     first = order[: (_JOBS_OF_A_CORE * core_count()).bit_length() - 1]
     jobs = [frozenset(zip(first, x, strict=True)) for x in product((0, 1), repeat=len(first))]
     try:

@@ -36,7 +36,6 @@ _PARTS_LATE = Budget("attractors.parts_late", 1.5)
 _PERIODS_LATE = Budget("attractors.periods_late", 8.0)
 # This joins a search for the transient time that is slow.
 _INPUTS_LATE = Budget("attractors.inputs_late", 4.0)
-_SPLITTING = ("by_parts", "by_inputs")
 _MAX_DECOMPOSED_LATCHES = 2000
 # SAT on the whole has so many seconds before it gives way to a decomposition that has worked.
 _SECONDS_FOR_THE_WHOLE = 4.0
@@ -75,7 +74,7 @@ def answer(
 
     def enter(name: str, late: float, gives_way: bool) -> None:
         work = partial(_solve, name, gives_way, system, query)
-        contest.enter(name, work, late, note, resume if name in _SPLITTING else None)
+        contest.enter(name, work, late, note, resume if name == "by_parts" else None)
 
     def give_way_to_parts() -> None:
         nonlocal has_given_way

@@ -156,7 +156,7 @@ class Counted:
 
 @dataclass(frozen=True)
 class Decomposed:
-    """The system has few enough inputs, or maps without inputs, to search them one by one."""
+    """The system has been split into few enough maps without inputs to search each."""
 
 
 # Called with periods that occur and a time that some run needs, or with other news on the way.

@@ -130,6 +130,7 @@ def test_a_fault_that_no_run_reaches_is_left_to_the_flat_copy(limit_effort):
     result = equiv(text, NETWORK)
     assert result.verdict == "unknown"
     assert "block mul is nearest to a product, but is wrong on 0 and" in result.method
+    assert str(text.count("\n", 0, site.start()) + 1) in result.method.partition("see line")[2]
     limit_effort({"blocks.symbols_flattened": 10**8})
     assert equiv(text, NETWORK).proved
 

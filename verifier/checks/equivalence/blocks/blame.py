@@ -21,7 +21,6 @@ from bnlogic.numbers.text import compact_text
 from bnlogic.onehot.blocks import step_names
 from bnlogic.steps.netlist import Netlist, RegisterRow
 from bnlogic.steps.wiring import Called
-from verifier.checks.arithmetic.program import Incorrect
 from verifier.checks.equivalence.blocks.batches import NetlistBatches, NumberTable
 from verifier.checks.equivalence.blocks.meanings import Meanings
 from verifier.checks.equivalence.blocks.partners import partners
@@ -32,7 +31,7 @@ from verifier.formats.blocks.writer import header_text, instance_text
 from verifier.formats.names import quoted
 from verifier.results import Cause, Divergence
 
-_STEPS_FOLLOWED, _RULES_NAMED = 256, 4
+_STEPS_FOLLOWED = 256
 _ADVICE = "if the network is right, translate it again"
 
 Found = tuple[Divergence | None, tuple[Cause, ...]]
@@ -200,11 +199,11 @@ class BlockBlame:
             yield placement, _Done(operation, numbers, self._number(table, value))
 
     def _flaws(self, block: Definition) -> tuple[Cause, ...]:
-        if not (flaw := self.meanings.flaw(block)):
+        if not self.meanings.flaw(block):
             return ()
         flat, source = self.meanings.of[block].function.program, self.program.model.source
         why = "with this predicate stuck at its other value, the block's result is right"
-        rules = flaw.blame()[:_RULES_NAMED] if isinstance(flaw, Incorrect) else []
+        rules = [x for _, x in self.meanings.suspect_rules(block)]
         header = Cause(source, block.line, header_text(block), (self.meanings.verdict_on(block),))
         return header, *(rule_cause(flat, x, why) for x in rules)
 

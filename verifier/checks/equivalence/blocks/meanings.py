@@ -36,6 +36,7 @@ from verifier.checks.equivalence.outcomes import Settings
 from verifier.runtime.effort import Budget
 
 _LANES = Budget("blocks.guessing_lanes", 256, without_simulation=24)
+_RULES_NAMED = 4
 _KINDS = {Add: "a sum", Multiply: "a product", Select: "an activation", Compare: "a comparison"}
 
 
@@ -85,6 +86,14 @@ class Meanings:
     def unfit(self) -> list[Definition]:
         """The definitions that are known to have a flaw."""
         return [x for x, flaw in self._flaws.items() if flaw]
+
+    def suspect_rules(self, definition: Definition) -> list[tuple[int, int]]:
+        """Where one has a flaw: the line of each rule whose other value would mend it, and its
+        predicate in the definition's own flat copy.
+        """
+        flaw, lines = self.flaw(definition), self.of[definition].function.program.lines
+        rules = flaw.blame()[:_RULES_NAMED] if isinstance(flaw, Incorrect) else []
+        return [(lines[x], x) for x in rules]
 
     def failing_operands(self) -> list[Number]:
         failures = (x for x in self._flaws.values() if isinstance(x, Incorrect))

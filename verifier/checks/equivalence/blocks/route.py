@@ -109,7 +109,9 @@ class BlockRoute:
         for at, block in enumerate(sorted(used, key=lambda x: (meanings.of[x].fit, x.size))):
             self._settings.established(f"the wiring is right, and {at} of {len(used)} blocks are")
             if meanings.flaw(block):
+                lines = ", ".join(str(line) for line, _ in meanings.suspect_rules(block))
                 self.obstacle = f"block {quoted(block.name)} {meanings.verdict_on(block)}"
+                self.obstacle += f" (see line {lines})" * bool(lines)
                 return self._refuted(netlist, congruence)
         step, always = netlist.step, self._network.attention.is_unconditional
         basis = Wired(self._network, netlist, congruence.stages[-1], meanings.of)
