@@ -99,3 +99,10 @@ def test_a_binary_circuit_has_changed_if_any_byte_has(write, tmp_path):
     (path := tmp_path / "c.aig").write_bytes(new.encode())
     stored = _certificate({"command": "prove"}, str(path), old, {"kind": "invariant"})
     assert verifier.recheck(write("c", json.dumps(stored))).changed == (str(path),)
+
+
+@pytest.mark.usefixtures("tiny_formats")
+@pytest.mark.parametrize("path", sorted((CASES / "certificates_2").iterdir()), ids=lambda x: x.stem)
+def test_a_stored_certificate_of_each_kind_is_still_accepted(path):
+    """A derivation repeats the kernel's gates, so a change to those can spoil stored files."""
+    assert rejection(json.loads(path.read_text())) is None
