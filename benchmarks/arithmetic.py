@@ -1,5 +1,6 @@
 """The one-hot adder and multiplier, and the reference circuits, in a range of systems."""
 
+from dataclasses import replace
 from functools import partial
 
 from harness import proved, save_plot, slowest
@@ -11,11 +12,15 @@ from bnlogic.aig import words
 from bnlogic.aig.aig import Circuit
 from bnlogic.aig.formulas import lower_block
 from bnlogic.lowering.operands import Operands
+from bnlogic.models.activation import BUILT_IN
 from bnlogic.models.neuron import Arithmetic
 from bnlogic.models.operations import Add, Multiply, Plan
 from bnlogic.numbers.forms import Form
 from bnlogic.numbers.system import System
 from bnlogic.onehot.blocks import block_of
+from bnlogic.translate.network_to_program import network_to_program
+from bnlogic.translate.program_to_network import program_to_network
+from support import model
 
 SYSTEMS = [
     (3, 1, 2), (4, 2, 2), (2, 1, 3), (8, 3, 2), (2, 1, 10), (4, 3, 3), (11, 4, 2), (3, 1, 10),
@@ -32,7 +37,7 @@ ABC_SECONDS = {
 
 def _both_roundings(operation, shape, *flags):
     command = "arith", operation, "--system", ",".join(map(str, shape)), *flags
-    return [proved(*command, "--rounding", each) for each in ("nearest", "truncate")]
+    return [proved(*command, "--rounding", each).unhindered for each in ("nearest", "truncate")]
 
 
 def proofs(operation, *_):
@@ -87,7 +92,20 @@ def growth(*_):
     save_plot(figure, "growth.svg")
 
 
-PARTS = {"growth": growth} | {
+def activation(*_):
+    for shape in (4, 2, 2), (11, 4, 2), (24, 7, 2), (53, 10, 2):
+        rules = "a :- a\nb :- b\ny :- relu(0.75*a + b)\ny^0 = 0"
+        network, row = model("system {} {} {}\n".format(*shape) + rules), {"system": System(*shape)}
+        for name, nested in ("nested", True), ("looked ahead", False):
+            arithmetic = replace(network.arithmetic, nested_carries=nested)
+            program, rounds = network_to_program(replace(network, arithmetic=arithmetic))
+            clocked = program_to_network(program, System(4, 2, 2), BUILT_IN["relu"])
+            row[f"rounds, {name}"] = f"{rounds * clocked.period:,}"
+            row[f"nodes, {name}"] = f"{len(clocked.network.nodes):,}"
+        yield row
+
+
+PARTS = {"growth": growth, "activation": activation} | {
     f"{name}-{part.__name__}": partial(part, name)
     for name in ("add", "mul")
     for part in (proofs, reference, peer)

@@ -3,13 +3,16 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 from fractions import Fraction
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 from harness import SPECS, verify
 from peers import abc, aiger
 
+import multipliers
 import verifier
 from bnlogic.aig import words
 from bnlogic.aig.aig import Aig, Circuit
@@ -117,7 +120,37 @@ def _unit_miter(operation, path):
     return Circuit(aig, a.bits + b.bits, [words.equal(aig, expected.bits, got.bits) ^ 1])
 
 
-PARTS = {
+def ieee_reference(*_):
+    for name in NAMES:
+        row = {"format": name}
+        for operation in "add", "mul", "fma":
+            run = verify("arith", operation, "--system", name, "--reference", "--timeout", SECONDS)
+            assert run.verdict in ("proved", "unknown"), run.output
+            row[f"`{operation}`"] = (
+                run.unhindered.cost if run.verdict == "proved" else f"none in {SECONDS} s"
+            )
+        yield row
+
+
+def mutants(*_):
+    """Each kind of partial products meets each last adder, and each accumulator."""
+    kinds = (list(dict.fromkeys(parts)) for parts in zip(*multipliers.DESIGNS, strict=True))
+    partial_products, accumulators, adders = kinds
+    for products in partial_products:
+        # A compressor needs four rows.
+        widths, verdicts = (3, 4 if products is multipliers.plain else 3), Counter()
+        for adder, accumulator in zip(adders, cycle(accumulators)):
+            verdicts.update(multipliers.algebra_on_mutants((products, accumulator, adder), *widths))
+        yield {
+            "partial products": products.__name__,
+            "bits": "{} × {}".format(*widths),
+            "right, and proved": f"{verdicts[True]:,}",
+            "wrong, with the exact error": f"{verdicts[False]:,}",
+            "given up": f"{verdicts[None]:,}",
+        }
+
+
+PARTS = {"ieee-reference": ieee_reference, "mutants": mutants} | {
     f"{cases.__name__}-{part.__name__}": partial(part, cases)
     for cases in (programs, published, units)
     for part in (proofs, peer)

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -46,6 +46,11 @@ class Measurement:
     @property
     def time(self):
         return f"{self.seconds:.{1 + (self.seconds < 1)}f} s"
+
+    @property
+    def unhindered(self):
+        """With the lesser of the two times, which leaves out much of any waiting for a core."""
+        return replace(self, seconds=min(self.seconds, self.processor_seconds))
 
     @property
     def cost(self):
