@@ -101,12 +101,16 @@ class _Ports:
     def __init__(self, names: Sequence[str], kind: str, source: str) -> None:
         self._count, self._kind, self._source = len(names), kind, source
         ports: dict[str, dict[int, int]] = defaultdict(dict)
+        self._ambiguous: set[str] = set()
         for at, symbol in enumerate(names):
             # Yosys gives a signal all its names, with spaces between them.
             for name in symbol.split():
                 bit = _BIT.fullmatch(name)
-                ports[bit[1] if bit else name][int(bit[2]) if bit else 0] = at
-        self._ports = {name: dict(sorted(bits.items())) for name, bits in ports.items()}
+                port, index = (bit[1], int(bit[2])) if bit else (name, 0)
+                if ports[port].setdefault(index, at) != at:
+                    self._ambiguous.add(port)
+        clear = (name for name in ports if name not in self._ambiguous)
+        self._ports = {name: dict(sorted(ports[name].items())) for name in clear}
 
     def bits(self, flag: str, spec: str) -> list[int]:
         """Reads `x`, `x[3]`, `x[7:0]` or `{x,y}` as Verilog does. The lowest bit comes first."""
@@ -117,6 +121,9 @@ class _Ports:
     def _part(self, flag: str, text: str) -> list[int]:
         cut = None if text in self._ports else _RANGE.fullmatch(text)
         name = cut[1].strip() if cut else text
+        if name in self._ambiguous:
+            message = f"two signals are the same bit of the {self._kind} {shown(name)}"
+            raise InputError(f"{flag}: {message}", self._source)
         if name not in self._ports:
             hint = suggestion(name, list(self._ports)) or f"; {self._listing()}"
             raise InputError(f"{flag}: there is no {self._kind} {shown(name)}{hint}", self._source)

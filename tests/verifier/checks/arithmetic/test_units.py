@@ -252,3 +252,11 @@ def test_bad_usage(arguments, message, write):
     path = write("u.aig", aiger_bytes(circuit(aig, leaves, leaves[:16])))
     with pytest.raises(verifier.InputError, match=message):
         verifier.arith(**{"operation": "add", "system": "float16", "program": path} | arguments)
+
+
+def test_a_port_with_two_signals_for_one_bit_is_refused(write):
+    inputs = "".join(f"{2 * at}\n" for at in range(1, 33))
+    symbols = "".join(f"o{at} z[{at}]\n" for at in range(16)) + "o16 z\n"
+    path = write("unit.aag", f"aag 32 32 0 17 0\n{inputs}" + "0\n" * 17 + symbols)
+    with pytest.raises(verifier.InputError, match="two signals are the same bit of the output `z`"):
+        verifier.arith("add", system="float16", program=path, result="z")
