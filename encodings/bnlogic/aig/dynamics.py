@@ -56,6 +56,13 @@ class Dynamics:
             if then == 2 * x + 2 and first > TRUE and uses[first >> 1] == 1
         ]
 
+    def reads_of_held(self) -> dict[int, int]:
+        """The held latches that others read, each with the number of those."""
+        held = self.held()
+        sources = enumerate(self.sources if held else ())
+        reads = Counter(source for latch, each in sources for source in each if source != latch)
+        return {latch: reads[latch] for latch in held if reads[latch]}
+
     @property
     def starts_are_closed(self) -> bool:
         """True only if a step from a start state always gives a start state."""

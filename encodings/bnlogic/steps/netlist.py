@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bnlogic.aig.aig import TRUE
+from bnlogic.hierarchy.definition import Definition
 from bnlogic.models.dataflow import Origin, OriginValue
 from bnlogic.models.operations import Constant
 from bnlogic.models.pairing import Side
@@ -55,9 +56,11 @@ class Netlist:
     def is_regular(self) -> bool:
         return None not in self.sources.values()
 
-    def calls(self) -> Iterable[int]:
+    def blocks(self) -> list[Definition]:
+        """The definitions of its calls, each once."""
         found = (self.values.definitions[x] for x in (*self.in_opening, *self.in_step))
-        return (each.call for each in found if isinstance(each, Called))
+        calls = (self.values.skeleton.calls[x.call] for x in found if isinstance(x, Called))
+        return list(dict.fromkeys(call.placement.block for call in calls))
 
     def _gathered(self, literals: Iterable[int]) -> int:
         return self.values.of(Gathered(tuple(literals)))

@@ -26,8 +26,7 @@ def blocks_certificate(blank: Certificate[Any], basis: Basis) -> Certificate[Blo
     if not isinstance(basis, Wired) or (pace := basis.netlist.step.alignment) is None:
         return GaveUp("the blocks of a program without a clock have no certificate")
     netlist, classes = basis.netlist, basis.classes
-    calls, first_row = netlist.values.skeleton.calls, len(basis.network.nodes)
-    used = {calls[x].placement.block for x in netlist.calls()}
+    used, first_row = set(netlist.blocks()), len(basis.network.nodes)
     meanings = {block.name: each for block, each in basis.meanings.items() if block in used}
     rows = ((classes[at], list(x.predicates)) for at, x in enumerate(netlist.rows, first_row))
     facts = Blocks(

@@ -10,7 +10,7 @@ proved from round to round, and hold wherever the inputs that their proofs neede
 """
 
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
@@ -53,8 +53,8 @@ def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     if not system.starts_are_closed:
         return GaveUp("")
     system, total = resynthesised(system), Seen()
-    reads = Counter(x for latch, each in enumerate(system.sources) for x in each if x != latch)
-    order = sorted(filter(reads.__getitem__, system.held()), key=reads.__getitem__, reverse=True)
+    reads = system.reads_of_held()
+    order = sorted(reads, key=reads.__getitem__, reverse=True)
     if len(order) > _MAX_INPUTS:
         return GaveUp("")
     first = order[: (_JOBS_OF_A_CORE * core_count()).bit_length() - 1]
@@ -97,7 +97,7 @@ class _SlowerRuns:
     def __init__(self, system: Dynamics, seen: Seen, report: Report) -> None:
         self._system, self._seen, self._report = system, seen, report
         self._solver, self._clauses = Solver(Aig(), light=True), StepClauses(system.step)
-        self._rng, self._false = random.Random(0), self._solver.encode(0)
+        self._rng = random.Random(0)
         starts = system.start.outputs
         self._frames = [
             [self._solver.fresh() if x > TRUE else self._solver.encode(x) for x in starts]
@@ -205,13 +205,7 @@ class _SlowerRuns:
         if length * len(self._system.step.gates) > MAX_GATES:
             raise TooLong
         while len(frames) < length:
-            clauses, following = self._clauses.copy(
-                frames[-1], self._false, solver.variable_count + 1
-            )
-            solver.variable_count += self._clauses.variable_count
-            for clause in clauses:
-                solver.add_clause(clause)
-            frames.append(following)
+            frames.append(self._clauses.add_to(solver, frames[-1]))
         for latch, lemmas in self._lemmas.items():
             for lemma in lemmas:
                 self._state(latch, lemma, range(old, len(frames)))

@@ -8,7 +8,6 @@ those are often few.
 """
 
 import random
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -94,10 +93,8 @@ def converge_by_cubes(
 def _part(system: Dynamics, cube: _Cube, until_cycle: bool, report: Report) -> Seen | int | GaveUp:
     """What the runs in a cube do, or the latch on which to split it."""
     part = system.given(cube)
-    held = part.held()
-    sources = enumerate(part.sources if held else ())
-    reads = Counter(source for latch, each in sources for source in each if source != latch)
-    splitting = sorted(filter(reads.__getitem__, held), key=reads.__getitem__)
+    reads = part.reads_of_held()
+    splitting = sorted(reads, key=reads.__getitem__)
     search = StraySearch(part, system.parameters_of(cube), report, until_cycle)
     try:
         search.sample()

@@ -142,13 +142,8 @@ class _CycleSearch:
     def _extend(self, last_round: int) -> None:
         solver, frames = self._solver, self._frames
         while len(frames) <= last_round:
-            first = solver.variable_count + 1
-            clauses, following = self._clauses.copy(frames[-1], solver.encode(0), first)
-            solver.variable_count += self._clauses.variable_count
-            for clause in clauses:
-                solver.add_clause(clause)
-            frames.append(following)
-            self._deny(self._lemmas, [following])
+            frames.append(self._clauses.add_to(solver, frames[-1]))
+            self._deny(self._lemmas, frames[-1:])
             self._excluded = 0
         for state in list(self._known)[self._excluded :]:
             pairs = zip(frames[-1], state, strict=True)

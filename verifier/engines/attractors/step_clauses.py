@@ -13,6 +13,7 @@ from itertools import chain, count, product
 from operator import itemgetter
 
 from bnlogic.aig.aig import Circuit
+from verifier.engines.solvers.sat import Solver
 
 _MOST_LEAVES = 8
 # What a further variable costs, in clauses.
@@ -44,9 +45,13 @@ class StepClauses:
         # A getter of one item gives no tuple, so a unit clause has its literal twice.
         self._getters = [itemgetter(*(x * 2 if len(x) == 1 else x)) for x in clauses]
 
-    @property
-    def variable_count(self) -> int:
-        return len(self._inner)
+    def add_to(self, solver: Solver, state: Sequence[int]) -> list[int]:
+        """Give the solver a step from `state`, and return the next state."""
+        clauses, following = self.copy(state, solver.encode(0), solver.variable_count + 1)
+        solver.variable_count += len(self._inner)
+        for clause in clauses:
+            solver.add_clause(clause)
+        return following
 
     def copy(
         self, state: Sequence[int], false: int, first: int

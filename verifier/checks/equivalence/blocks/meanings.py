@@ -58,6 +58,7 @@ class Meanings:
         self._lemmas = Lemmas(network.arithmetic, settings.choice, settings.progress)
         self._plans = list(dict.fromkeys(_plans_in(network)))
         self._operands = cache(self._draw)
+        self.suspect_rules = cache(self._suspect_rules)
         self._flaws: dict[Definition, Incorrect | bool] = {}
         # The definitions that are taken whole. Any other is opened, and its parts are looked at.
         self.of: dict[Definition, Meaning] = {}
@@ -87,7 +88,7 @@ class Meanings:
         """The definitions that are known to have a flaw."""
         return [x for x, flaw in self._flaws.items() if flaw]
 
-    def suspect_rules(self, definition: Definition) -> list[tuple[int, int]]:
+    def _suspect_rules(self, definition: Definition) -> list[tuple[int, int]]:
         """Where one has a flaw: the line of each rule whose other value would mend it, and its
         predicate in the definition's own flat copy.
         """

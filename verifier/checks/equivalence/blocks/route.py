@@ -104,8 +104,7 @@ class BlockRoute:
             )
 
     def _by_lemmas(self, netlist: Netlist, congruence: Congruence) -> Proof | Refutation | None:
-        meanings, calls = self._meanings, netlist.values.skeleton.calls
-        used = dict.fromkeys(calls[x].placement.block for x in netlist.calls())
+        meanings, used = self._meanings, netlist.blocks()
         for at, block in enumerate(sorted(used, key=lambda x: (meanings.of[x].fit, x.size))):
             self._settings.established(f"the wiring is right, and {at} of {len(used)} blocks are")
             if meanings.flaw(block):
