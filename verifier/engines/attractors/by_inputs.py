@@ -1,24 +1,23 @@
-"""The transient time of a Boolean network with few inputs, by SAT with lemmas shifted in time.
+"""The transient time of a Boolean network with few inputs, by SAT, case by case.
 
-The runs are unrolled to the longest time seen so far, and SAT is asked for one that then comes back
-after none of the periods seen. Most values of the inputs settle far sooner, and that slack makes
-the question easy. Where it is not, it is split on an input.
-
-A step from a start state gives a start state. So a latch that under some inputs has one value in
-some round of all runs has it in all later rounds too. Such lemmas are guessed by simulation, are
-proved from round to round, and hold wherever the inputs that their proofs needed have those values.
+SAT is asked for a run that, after the longest time seen in any case of the inputs, comes back after
+none of the periods seen. Most cases settle far sooner, and that slack makes the question easy. A
+case that a brief call does not close is split on an input, but only if simulation shows one half to
+be clearly quicker. Cases whose runs are alike cost hardly more together than one does alone, so
+such a case goes whole to a solver of its own.
 """
 
-import random
-from collections import defaultdict
-from collections.abc import Sequence
+import heapq
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
+from typing import NamedTuple
 
-from bnlogic.aig.aig import TRUE, Aig
+from bnlogic.aig.aig import Aig
 from bnlogic.aig.dynamics import Dynamics
-from bnlogic.lowering.inputs import skewed_word
-from verifier.engines.attractors.frames import MAX_GATES, TooLong, around, most_rounds
+from verifier.engines.attractors.case_samples import Case, CaseSample, Literal
+from verifier.engines.attractors.frames import TooLong
 from verifier.engines.attractors.questions import (
     Ask,
     Finding,
@@ -26,197 +25,202 @@ from verifier.engines.attractors.questions import (
     LongRunQuery,
     Report,
     Seen,
-    survey,
+    Suited,
 )
 from verifier.engines.attractors.resynthesis import resynthesised
 from verifier.engines.attractors.step_clauses import StepClauses
-from verifier.engines.solvers.sat import Solver
+from verifier.engines.attractors.stray_clauses import Lemma, StrayClauses
+from verifier.engines.solvers.sat import OneShotSolver, Solver
 from verifier.errors import GaveUp
 from verifier.runtime.effort import Budget
-from verifier.runtime.workers import Pool, core_count, work_queue
+from verifier.runtime.workers import Pool, work_queue
 
 METHOD = "SAT, input by input"
 
-_LANES = Budget("inputs.lanes", 1024, without_simulation=1)
+# With more inputs the cases are too many, and `by_sat` does better. A small map has cheap cases.
+_MAX_INPUTS, _MAX_INPUTS_IF_SMALL, _GATES_IF_SMALL = 16, 32, 500
 _CONFLICTS_OF_A_LEMMA, _CONFLICTS = 100, Budget("inputs.conflicts", 1000)
-# With more, the cases are too many, and a core is better left to the other engines.
-_MAX_INPUTS = 16
-_PAUSE, _MISSES, _MISSES_AT_LAST = 3, 3, 24
-_JOBS_OF_A_CORE = 4
+# The lemmas of a case end after so many in a row were too hard. One with no open input gets more.
+_MISSES, _MISSES_AT_LAST = 3, 8
+# The rounds by which a lemma that was too hard is put off, and that a new one must gain on an old.
+_PAUSE = 3
+# A case with this share of the longest time has too little slack for a brief call.
+_SLOW = 0.7
+# Kissat is several times quicker with so many open inputs, but starts anew after each slower run.
+_OPEN_FOR_KISSAT = Budget("inputs.open_for_kissat", 4)
+# A job visits at most so many cases, and hands back the rest with what it has learnt.
+_CASES_OF_A_JOB = 8
 
-# Some held latches, each with its value.
-_Cube = frozenset[tuple[int, int]]
+
+class _Job(NamedTuple):
+    case: Case
+    # Whether it goes whole to a solver of its own.
+    is_hard: bool = False
+
+
+@dataclass
+class _Knowledge:
+    seen: Seen = field(default_factory=Seen)
+    lemmas: list[Lemma] = field(default_factory=list)
+    # Cases in which it is proved that no run is slower than `seen`.
+    closed: list[Case] = field(default_factory=list)
+    witnesses: list[list[int]] = field(default_factory=list)
+
+    def include(self, other: "_Knowledge") -> None:
+        self.seen.include(other.seen)
+        self.lemmas = list(dict.fromkeys(self.lemmas + other.lemmas))
+        self.closed = list(dict.fromkeys(self.closed + other.closed))
+        both = map(tuple, self.witnesses + other.witnesses)
+        self.witnesses = list(map(list, dict.fromkeys(both)))
 
 
 def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     assert query.ask is Ask.TRANSIENT
     if not system.starts_are_closed:
         return GaveUp("")
-    system, total = resynthesised(system), Seen()
-    reads = system.reads_of_held()
-    order = sorted(reads, key=reads.__getitem__, reverse=True)
-    if len(order) > _MAX_INPUTS:
+    system = resynthesised(system)
+    is_small = len(system.step.gates) <= _GATES_IF_SMALL
+    if len(system.reads_of_held()) > (_MAX_INPUTS_IF_SMALL if is_small else _MAX_INPUTS):
         return GaveUp("")
-    first = order[: (_JOBS_OF_A_CORE * core_count()).bit_length() - 1]
-    jobs = [frozenset(zip(first, x, strict=True)) for x in product((0, 1), repeat=len(first))]
-    try:
-        _climb(system, system.samples, total, report, random.Random(0))
-    except TooLong:
-        return GaveUp("")
+    known, pending = _Knowledge(), [_Job(frozenset())]
+    work = partial(_work, system, StepClauses(system.step), known)
+
+    def note(seen: Seen) -> None:
+        known.seen.include(seen)
+        report((sorted(known.seen.periods), known.seen.time))
+
     with Pool() as pool:
-        for _, seen in work_queue(pool, partial(_search, system, order, total), jobs, report):
-            if isinstance(seen, GaveUp):
-                return seen
-            total.include(seen)
-    return Longest(METHOD, total.time, total.slowest)
+        for job, result in work_queue(pool, work, pending, note):
+            if isinstance(result, GaveUp):
+                return result
+            if job == _Job(frozenset()):
+                report(Suited())
+            known.include(result[0])
+            pending += result[1]
+            pending.sort(key=lambda each: each.is_hard)
+    return Longest(METHOD, known.seen.time, known.seen.slowest)
 
 
-def _search(
-    system: Dynamics, order: Sequence[int], seen: Seen, cube: _Cube, report: Report
-) -> Seen | GaveUp:
+def _work(
+    system: Dynamics, step: StepClauses, known: _Knowledge, job: _Job, tell: Callable[[Seen], None]
+) -> tuple[_Knowledge, list[_Job]] | GaveUp:
+    """The knowledge after a job, and jobs for all of its case that this leaves open."""
+    search, pending = _Search(system, step, known, tell), [job]
     try:
-        return _SlowerRuns(system, seen, report).exhaust(cube, order)
+        # The first jobs are short, so that every core soon has work.
+        for _ in range(min(len(job.case) + 1, _CASES_OF_A_JOB)):
+            pending += search.visit(pending.pop())
+            if not pending or pending[-1].is_hard:
+                break
     except TooLong:
         return GaveUp("")
+    return known, pending
 
 
-def _climb(
-    system: Dynamics, parameters: Sequence[int], seen: Seen, report: Report, rng: random.Random
-) -> None:
-    """Follows these runs, and then the neighbours of the slowest for as long as that helps."""
-    time, lanes = None, _LANES.value
-    while time != seen.time:
-        time, given = seen.time, [x & (1 << lanes) - 1 for x in parameters]
-        if not survey(system, given, lanes, most_rounds(system), seen):
-            raise TooLong
-        report((sorted(seen.periods), seen.time))
-        parameters = around(seen.slowest, lanes, rng)
+class _Search:
+    def __init__(
+        self, system: Dynamics, step: StepClauses, known: _Knowledge, tell: Callable[[Seen], None]
+    ) -> None:
+        self._system, self._known, self._tell = system, known, tell
+        reads = system.reads_of_held()
+        self._inputs = sorted(reads, key=reads.__getitem__, reverse=True)
+        self._runs = StrayClauses(system, step, Solver(Aig(), light=True), known.lemmas)
 
+    def visit(self, job: _Job) -> list[_Job]:
+        """Closes the case, or gives the jobs that take its place. The last is to be done first."""
+        known, case = self._known, job.case
+        if any(map(case.issuperset, known.closed)):
+            return []
+        sample = CaseSample(self._system, case, self._inputs, known.witnesses)
+        self._note(sample)
+        if job.is_hard:
+            return self._solve_whole(sample)
+        may_close, half = self._prove_lemmas(sample), sample.quick_half()
+        is_worth_a_call = half is None or sample.seen.time < _SLOW * known.seen.time
+        if may_close and is_worth_a_call and self._closes_briefly(sample):
+            return []
+        return [_Job(case, is_hard=True)] if half is None else _halves(case, half)
 
-class _SlowerRuns:
-    def __init__(self, system: Dynamics, seen: Seen, report: Report) -> None:
-        self._system, self._seen, self._report = system, seen, report
-        self._solver, self._clauses = Solver(Aig(), light=True), StepClauses(system.step)
-        self._rng = random.Random(0)
-        starts = system.start.outputs
-        self._frames = [
-            [self._solver.fresh() if x > TRUE else self._solver.encode(x) for x in starts]
-        ]
-        # For each latch: under which inputs, from which round on, it has which value.
-        self._lemmas: dict[int, list[tuple[_Cube, int, int]]] = defaultdict(list)
-        # Assumed, it says that the run has none of the periods after the time seen.
-        self._is_stray = 0
-        self._unroll()
+    def _note(self, sample: CaseSample) -> None:
+        self._known.seen.include(sample.seen)
+        self._tell(self._known.seen)
 
-    def exhaust(self, whole: _Cube, order: Sequence[int]) -> Seen:
-        pending, closed = [whole], list[_Cube]()
-        while pending:
-            if any(map((cube := pending.pop()).issuperset, closed)):
+    def _prove_lemmas(self, sample: CaseSample) -> bool:
+        """Proves, earliest first, that literals are absent where the sample suggests it. False if
+        that has become too hard while inputs are open.
+        """
+        runs, known, case = self._runs, self._known, sample.case
+        proved: dict[Literal, float] = {}
+        for lemma in sorted(known.lemmas, key=lambda each: -each.round):
+            proved |= {lemma.literal: lemma.round} if lemma.case <= case else {}
+        held = set(self._system.held())
+        # Each guess has the first round in which to try it, and the rounds by which it is put off.
+        guesses, misses = [(1, x, 0) for x in sample.absent_from if x[0] not in held], 0
+        while guesses and misses < (_MISSES if sample.open_inputs else _MISSES_AT_LAST):
+            round, literal, delay = heapq.heappop(guesses)
+            due = max(round, sample.absent_from[literal] + delay)
+            if due >= min(known.seen.time, proved.get(literal, math.inf) - _PAUSE):
                 continue
-            is_last = len(cube) == len(order)
-            if (core := self._refutation(cube, is_last)) is None:
-                pending += (cube | {(order[len(cube)], value)} for value in (0, 1))
-            else:
-                closed.append(core)
-        return self._seen
+            if due > round:
+                heapq.heappush(guesses, (int(due), literal, delay))
+                continue
+            goal = [*runs.within(case), runs.has(literal, round)]
+            found = runs.solver.solve_within(goal, _CONFLICTS_OF_A_LEMMA)
+            if found is False:
+                known.lemmas.append(Lemma(runs.core(case), literal, round))
+                runs.add(known.lemmas[-1])
+                misses = 0
+                continue
+            if found is None:
+                misses, delay = misses + 1, 2 * delay + _PAUSE
+            elif sample.follow(runs.witness()):
+                self._note(sample)
+            heapq.heappush(guesses, (round + 1, literal, delay))
+        return not (guesses and sample.open_inputs)
 
-    def _refutation(self, cube: _Cube, is_last: bool) -> _Cube | None:
-        """A part of the cube in which no run is slower than the time seen. None to split it."""
-        solver, lanes = self._solver, _LANES.value
-        if not (is_last or _CONFLICTS.value):
-            return None
-        drawn = [skewed_word(self._rng, lanes) for _ in range(self._system.parameter_count)]
-        start = self._within(cube, drawn)
-        if (
-            not self._prove_lemmas(cube, start, _MISSES_AT_LAST if is_last else _MISSES)
-            and not is_last
-        ):
-            return None
-        self._learn(start)
+    def _closes_briefly(self, sample: CaseSample) -> bool:
+        runs, found = self._runs, None
+        while _CONFLICTS.value:
+            goal = [*runs.within(sample.case), self._is_stray(runs, sample)]
+            if not (found := runs.solver.solve_within(goal, _CONFLICTS.value)):
+                break
+            self._follow_stray(runs, sample)
+        if found is False:
+            self._known.closed.append(runs.core(sample.case))
+        return found is False
+
+    def _solve_whole(self, sample: CaseSample) -> list[_Job]:
+        """Closes the case, unless a slower run turns up that shows a quick half."""
+        system, known, case, runs = self._system, self._known, sample.case, None
+        step = StepClauses(system.given(dict(case)).step)
+        starts_anew = len(sample.open_inputs) >= _OPEN_FOR_KISSAT.value
         while True:
-            given = [*self._literals(cube), self._is_stray]
-            found = solver.solve(given) if is_last else solver.solve_within(given, _CONFLICTS.value)
-            if not found:
-                return None if found is None else self._core(cube)
-            values = zip(self._system.start.outputs, solver.values(self._frames[0]), strict=True)
-            own = {(x >> 1) - 1: (value > 0) ^ x & 1 for x, value in values if x > TRUE}
-            setting = [own.get(at, 0) for at in range(len(start))]
-            if not self._learn(self._within(cube, around(setting, lanes, self._rng))):
-                raise AssertionError("a run that SAT found does not show in the simulation")
+            if runs is None or starts_anew:
+                solver = (OneShotSolver if starts_anew else Solver)(Aig())
+                runs = StrayClauses(system, step, solver, known.lemmas)
+                for literal in runs.within(case):
+                    solver.add_clause([literal])
+                for closed in known.closed:
+                    solver.add_clause([-x for x in runs.within(closed)])
+            runs.solver.add_clause([self._is_stray(runs, sample)])
+            if not runs.solver.solve([]):
+                known.closed.append(case)
+                return []
+            self._follow_stray(runs, sample)
+            if starts_anew and (half := sample.quick_half()):
+                return _halves(case, half)
 
-    def _literals(self, cube: _Cube) -> list[int]:
-        return [self._frames[0][x] if value else -self._frames[0][x] for x, value in sorted(cube)]
+    def _is_stray(self, runs: StrayClauses, sample: CaseSample) -> int:
+        # Period 1 divides the others, but it ends the many runs into fixed points sooner.
+        periods = [*sample.seen.longest_periods, *sample.seen.periods.keys() & {1}]
+        return runs.is_stray(self._known.seen.time, periods)
 
-    def _core(self, cube: _Cube) -> _Cube:
-        core, pairs = self._solver.core(), zip(sorted(cube), self._literals(cube), strict=True)
-        return frozenset(each for each, literal in pairs if literal in core)
+    def _follow_stray(self, runs: StrayClauses, sample: CaseSample) -> None:
+        if not sample.follow(runs.witness()):
+            raise AssertionError("a run that SAT found does not show in the simulation")
+        self._note(sample)
 
-    def _within(self, cube: _Cube, parameters: Sequence[int]) -> list[int]:
-        given, mask = self._system.parameters_of(dict(cube)), (1 << _LANES.value) - 1
-        return [given[at] * mask if at in given else x & mask for at, x in enumerate(parameters)]
 
-    def _learn(self, parameters: Sequence[int]) -> bool:
-        """Follows these runs, and says whether one is slower or has another period."""
-        seen, before = self._seen, (self._seen.time, len(self._seen.periods))
-        _climb(self._system, parameters, seen, self._report, self._rng)
-        if is_news := before != (seen.time, len(seen.periods)):
-            self._unroll()
-        return is_news
-
-    def _prove_lemmas(self, cube: _Cube, start: Sequence[int], most_misses: int) -> bool:
-        """False if it has stopped at so many in a row that were too hard."""
-        solver, mask, given = self._solver, (1 << _LANES.value) - 1, self._literals(cube)
-        states, guesses = [self._system.start.evaluate(start, mask)], []
-        while len(states) < len(self._frames):
-            states.append(self._system.step.evaluate(states[-1], mask))
-        # Each has the round of its next try, and that from which it is known already.
-        for latch, word in enumerate(states[-1]):
-            if word in (0, mask) and self._frames[0][latch] != self._frames[1][latch]:
-                since = max((x + 1 for x, y in enumerate(states) if y[latch] != word), default=1)
-                known = (x for within, x, _ in self._lemmas[latch] if within <= cube)
-                guesses.append((since, latch, int(word > 0), min(known, default=len(states))))
-        misses = 0
-        for round in range(1, len(states) - 1):
-            for at, (since, latch, value, until) in enumerate(guesses):
-                if since <= round < until - _PAUSE or since <= round < until == len(states):
-                    literal = self._frames[round][latch]
-                    goal = [*given, -literal if value else literal]
-                    found = solver.solve_within(goal, _CONFLICTS_OF_A_LEMMA)
-                    if found is False:
-                        lemma = self._core(cube), round, value
-                        self._lemmas[latch].append(lemma)
-                        self._state(latch, lemma, range(round, len(self._frames)))
-                    later = len(states) if found is False else round + _PAUSE + (round - since)
-                    guesses[at] = later, latch, value, until
-                    misses = misses + 1 if found is None else 0
-                    if misses == most_misses:
-                        return False
-        return True
-
-    def _state(self, latch: int, lemma: tuple[_Cube, int, int], rounds: range) -> None:
-        unless = [-x for x in self._literals(lemma[0])]
-        for literal in (self._frames[round][latch] for round in rounds):
-            self._solver.add_clause([*unless, literal if lemma[2] else -literal])
-
-    def _unroll(self) -> None:
-        """To the longest period past the time seen."""
-        solver, frames, seen = self._solver, self._frames, self._seen
-        old, length = len(frames), seen.time + max(seen.periods) + 1
-        if length * len(self._system.step.gates) > MAX_GATES:
-            raise TooLong
-        while len(frames) < length:
-            frames.append(self._clauses.add_to(solver, frames[-1]))
-        for latch, lemmas in self._lemmas.items():
-            for lemma in lemmas:
-                self._state(latch, lemma, range(old, len(frames)))
-        if self._is_stray:
-            solver.add_clause([-self._is_stray])
-        self._is_stray = solver.fresh()
-        for period in seen.longest_periods:
-            moves = [solver.fresh() for _ in frames[0]]
-            solver.add_clause([-self._is_stray, *moves])
-            for move, *pair in zip(
-                moves, frames[seen.time], frames[seen.time + period], strict=True
-            ):
-                solver.add_clause([-move, *pair])
-                solver.add_clause([-move, *(-x for x in pair)])
+def _halves(case: Case, quick: Literal) -> list[_Job]:
+    """The slow half is searched first, since a longer time gives every other case more slack."""
+    return [_Job(case | {quick}), _Job(case | {(quick[0], 1 - quick[1])})]

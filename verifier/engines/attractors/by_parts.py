@@ -19,11 +19,11 @@ from verifier.engines.attractors.frames import TooLong
 from verifier.engines.attractors.questions import (
     Behaviour,
     Census,
-    Decomposed,
     Finding,
     FoundCycle,
     LongRunQuery,
     Report,
+    Suited,
     behaviour_of,
     check_group_count,
 )
@@ -48,7 +48,7 @@ def solve(system: Dynamics, query: LongRunQuery, report: Report) -> Finding:
     parts = Decomposition(step, observed)
     if not parts.split(_MAX_PARTS, _MAX_LEAVES):
         return GaveUp("")
-    report(Decomposed())
+    report(Suited())
     if (counts := _leaf_counts(parts, observed)) is None:
         return GaveUp("")
     for part in sorted(parts.cases, key=lambda each: len(each[0])):

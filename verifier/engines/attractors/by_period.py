@@ -7,8 +7,9 @@ there is no other period is never proved here.
 from bnlogic.aig.dynamics import Core, Dynamics
 from bnlogic.lowering.inputs import SAMPLE_LANES
 from verifier.engines.attractors.frames import TooLong, most_rounds
-from verifier.engines.attractors.questions import Counted, LongRunQuery, Report, Seen, survey
+from verifier.engines.attractors.questions import Counted, LongRunQuery, Report, Seen
 from verifier.engines.attractors.resynthesis import resynthesised
+from verifier.engines.attractors.surveys import survey
 from verifier.engines.attractors.tallies import Ends, Periodic
 from verifier.errors import GaveUp
 

@@ -31,9 +31,9 @@ from verifier.engines.attractors.questions import (
     Nearest,
     Report,
     Seen,
-    survey,
 )
 from verifier.engines.attractors.resynthesis import resynthesised
+from verifier.engines.attractors.surveys import survey
 from verifier.engines.attractors.tallies import BasinCounter, Ends, Periodic, Tally
 from verifier.engines.solvers.sat import Solver
 from verifier.errors import GaveUp

@@ -23,7 +23,8 @@ from verifier.engines.attractors.frames import (
     most_rounds,
     setting_of,
 )
-from verifier.engines.attractors.questions import Report, Seen, survey
+from verifier.engines.attractors.questions import Report, Seen
+from verifier.engines.attractors.surveys import survey
 from verifier.engines.solvers.sat import Solver
 from verifier.engines.solvers.simulation import lanes_of
 from verifier.errors import GaveUp

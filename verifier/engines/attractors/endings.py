@@ -13,7 +13,8 @@ from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.aig.dynamics import Dynamics
 from verifier.engines.attractors.convergence import SAMPLE_LANES
 from verifier.engines.attractors.frames import Frames, TooLong, around, most_rounds, setting_of
-from verifier.engines.attractors.questions import Escapes, Seen, Settles, survey
+from verifier.engines.attractors.questions import Escapes, Seen, Settles
+from verifier.engines.attractors.surveys import survey
 from verifier.engines.solvers.sat import Solver
 from verifier.engines.solvers.simulation import moved_lanes
 

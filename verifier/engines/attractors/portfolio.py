@@ -12,11 +12,11 @@ from verifier.engines.attractors.questions import (
     Ask,
     Census,
     Counted,
-    Decomposed,
     Finding,
     Longest,
     LongRunQuery,
     Report,
+    Suited,
 )
 from verifier.engines.solvers.choice import EngineChoice
 from verifier.errors import ToolFault
@@ -34,10 +34,11 @@ _MEMBERS = {
 # every state on a cycle is reached.
 _PARTS_LATE = Budget("attractors.parts_late", 1.5)
 _PERIODS_LATE = Budget("attractors.periods_late", 8.0)
-# This joins a search for the transient time that is slow.
-_INPUTS_LATE = Budget("attractors.inputs_late", 4.0)
+# The seconds after which `by_inputs` joins a search for the transient time.
+_INPUTS_LATE = Budget("attractors.inputs_late", 2.0)
 _MAX_DECOMPOSED_LATCHES = 2000
-# SAT on the whole has so many seconds before it gives way to a decomposition that has worked.
+# SAT on the whole has so many seconds before it gives way to one of these that reports `Suited`.
+_SPECIALISTS = ("by_parts", "by_inputs")
 _SECONDS_FOR_THE_WHOLE = 4.0
 _NICENESS = 10
 
@@ -74,26 +75,26 @@ def answer(
 
     def enter(name: str, late: float, gives_way: bool) -> None:
         work = partial(_solve, name, gives_way, system, query)
-        contest.enter(name, work, late, note, resume if name == "by_parts" else None)
+        contest.enter(name, work, late, note, resume if name in _SPECIALISTS else None)
 
-    def give_way_to_parts() -> None:
+    def make_way() -> None:
         nonlocal has_given_way
         has_given_way = True
         enter("by_sat", 0.0, True)
 
     def resume() -> None:
         """A process cannot raise its own priority again, so SAT on the whole starts anew."""
-        pool.cancel(give_way_to_parts)
+        pool.cancel(make_way)
         if has_given_way:
             enter("by_sat", 0.0, False)
 
-    def note(news: tuple[list[int], int] | Counted | Decomposed) -> None:
+    def note(news: tuple[list[int], int] | Counted | Suited) -> None:
         nonlocal time
         if isinstance(news, Counted):
             counted(news)
-        elif isinstance(news, Decomposed):
+        elif isinstance(news, Suited):
             wait = started + _SECONDS_FOR_THE_WHOLE - monotonic()
-            pool.after(wait, give_way_to_parts, owner=give_way_to_parts)
+            pool.after(wait, make_way, owner=make_way)
         elif not periods.issuperset(news[0]) or news[1] > time:
             periods.update(news[0])
             time = max(time, news[1])

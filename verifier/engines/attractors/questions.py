@@ -1,4 +1,4 @@
-"""What engines are asked about the long run, what they answer, and a survey by simulation."""
+"""What engines are asked about the long run, what they answer, and what they report."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,6 @@ from enum import Enum, auto
 
 from bnlogic.aig.aig import TRUE, Aig, Circuit
 from bnlogic.aig.dynamics import Dynamics
-from verifier.engines.solvers.simulation import moved_lanes
 from verifier.errors import GaveUp, Undecided
 
 
@@ -155,40 +154,12 @@ class Counted:
 
 
 @dataclass(frozen=True)
-class Decomposed:
-    """The system has been split into few enough maps without inputs to search each."""
+class Suited:
+    """The engine has found that the system suits it better than it does SAT on the whole."""
 
 
 # Called with periods that occur and a time that some run needs, or with other news on the way.
-Report = Callable[[tuple[list[int], int] | Counted | Decomposed], None]
-
-
-def survey(system: Dynamics, parameters: Sequence[int], lanes: int, most: int, seen: Seen) -> bool:
-    """Follows a run in each lane to its attractor. False if one takes more than `most` rounds."""
-    mask = (1 << lanes) - 1
-    states, marked, open_lanes = [system.start.evaluate(parameters, mask)], 0, mask
-    by_period: dict[int, int] = {}
-    while open_lanes and len(states) <= most:
-        states.append(system.step.evaluate(states[-1], mask))
-        round = len(states) - 1
-        if back := open_lanes & ~moved_lanes(states[marked], states[round]):
-            by_period[round - marked] = by_period.get(round - marked, 0) | back
-            open_lanes ^= back
-        if round > 3 * marked // 2 + 8:
-            marked = round
-    for period, members in by_period.items():
-        time, late = len(states) - 1 - period, 0
-        while time and not (
-            late := members & moved_lanes(states[time - 1], states[time - 1 + period])
-        ):
-            time -= 1
-        slowest = late if time else members
-        lane = (slowest & -slowest).bit_length() - 1
-        setting = [word >> lane & 1 for word in parameters]
-        seen.periods.setdefault(period, (setting, time))
-        if time > seen.time:
-            seen.time, seen.slowest = time, setting
-    return not open_lanes
+Report = Callable[[tuple[list[int], int] | Counted | Suited], None]
 
 
 def prime_factors(whole: int) -> list[int]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import permutations
 
-from pysat.solvers import Cadical195, Glucose4
+from pysat.solvers import Cadical195, Glucose4, Kissat404
 
 from bnlogic.aig.aig import Aig
 from verifier.runtime.effort import Budget
@@ -15,10 +15,12 @@ _BOUNDED_CALLS = Budget("sat.bounded_calls", 1)
 class Solver:
     """Clauses and assumptions are in DIMACS literals, which `encode` and `fresh` give out."""
 
+    _backend = Cadical195
+
     def __init__(self, aig: Aig, light: bool = False) -> None:
         """A `light` solver is Glucose, which does better on many short calls."""
         self._aig = aig
-        self._solver = Glucose4() if light else Cadical195()
+        self._solver = Glucose4() if light else self._backend()
         self._numbers = {0: 1}
         self._leaves: list[int] = []
         self.variable_count = 1
@@ -80,6 +82,20 @@ class Solver:
     def core(self) -> set[int]:
         """After an unsatisfiable call: assumptions that suffice for that."""
         return set(self._solver.get_core() or ())
+
+
+class OneShotSolver(Solver):
+    """Kissat, for one hard call without assumptions."""
+
+    _backend = Kissat404
+    _is_spent = False
+
+    def solve(self, assumptions: Sequence[int]) -> bool:
+        # python-sat would drop the assumptions with a mere warning.
+        if assumptions or self._is_spent:
+            raise AssertionError("Kissat takes one call, without assumptions")
+        self._is_spent = True
+        return super().solve([])
 
 
 class MultiplexerSolver(Solver):
