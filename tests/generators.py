@@ -295,3 +295,10 @@ def aiger(rng):
     rows = [["aag", *counts], *zip(inputs), *([own, *rest] for own, rest in latches.items())]
     rows += [*zip(outputs + ([] if old_style else bad) + constraints), *gates]
     return "".join(" ".join(map(str, row)) + "\n" for row in rows)
+
+
+def gene_network(rng, size, inputs, depth):
+    """Rules on a few variables each, so that it has several cycles and falls into parts."""
+    names = [f"v{at}" for at in range(size)]
+    bodies = [formula(rng, rng.sample(names, 3), rng.randint(0, depth)) for _ in names]
+    return "".join(map("{} :- {}\n".format, names, names[:inputs] + bodies[inputs:]))

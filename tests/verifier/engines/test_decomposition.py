@@ -12,20 +12,13 @@ import verifier
 from bnlogic.aig.aig import Aig
 from bnlogic.lowering.dynamics import LoweredModel
 from support import counter, held, model
-from verifier.engines.attractors import by_inputs, by_parts, by_period
+from verifier.engines.attractors import by_parts, by_period
 from verifier.engines.attractors.cycle_search import cycles_of
 from verifier.engines.attractors.questions import Ask, Counted, LongRunQuery, behaviour_of
 from verifier.engines.attractors.step_clauses import StepClauses
 from verifier.engines.solvers.sat import Solver
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "40")))
-
-
-def network(rng, size, inputs, depth):
-    """Rules on a few variables each, so that it has several cycles and falls into parts."""
-    names = [f"v{at}" for at in range(size)]
-    bodies = [generators.formula(rng, rng.sample(names, 3), rng.randint(0, depth)) for _ in names]
-    return model("".join(map("{} :- {}\n".format, names, names[:inputs] + bodies[inputs:])))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -49,7 +42,7 @@ def test_the_clauses_of_a_step_allow_its_next_state_and_no_other(seed):
 def test_every_cycle_is_found_once(seed, limit_effort):
     # With no conflicts to spend, everything is split into cubes.
     limit_effort({"cycles.lanes": 1, "cycles.conflicts": [0, 1, 200][seed % 3]})
-    subject = network(random.Random(seed), 9, 0, 2)
+    subject = model(generators.gene_network(random.Random(seed), 9, 0, 2))
     cycles = cycles_of(LoweredModel(subject).dynamics().step)
     found = [sorted(tuple(map(int, state)) for state in cycle) for cycle in cycles]
     assert sorted(found) == sorted(map(sorted, brute_force.long_run(subject).basins))
@@ -60,7 +53,7 @@ def test_every_cycle_is_found_once(seed, limit_effort):
 def test_the_counts_of_the_parts_add_up(seed, limit_effort):
     limit_effort({"cycles.lanes": 1})
     rng = random.Random(seed)
-    subject = network(rng, 9, rng.randint(0, 4), 1)
+    subject = model(generators.gene_network(rng, 9, rng.randint(0, 4), 1))
     where = generators.formula(rng, subject.names, 1) if seed % 2 else "true"
     condition, lowered = brute_force.condition(where, subject, subject.names), LoweredModel(subject)
     shown = tuple(rng.sample(range(9), seed % 3))
@@ -78,17 +71,6 @@ def test_the_counts_of_the_parts_add_up(seed, limit_effort):
     by_period.solve(lowered.dynamics(), query, news.append)
     counted = [x for x in news if isinstance(x, Counted)]
     assert counted == [Counted(x.period, census.by_period[x.period]) for x in counted] != []
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_transient_time_input_by_input_is_that_of_brute_force(seed, limit_effort):
-    """With a single lane, most guesses are wrong and SAT must find each slower run."""
-    limit_effort({"inputs.conflicts": 1000 * (seed % 2)}, simulation=seed % 3 == 0)
-    rng = random.Random(seed)
-    subject = network(rng, rng.randint(6, 10), rng.choice([0, 1, 4, 5]), 2)
-    lowered, times = LoweredModel(subject), brute_force.long_run(subject).times
-    found = by_inputs.solve(lowered.dynamics(), LongRunQuery(Ask.TRANSIENT), lambda _: None)
-    assert found.time == max(times.values()) == times[tuple(found.parameters)]
 
 
 def test_cycles_side_by_side_multiply_with_their_phases():

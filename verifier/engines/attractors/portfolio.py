@@ -35,12 +35,13 @@ _MEMBERS = {
 _PARTS_LATE = Budget("attractors.parts_late", 1.5)
 _PERIODS_LATE = Budget("attractors.periods_late", 8.0)
 # The seconds after which `by_inputs` joins a search for the transient time.
-_INPUTS_LATE = Budget("attractors.inputs_late", 2.0)
+_INPUTS_LATE = Budget("attractors.inputs_late", 1.5)
 _MAX_DECOMPOSED_LATCHES = 2000
 # SAT on the whole has so many seconds before it gives way to one of these that reports `Suited`.
 _SPECIALISTS = ("by_parts", "by_inputs")
 _SECONDS_FOR_THE_WHOLE = 4.0
-_NICENESS = 10
+# An engine that gives way keeps a tenth of a core, and one that makes way little but idle cores.
+_GIVING_WAY, _MAKING_WAY = 10, 19
 
 
 # Called with the periods found so far, and a time that some run needs.
@@ -73,20 +74,20 @@ def answer(
     periods: set[int] = set()
     time, started, has_given_way = 0, monotonic(), False
 
-    def enter(name: str, late: float, gives_way: bool) -> None:
-        work = partial(_solve, name, gives_way, system, query)
+    def enter(name: str, late: float, niceness: int) -> None:
+        work = partial(_solve, name, niceness, system, query)
         contest.enter(name, work, late, note, resume if name in _SPECIALISTS else None)
 
     def make_way() -> None:
         nonlocal has_given_way
         has_given_way = True
-        enter("by_sat", 0.0, True)
+        enter("by_sat", 0.0, _MAKING_WAY)
 
     def resume() -> None:
         """A process cannot raise its own priority again, so SAT on the whole starts anew."""
         pool.cancel(make_way)
         if has_given_way:
-            enter("by_sat", 0.0, False)
+            enter("by_sat", 0.0, 0)
 
     def note(news: tuple[list[int], int] | Counted | Suited) -> None:
         nonlocal time
@@ -104,7 +105,8 @@ def answer(
         contest = Race[Finding](pool)
         for name, late in members.items():
             # SAT decides most models and can use every core. Where it cannot, it soon gives up.
-            enter(name, late, name in ("by_bdd", "by_period") and len(members) > 1)
+            gives_way = name in ("by_bdd", "by_period") and len(members) > 1
+            enter(name, late, _GIVING_WAY * gives_way)
         pool.run(lambda: contest.outcome)
     assert contest.outcome is not None
     finding = contest.outcome[1]
@@ -121,9 +123,9 @@ def answer(
 
 
 def _solve(
-    name: str, gives_way: bool, system: Dynamics, query: LongRunQuery, report: Report
+    name: str, niceness: int, system: Dynamics, query: LongRunQuery, report: Report
 ) -> Finding:
-    if gives_way:
-        give_way(_NICENESS)
+    if niceness:
+        give_way(niceness)
     finding: Finding = import_module(f"{__package__}.{name}").solve(system, query, report)
     return finding
