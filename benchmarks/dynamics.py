@@ -81,10 +81,14 @@ def models(part, data, scratch):
 
 
 def shown(data, _):
-    """`--show` on three variables that are no inputs, drawn with the model's name as the seed."""
+    """`--show` on three variables that are no inputs, drawn with the model's name as the seed, for
+    the models whose attractors are solved.
+    """
     chosen, kept = chosen_models("show", data)
+    plain = json.loads((RESULTS / "dynamics.attractors.json").read_text())["rows"]
+    solved = {row["model"] for row in plain if row["outcome"] != "none"}
     yield from kept
-    for name, known in sorted(chosen.items()):
+    for name, known in sorted(x for x in chosen.items() if x[0] in solved):
         rules = verifier.load(path := data / "bbm" / f"{name}.bnet").rules
         names = random.Random(name).sample([x for x in rules if rules[x] != quoted(x)], 3)
         run = verify("attractors", path, "--show", ",".join(names), "--timeout", SECONDS)
