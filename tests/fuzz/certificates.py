@@ -63,7 +63,7 @@ def rejection(content):
     """Why the kernel rejects a certificate's JSON, or None."""
     try:
         certificate = read_certificate("test.cert", json.dumps(content).encode())
-        for duty in worked_out(obligations(certificate, models_of(certificate))):
+        for duty in worked_out(obligations(certificate, models_of(certificate, []))):
             discharge(duty, None)
     except (Rejected, InputError) as error:
         return str(error)

@@ -140,7 +140,7 @@ def _of_model(session: Session[Any, Any], claim: Claim, model: Model, find: _Fin
         session.attach(CERTIFICATE, GaveUp(reason))
     else:
         blank = Certificate(VERSION, claim, [file_of(model, None)], None)
-        (stored,) = models_of(blank)
+        (stored,) = models_of(blank, [])
         if model != (from_any_state(stored) if getattr(claim, "all_states", False) else stored):
             raise InputError("the file changed while it was checked", model.source)
         _attach(session, blank, [stored], find)

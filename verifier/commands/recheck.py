@@ -91,7 +91,8 @@ class RecheckQuestion(Question[RecheckResult]):
         sentence = certificate.claim.sentence(files)
         session.publish(replace(session.result, claim=sentence, files=names, changed=changed))
         try:
-            models = models_of(certificate)
+            with session.reading([self.file]) as notes:
+                models = models_of(certificate, notes)
             duties = obligations(certificate, models)
         except InputError as error:
             raise Rejected(f"what it holds cannot be read: {error}") from None

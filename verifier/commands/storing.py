@@ -48,7 +48,7 @@ class Store:
         """Each model comes with its text, or with None if that is in its file."""
         files = [file_of(model, text) for model, text in models]
         blank = Certificate(VERSION, claim, files, Facts([]))
-        stored = models_of(blank)
+        stored = models_of(blank, [])
         for (model, _), again in zip(models, stored, strict=True):
             if model != again:
                 raise InputError("the file changed while it was checked", model.source)

@@ -49,8 +49,10 @@ KINDS = {
 }
 
 
-def models_of(certificate: Certificate[Any]) -> list[Model]:
-    """A circuit with inputs in every round is no model. Its kind of fact reads the file itself."""
+def models_of(certificate: Certificate[Any], notes: list[str]) -> list[Model]:
+    """A circuit with inputs in every round is no model. Its kind of fact reads the file itself.
+    The readers add to the `notes`.
+    """
     claim = certificate.claim
     if isinstance(claim, IsUnit) or (isinstance(claim, Holds) and claim.is_of_circuit):
         return []
@@ -58,7 +60,8 @@ def models_of(certificate: Certificate[Any]) -> list[Model]:
     keeps = isinstance(facts, blocks.Blocks) or (
         isinstance(facts, dict) and facts.get("kind") == "blocks"
     )
-    return [fixed_models([parse(x.source(), [], keeps)], x.fix, [])[0] for x in certificate.files]
+    files = certificate.files
+    return [fixed_models([parse(x.source(), notes, keeps)], x.fix, [])[0] for x in files]
 
 
 def obligations(certificate: Certificate[Any], models: list[Model]) -> list[Obligation | Deferred]:

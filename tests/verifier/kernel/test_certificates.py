@@ -234,6 +234,12 @@ def test_a_file_that_has_changed_since_is_noted(write, tmp_path):
     assert report["notes"] == ["and.nn now differs from the copy in the certificate"]
 
 
+def test_a_recheck_says_how_it_has_read_a_doubtful_file(write, tmp_path):
+    path, stored = write("m.bnet", "a, TRUE\nb, a\n"), tmp_path / "m.cert"
+    assert verifier.transient(path, certificate=stored).proved
+    assert any("is read as the constant true" in x for x in verifier.recheck(stored).notes)
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script")
 @pytest.mark.parametrize("answer, verdict", [("VERIFIED", "proved"), ("NOT VERIFIED", "refuted")])

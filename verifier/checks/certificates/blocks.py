@@ -38,7 +38,7 @@ def blocks_certificate(blank: Certificate[Any], basis: Basis) -> Certificate[Blo
         [(node, least) for node, least in classes.items() if least < node < first_row],
     )
     certificate = replace(blank, facts=facts)
-    if not are_met(obligations(certificate, models_of(certificate))[:1]):
+    if not are_met(obligations(certificate, models_of(certificate, []))[:1]):
         return GaveUp("the kernel cannot follow the wiring")
     found = {name: _derivation(name, each, basis.network) for name, each in meanings.items()}
     return replace(blank, facts=replace(facts, derivations={x: y for x, y in found.items() if y}))
