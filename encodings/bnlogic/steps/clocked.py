@@ -47,8 +47,8 @@ class Clocked:
     stretch: Callable[..., Stretch] = Stretch
 
     def lower(self, graph: Conjunctions, leaf_of: Callable[[int], int]) -> list[ProgramStep]:
-        assert self.start >= self.control.transient
-        assert self.period % self.control.period == 0
+        if self.start < self.control.transient or self.period % self.control.period:
+            raise AssertionError("the control does not repeat from step to step")
         try:
             return list(self._steps(graph, leaf_of))
         except OverBudget:

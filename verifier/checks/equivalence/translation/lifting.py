@@ -66,7 +66,8 @@ class SteppedNetwork:
             literal, more = windows.lower(self._aig, window, partial(self._slot, scope.values))
             sources = (dataflow.definitions[x] for x in dataflow.cone(scope.free))
             origins = {x.origin for x in sources if isinstance(x, OriginValue)}
-            assert origins <= {Origin.INPUTS} or origins == {Origin.STATE}
+            if not (origins <= {Origin.INPUTS} or origins == {Origin.STATE}):
+                raise AssertionError("a window reads values of two different rounds")
             wrong[Origin.INPUTS in origins].append(literal)
             open_bits += more
         return self._system(self._aig.any(wrong[True]), self._aig.any(wrong[False]), open_bits)

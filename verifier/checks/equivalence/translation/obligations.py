@@ -131,7 +131,8 @@ class Induction:
     def _assume(self, leaf: int, claim: Claim) -> None:
         """A claim about a leaf is part of the invariant, unless it is the leaf's definition."""
         if leaf not in self._registers:
-            assert (leaf, claim) in self._claims.axioms
+            if (leaf, claim) not in self._claims.axioms:
+                raise AssertionError("a claim about an input is not its definition")
             return
         self.invariant.add((leaf, claim))
         first = following = claim.value
