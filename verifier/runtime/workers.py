@@ -293,6 +293,7 @@ def _serve(work: Work, pipe: Connection, parent: int) -> None:
     # Ctrl-C is the parent's business. It stays blocked, as python-sat installs its own handler.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    sys.unraisablehook = _end_if_terminated
     signal.set_wakeup_fd(-1)
     _hold_signals({signal.SIGINT})
     _die_with(parent)
@@ -314,6 +315,13 @@ def _serve(work: Work, pipe: Connection, parent: int) -> None:
     with contextlib.suppress(BrokenPipeError):
         pipe.send(("imports", [x for x in imported if x.startswith(("verifier.", "bnlogic."))]))
         pipe.send(message)
+
+
+def _end_if_terminated(error: "sys.UnraisableHookArgs") -> None:
+    """SIGTERM may arrive within a finaliser, where Python would print the exit and go on."""
+    if error.exc_type is SystemExit:
+        os._exit(_TERMINATED)
+    sys.__unraisablehook__(error)
 
 
 def _die_with(parent: int) -> None:

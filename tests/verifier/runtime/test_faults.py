@@ -16,6 +16,7 @@ from support import COMMAND, ENVIRONMENT, SPECS, cli_json, counter
 from verifier.engines.safety import pdr
 from verifier.errors import GaveUp
 from verifier.runtime.limits import Limits
+from verifier.runtime.workers import Killed, race
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses groups and the death signal")
 
@@ -212,3 +213,16 @@ def test_a_closed_pipe_changes_no_verdict(arguments, status, start):
     process = start(*arguments, stdout=writing)
     os.close(writing)
     assert (process.communicate()[1], process.returncode) == ("", status)
+
+
+def test_a_worker_that_is_terminated_within_a_finaliser_ends_quietly(capfd):
+    class Doomed:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    def work(_):
+        Doomed()
+        return "went on"
+
+    assert race([(0, work)]) == GaveUp(Killed().reason)
+    assert capfd.readouterr().err == ""
