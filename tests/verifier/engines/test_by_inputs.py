@@ -66,6 +66,20 @@ def test_a_run_that_simulation_misses_is_found(open_for_kissat, limit_effort):
     assert (found.time, found.parameters) == (40, [1, 1, 1] + [0] * 39)
 
 
+def test_detours_alone_lead_from_a_slow_run_to_the_slowest(monkeypatch, limit_effort):
+    """The search for any slower run is made blind from round 8 on."""
+    is_stray = StrayClauses.is_stray
+
+    def blind(self, round, periods):
+        return is_stray(self, round, periods) if round < 8 else self.solver.encode(0)
+
+    limit_effort({"inputs.conflicts": 0})
+    monkeypatch.setattr(StrayClauses, "is_stray", blind)
+    monkeypatch.setattr(by_inputs._Search, "_prove_lemmas", lambda *_: False)
+    found = by_inputs.solve(LoweredModel(model(lock(40))).dynamics(), TRANSIENT, lambda _: None)
+    assert found.time == 40
+
+
 def test_it_gives_up_on_runs_too_long_to_unroll():
     system = LoweredModel(from_any_state(model(counter(24)))).dynamics()
     assert isinstance(by_inputs.solve(system, TRANSIENT, lambda _: None), GaveUp)

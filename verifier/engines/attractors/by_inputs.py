@@ -40,6 +40,8 @@ METHOD = "SAT, input by input"
 # With more inputs the cases are too many, and `by_sat` does better. A small map has cheap cases.
 _MAX_INPUTS, _MAX_INPUTS_IF_SMALL, _GATES_IF_SMALL = 16, 32, 500
 _CONFLICTS_OF_A_LEMMA, _CONFLICTS = 100, Budget("inputs.conflicts", 1000)
+# A detour is sought to the slowest run's state in this round, then in twice that round, and so on.
+_FIRST_DETOUR, _CONFLICTS_OF_A_DETOUR = 4, 10_000
 # The lemmas of a case end after so many in a row were too hard. One with no open input gets more.
 _MISSES, _MISSES_AT_LAST = 3, 8
 # The rounds by which a lemma that was too hard is put off, and that a new one must gain on an old.
@@ -195,6 +197,8 @@ class _Search:
         step = StepClauses(system.given(dict(case)).step)
         starts_anew = len(sample.open_inputs) >= _OPEN_FOR_KISSAT.value
         while True:
+            while sample.seen.time >= _SLOW * known.seen.time and self._finds_detour(sample):
+                self._follow_stray(self._runs, sample)
             if runs is None or starts_anew:
                 solver = (OneShotSolver if starts_anew else Solver)(Aig())
                 runs = StrayClauses(system, step, solver, known.lemmas)
@@ -209,6 +213,21 @@ class _Search:
             self._follow_stray(runs, sample)
             if starts_anew and (half := sample.quick_half()):
                 return _halves(case, half)
+
+    def _finds_detour(self, sample: CaseSample) -> bool:
+        """Whether a brief call finds a run that joins the slowest one a round late. That is far
+        easier than to find any slower run, since one state is given in an early round.
+        """
+        system, runs, due = self._system, self._runs, _FIRST_DETOUR
+        state = system.start.evaluate(sample.seen.slowest, 1)
+        for round in range(1, sample.seen.time):
+            state = system.step.evaluate(state, 1)
+            if round == due:
+                goal = [runs.has(literal, round + 1) for literal in enumerate(state)]
+                if (found := runs.solver.solve_within(goal, _CONFLICTS_OF_A_DETOUR)) is not False:
+                    return bool(found)
+                due *= 2
+        return False
 
     def _is_stray(self, runs: StrayClauses, sample: CaseSample) -> int:
         # Period 1 divides the others, but it ends the many runs into fixed points sooner.
