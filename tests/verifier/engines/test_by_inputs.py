@@ -75,7 +75,7 @@ def test_detours_alone_lead_from_a_slow_run_to_the_slowest(monkeypatch, limit_ef
 
     limit_effort({"inputs.conflicts": 0})
     monkeypatch.setattr(StrayClauses, "is_stray", blind)
-    monkeypatch.setattr(by_inputs._Search, "_prove_lemmas", lambda *_: False)
+    monkeypatch.setattr(by_inputs._CaseSearch, "_prove_lemmas", lambda *_: False)
     found = by_inputs.solve(LoweredModel(model(lock(40))).dynamics(), TRANSIENT, lambda _: None)
     assert found.time == 40
 

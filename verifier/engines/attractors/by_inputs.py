@@ -29,7 +29,7 @@ from verifier.engines.attractors.questions import (
 )
 from verifier.engines.attractors.resynthesis import resynthesised
 from verifier.engines.attractors.step_clauses import StepClauses
-from verifier.engines.attractors.stray_clauses import Lemma, StrayClauses
+from verifier.engines.attractors.stray_clauses import Absence, StrayClauses
 from verifier.engines.solvers.sat import OneShotSolver, Solver
 from verifier.errors import GaveUp
 from verifier.runtime.effort import Budget
@@ -63,7 +63,7 @@ class _Job(NamedTuple):
 @dataclass
 class _Knowledge:
     seen: Seen = field(default_factory=Seen)
-    lemmas: list[Lemma] = field(default_factory=list)
+    lemmas: list[Absence] = field(default_factory=list)
     # Cases in which it is proved that no run is slower than `seen`.
     closed: list[Case] = field(default_factory=list)
     witnesses: list[list[int]] = field(default_factory=list)
@@ -107,7 +107,7 @@ def _work(
     system: Dynamics, step: StepClauses, known: _Knowledge, job: _Job, tell: Callable[[Seen], None]
 ) -> tuple[_Knowledge, list[_Job]] | GaveUp:
     """The knowledge after a job, and jobs for all of its case that this leaves open."""
-    search, pending = _Search(system, step, known, tell), [job]
+    search, pending = _CaseSearch(system, step, known, tell), [job]
     try:
         # The first jobs are short, so that every core soon has work.
         for _ in range(min(len(job.case) + 1, _CASES_OF_A_JOB)):
@@ -119,7 +119,7 @@ def _work(
     return known, pending
 
 
-class _Search:
+class _CaseSearch:
     def __init__(
         self, system: Dynamics, step: StepClauses, known: _Knowledge, tell: Callable[[Seen], None]
     ) -> None:
@@ -169,7 +169,7 @@ class _Search:
             goal = [*runs.within(case), runs.has(literal, round)]
             found = runs.solver.solve_within(goal, _CONFLICTS_OF_A_LEMMA)
             if found is False:
-                known.lemmas.append(Lemma(runs.core(case), literal, round))
+                known.lemmas.append(Absence(runs.core(case), literal, round))
                 runs.add(known.lemmas[-1])
                 misses = 0
                 continue

@@ -15,7 +15,7 @@ from verifier.engines.attractors.step_clauses import StepClauses
 from verifier.engines.solvers.sat import Solver
 
 
-class Lemma(NamedTuple):
+class Absence(NamedTuple):
     """No run of the case has the literal in this round or later."""
 
     case: Case
@@ -25,7 +25,7 @@ class Lemma(NamedTuple):
 
 class StrayClauses:
     def __init__(
-        self, system: Dynamics, step: StepClauses, solver: Solver, lemmas: Iterable[Lemma]
+        self, system: Dynamics, step: StepClauses, solver: Solver, lemmas: Iterable[Absence]
     ) -> None:
         """The `step` need only agree with the system's in the cases that are asked about."""
         assert system.starts_are_closed
@@ -44,7 +44,7 @@ class StrayClauses:
     def within(self, case: Case) -> list[int]:
         return list(map(self.has, sorted(case)))
 
-    def add(self, lemma: Lemma) -> None:
+    def add(self, lemma: Absence) -> None:
         self._lemmas.append(lemma)
         self._state(lemma, 0)
 
@@ -93,7 +93,7 @@ class StrayClauses:
         for lemma in self._lemmas:
             self._state(lemma, old)
 
-    def _state(self, lemma: Lemma, first: int) -> None:
+    def _state(self, lemma: Absence, first: int) -> None:
         unless = [-x for x in self.within(lemma.case)]
         for round in range(max(first, lemma.round), len(self._frames)):
             self.solver.add_clause([-self.has(lemma.literal, round), *unless])
