@@ -152,9 +152,8 @@ class _CaseSearch:
         that has become too hard while inputs are open.
         """
         runs, known, case = self._runs, self._known, sample.case
-        proved: dict[Literal, float] = {}
-        for lemma in sorted(known.lemmas, key=lambda each: -each.round):
-            proved |= {lemma.literal: lemma.round} if lemma.case <= case else {}
+        latest_first = sorted(known.lemmas, key=lambda each: -each.round)
+        proved = {x.literal: x.round for x in latest_first if x.case <= case}
         held = set(self._system.held())
         # Each guess has the first round in which to try it, and the rounds by which it is put off.
         guesses, misses = [(1, x, 0) for x in sample.absent_from if x[0] not in held], 0
