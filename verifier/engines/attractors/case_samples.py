@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from bnlogic.aig.dynamics import Dynamics
 from bnlogic.lowering.inputs import skewed_word, words_of
-from verifier.engines.attractors.frames import TooLong, around, most_rounds
+from verifier.engines.attractors.frames import TooLong, around, most_rounds, pinned
 from verifier.engines.attractors.questions import Seen
 from verifier.engines.attractors.surveys import Orbits
 from verifier.runtime.effort import Budget
@@ -71,8 +71,7 @@ class CaseSample:
         given = system.parameters_of(dict(self.case))
         while True:
             time, mask = seen.time, (1 << lanes) - 1
-            words = [given[at] * mask if at in given else x for at, x in enumerate(parameters)]
-            orbits = Orbits(system, words, lanes, most_rounds(system))
+            orbits = Orbits(system, pinned(parameters, given, lanes), lanes, most_rounds(system))
             if not orbits.is_complete:
                 raise TooLong
             orbits.add_to(seen)

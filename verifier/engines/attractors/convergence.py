@@ -21,6 +21,7 @@ from verifier.engines.attractors.frames import (
     TooLong,
     around,
     most_rounds,
+    pinned,
     setting_of,
 )
 from verifier.engines.attractors.questions import Report, Seen
@@ -232,11 +233,7 @@ class StraySearch:
         return True
 
     def _follow(self, parameters: Sequence[int], lanes: int) -> None:
-        system, seen, mask = self._system, self.seen, (1 << lanes) - 1
-        given = [
-            self._given[at] * mask if at in self._given else x & mask
-            for at, x in enumerate(parameters)
-        ]
+        system, seen, given = self._system, self.seen, pinned(parameters, self._given, lanes)
         complete = survey(system, given, lanes, most_rounds(system), seen)
         self._report((sorted(seen.periods), seen.time))
         if not complete and not self._has_enough:

@@ -12,7 +12,14 @@ from collections.abc import Mapping, Sequence
 from bnlogic.aig.aig import Aig, Circuit
 from bnlogic.aig.dynamics import Dynamics
 from verifier.engines.attractors.convergence import SAMPLE_LANES
-from verifier.engines.attractors.frames import Frames, TooLong, around, most_rounds, setting_of
+from verifier.engines.attractors.frames import (
+    Frames,
+    TooLong,
+    around,
+    most_rounds,
+    pinned,
+    setting_of,
+)
 from verifier.engines.attractors.questions import Escapes, Seen, Settles
 from verifier.engines.attractors.surveys import survey
 from verifier.engines.solvers.sat import Solver
@@ -69,7 +76,7 @@ class EndingSearch:
         fixed = [solver.encode(self._parameters[at] ^ bit ^ 1) for at, bit in given.items()]
         round, asked = 0, None
         while True:
-            words = [given[at] * mask if at in given else x & mask for at, x in enumerate(words)]
+            words = pinned(words, given, lanes)
             escaping, settled = follow(system, self._condition, words, mask)
             if escaping:
                 lane = (escaping & -escaping).bit_length() - 1

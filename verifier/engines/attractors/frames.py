@@ -2,7 +2,7 @@
 
 import random
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bnlogic.aig import words
 from bnlogic.aig.aig import FALSE, TRUE, Aig
@@ -125,6 +125,12 @@ class SettlingFrames(Frames):
 def setting_of(solver: Solver, parameters: Sequence[int]) -> list[int]:
     true_leaves = solver.true_leaves()
     return [int(leaf in true_leaves) for leaf in parameters]
+
+
+def pinned(parameters: Sequence[int], given: Mapping[int, int], lanes: int) -> list[int]:
+    """The words cut to so many lanes, with each `given` parameter at its value in all of them."""
+    mask = (1 << lanes) - 1
+    return [given[at] * mask if at in given else x & mask for at, x in enumerate(parameters)]
 
 
 def around(setting: Sequence[int], lanes: int, rng: random.Random) -> list[int]:
